@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "os/wait.h"
-#include "sched/enter.h"
-#include "sched/life.h"
-#include "sched/ready.h"
-#include "sched/schedule.h"
-#include "sched/threads.h"
+#include "sched/goroutine/enter.h"
+#include "sched/goroutine/life.h"
+#include "sched/loop/schedule.h"
+#include "sched/proc/ready.h"
+#include "sched/runtime/threads.h"
 
 /* What a main thread usually has. */
 enum { MAIN_STACK_SIZE = 8 << 20 };

@@ -1,6 +1,6 @@
 /* services.c: what the scheduler starts, drives and stops in the layers above it. */
-#include "sched/reclaim.h"
-#include "sched/service.h"
+#include "sched/memory/reclaim.h"
+#include "sched/state/service.h"
 #include "sync/keys.h"
 
 extern INTERNAL const struct service gort__io_service, gort__debug_service, gort__trace_service;

@@ -1,12 +1,12 @@
 /* service.c: what the scheduler drives in this layer, apart from the tracer. */
-#include "sched/service.h"
+#include "sched/state/service.h"
 
 #include "base/race.h"
-#include "debug/crash.h"
-#include "debug/deadlock.h"
-#include "debug/lockcycles.h"
-#include "debug/schedtrace.h"
-#include "debug/shield.h"
+#include "debug/dump/lockcycles.h"
+#include "debug/dump/schedtrace.h"
+#include "debug/fatal/crash.h"
+#include "debug/fatal/deadlock.h"
+#include "debug/unwind/shield.h"
 
 static void start(void) {
     gort__crash_start();

@@ -8,7 +8,7 @@
 #define GORT_IO_DESCRIPTOR_H
 
 #include "io/address.h"
-#include "sched/park.h"
+#include "sched/goroutine/park.h"
 
 /* It decides which system calls are used. */
 enum descriptor_kind {

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/race.h"
-#include "sched/park.h"
+#include "sched/goroutine/park.h"
 
 enum { CHAN_MAX_ELEM_SIZE = (64 << 10) - 1 };
 

@@ -7,8 +7,8 @@
 
 #include "base/race.h"
 #include "base/random.h"
-#include "sched/life.h"
-#include "sched/threads.h"
+#include "sched/goroutine/life.h"
+#include "sched/runtime/threads.h"
 #include "sync/hook.h"
 #include "sync/keys.h"
 

@@ -1,7 +1,7 @@
 /* group.c: goroutines that succeed or fail together: a context, a wait group and a semaphore. */
 #include <stdlib.h>
 
-#include "sched/enter.h"
+#include "sched/goroutine/enter.h"
 #include "sync/launch.h"
 #include "sync/waitgroup.h"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/race.h"
-#include "sched/spawn.h"
-#include "sched/threads.h"
+#include "sched/goroutine/spawn.h"
+#include "sched/runtime/threads.h"
 #include "sync/ctx.h"
 #include "sync/panic.h"
 #include "sync/waitgroup.h"

@@ -2,7 +2,7 @@
 #ifndef GORT_SYNC_HOOK_H
 #define GORT_SYNC_HOOK_H
 
-#include "sched/g.h"
+#include "sched/state/g.h"
 
 /* Under the context's lock: moves its hooks to `due`. Each is now certain to run, and is not freed
  * until it has, so the list may be used without any lock. */

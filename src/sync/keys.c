@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sched/enter.h"
-#include "sched/life.h"
+#include "sched/goroutine/enter.h"
+#include "sched/goroutine/life.h"
 
 enum {
     MAX_KEYS = 1024,       /* as many as glibc gives threads */

@@ -2,7 +2,7 @@
 #ifndef GORT_SYNC_KEYS_H
 #define GORT_SYNC_KEYS_H
 
-#include "sched/service.h"
+#include "sched/state/service.h"
 
 /* Outside the runtime, on a plain thread: sees to it that the guest's values are destroyed and its
  * context left when the thread ends, as a goroutine's would be. Returns 0 or -ENOMEM. */

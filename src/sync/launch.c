@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sched/enter.h"
-#include "sched/spawn.h"
+#include "sched/goroutine/enter.h"
+#include "sched/goroutine/spawn.h"
 
 struct launch {
     struct extras extras;

@@ -2,7 +2,7 @@
 #ifndef GORT_SYNC_LAUNCH_H
 #define GORT_SYNC_LAUNCH_H
 
-#include "sched/g.h"
+#include "sched/state/g.h"
 
 /* Whoever counts the goroutine among its own. */
 struct sponsor {

@@ -2,7 +2,7 @@
 #ifndef GORT_SYNC_MUTEX_H
 #define GORT_SYNC_MUTEX_H
 
-#include "sched/g.h"
+#include "sched/state/g.h"
 
 /* The public types are plain storage. These are the only views through which it is used. */
 #define MAY_ALIAS __attribute__((may_alias))

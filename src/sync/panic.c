@@ -15,9 +15,9 @@
 #include <string.h>
 
 #include "os/call.h"
-#include "sched/enter.h"
-#include "sched/life.h"
-#include "sched/segments.h"
+#include "sched/goroutine/enter.h"
+#include "sched/goroutine/life.h"
+#include "sched/goroutine/segments.h"
 
 enum { MESSAGE_SIZE = 1024, FATAL_STATUS = 2 };
 

@@ -2,7 +2,7 @@
 #ifndef GORT_SYNC_PANIC_H
 #define GORT_SYNC_PANIC_H
 
-#include "sched/g.h"
+#include "sched/state/g.h"
 
 /* Prints the goroutine that is ending the process, which is the caller and may be a guest, and any
  * others that should be shown, to standard error. It is called at most once, outside the runtime,

@@ -2,7 +2,7 @@
 #ifndef GORT_SYNC_SELECT_H
 #define GORT_SYNC_SELECT_H
 
-#include "sched/g.h"
+#include "sched/state/g.h"
 
 /* Outside the runtime: gort_select for valid cases, without its rule about the context's own
  * channel. */

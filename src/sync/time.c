@@ -1,5 +1,5 @@
 /* time.c: reading the clock, and sleeping. */
-#include "sched/park.h"
+#include "sched/goroutine/park.h"
 
 gort_time gort_now(void) {
     return GORT_TIME(gort__os_now());

@@ -2,8 +2,8 @@
  * wheel, and counts the goroutines that it has started so that freeing it can wait for them. */
 #include <stdlib.h>
 
-#include "sched/spawn.h"
-#include "sched/threads.h"
+#include "sched/goroutine/spawn.h"
+#include "sched/runtime/threads.h"
 #include "sync/chan.h"
 #include "sync/waitq.h"
 

@@ -2,7 +2,7 @@
 #ifndef GORT_SYNC_WAITGROUP_H
 #define GORT_SYNC_WAITGROUP_H
 
-#include "sched/g.h"
+#include "sched/state/g.h"
 
 /* gort_waitgroup_wait_until, with the reason that dumps are to show. Outside the runtime.
  * gort_waitgroup_add with a positive delta may also be called inside it. */

@@ -8,7 +8,7 @@
 #ifndef GORT_SYNC_WAITQ_H
 #define GORT_SYNC_WAITQ_H
 
-#include "sched/park.h"
+#include "sched/goroutine/park.h"
 
 struct waitq_bucket;
 

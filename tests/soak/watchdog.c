@@ -2,7 +2,7 @@
 #include "soak.h"
 
 #include "base/options.h"
-#include "debug/schedtrace.h"
+#include "debug/dump/schedtrace.h"
 
 #include <poll.h>
 #include <signal.h>

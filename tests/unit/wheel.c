@@ -1,5 +1,5 @@
 /* A P's timers, driven by an imaginary clock. */
-#include "sched/timer.h"
+#include "sched/event/timer.h"
 #include "test.h"
 
 #define START (1000 * SECOND)

@@ -1,0 +1,83 @@
+/* dump.c: gort_dump. The world is stopped only for the snapshot, not to look up names or write. */
+#include "debug/dump/listing.h"
+#include "debug/unwind/symbols.h"
+#include "sched/goroutine/enter.h"
+#include "sched/runtime/world.h"
+
+/* Before glibc 2.35 the unwinder takes the loader's lock, which a stopped goroutine may hold. */
+enum { DUMP_ATTEMPTS = 4 };
+
+/* After this, a goroutine whose thread blocks the signal is listed without its stack. */
+#define STOP_PATIENCE (2 * SECOND)
+
+struct dump {
+    int fd, result;
+    struct registers caller;
+};
+
+static void take_snapshot(struct snapshot *snapshot, struct shield *shield,
+                          const struct registers *caller) {
+    gort__snapshot_open(snapshot, shield);
+    gort__snapshot_add_all(snapshot, gort__snapshot_add_caller(snapshot, caller));
+}
+
+static void stop_and_take_snapshot(struct snapshot *snapshot, const struct registers *caller) {
+    struct g *self = gort__world_acquire();
+    gort__world_stop(self, WORLD_ALL, gort__os_now() + STOP_PATIENCE);
+    struct shield shield;
+    gort__shield_raise(&shield, false);
+    take_snapshot(snapshot, &shield, caller);
+    gort__shield_lower(&shield);
+    gort__world_start();
+    gort__world_release();
+    gort__leave(self);
+}
+
+static void dump_running_world(void *arg) {
+    struct dump *dump = arg;
+    struct snapshot snapshot;
+    stop_and_take_snapshot(&snapshot, &dump->caller);
+    for (int attempt = 1; attempt < DUMP_ATTEMPTS && snapshot.unwinder_stalled; attempt++) {
+        gort__snapshot_close(&snapshot);
+        gort_yield();
+        stop_and_take_snapshot(&snapshot, &dump->caller);
+    }
+    dump->result =
+        gort__listing_print(&(struct output){.fd = dump->fd}, &snapshot, LISTING_MAY_ALLOCATE);
+    gort__snapshot_close(&snapshot);
+}
+
+/* For the caller of gort_stop_world. */
+static void dump_stopped_world(void *arg) {
+    struct dump *dump = arg;
+    struct snapshot snapshot;
+    struct shield shield;
+    struct g *self = gort__enter();
+    gort__shield_raise(&shield, false);
+    take_snapshot(&snapshot, &shield, &dump->caller);
+    dump->result =
+        gort__listing_print(&(struct output){.fd = dump->fd, .shield = &shield}, &snapshot, 0);
+    gort__shield_lower(&shield);
+    gort__snapshot_close(&snapshot);
+    gort__leave(self);
+}
+
+static void dump_from(struct switch_frame *frame, void *arg) {
+    struct dump *dump = arg;
+    dump->caller = gort__arch_registers_of_frame(frame, (uintptr_t)(frame + 1));
+    bool stopped = gort__world_is_stopped_by(gort__self());
+    int error = gort_grow_stack(SYMBOLS_STACK_ROOM,
+                                stopped ? dump_stopped_world : dump_running_world, dump);
+    dump->result = error ? error : dump->result;
+}
+
+int gort_dump(int os_fd) {
+    if (os_fd < 0) {
+        return -EBADF;
+    }
+    int errno_before = errno;
+    struct dump dump = {.fd = os_fd};
+    gort__arch_capture(dump_from, &dump);
+    errno = errno_before;
+    return dump.result;
+}

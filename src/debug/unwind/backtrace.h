@@ -1,0 +1,28 @@
+/* backtrace.h: the addresses of the calls on a stack. */
+#ifndef GORT_DEBUG_UNWIND_BACKTRACE_H
+#define GORT_DEBUG_UNWIND_BACKTRACE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "arch/unwind.h"
+
+/* As in Go, a deep stack keeps this many frames at each end. */
+enum { BACKTRACE_END = 50 };
+
+struct backtrace {
+    uint32_t count;
+    uint32_t elided; /* frames left out after the first BACKTRACE_END */
+    bool complete;   /* the unwinder reached the end of the stack, or of what it understands */
+    uintptr_t pcs[2 * BACKTRACE_END]; /* innermost first; each lies within its instruction */
+};
+
+/* Both may fault or block, so they belong behind a shield. What they had found stays valid. */
+
+/* The stack must stay still meanwhile. */
+void gort__backtrace_take(struct backtrace *trace, const struct registers *registers);
+/* For a suspended stack that was at `home` and has been copied away. It alters the copy. */
+void gort__backtrace_take_copy(struct backtrace *trace, uintptr_t *copy, size_t size,
+                               uintptr_t home);
+
+#endif

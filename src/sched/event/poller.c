@@ -1,0 +1,164 @@
+#include "sched/event/poller.h"
+
+#include "os/io.h"
+#include "os/poll.h"
+#include "os/wait.h"
+#include "sched/proc/idle.h"
+
+enum { EVENT_BATCH = 128, INTERRUPT_TOKEN = 0 };
+
+/* Waking a thread costs whoever sends to it about as much as the sending. So after a few short
+ * waits in a row, the watcher polls for a while before it sleeps. Doing so in vain ends the run. */
+#define LINGER_TIME (50 * MICROSECOND)
+#define SHORT_WAIT (2 * LINGER_TIME) /* which includes waking up */
+enum { SHORT_WAITS_TO_LINGER = 4 };
+
+enum watcher_state { WATCHER_AWAKE, WATCHER_ON_FUTEX, WATCHER_IN_EPOLL, WATCHER_INTERRUPTED };
+
+static struct {
+    struct lock lock;           /* for opening */
+    _Atomic(poller_fn) deliver; /* NULL until the two descriptors are open */
+    int epoll, interrupt;
+    _Atomic int descriptor_count;
+
+    OWN_CACHE_LINE _Atomic uint32_t watcher;
+    _Atomic int64_t last_poll;
+    int short_waits; /* in a row; the watcher's own */
+} poller;
+
+static int open_locked(poller_fn deliver) {
+    int epoll = gort__os_epoll_open();
+    if (epoll < 0) {
+        return epoll;
+    }
+    int interrupt = gort__os_counter_open();
+    /* Level-triggered, and cleared only by the watcher, so that no other poll can swallow it. */
+    int error =
+        interrupt < 0 ? interrupt : gort__os_epoll_add(epoll, interrupt, EPOLLIN, INTERRUPT_TOKEN);
+    if (error) {
+        if (interrupt >= 0) {
+            gort__os_fd_close(interrupt);
+        }
+        gort__os_fd_close(epoll);
+        return error;
+    }
+    poller.epoll = epoll;
+    poller.interrupt = interrupt;
+    store_release(&poller.deliver, deliver);
+    gort__poller_interrupt(); /* so that the watcher moves from its futex */
+    return 0;
+}
+
+int gort__poller_add(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver) {
+    int error = 0;
+    if (unlikely(!load_acquire(&poller.deliver))) {
+        gort__lock(&poller.lock, RANK_LEAF);
+        error = load_relaxed(&poller.deliver) ? 0 : open_locked(deliver);
+        gort__unlock(&poller.lock, RANK_LEAF);
+    }
+    if (!error) {
+        error = gort__os_epoll_add(poller.epoll, os_fd, epoll_events, token);
+    }
+    if (!error && atomic_fetch_add(&poller.descriptor_count, 1) == 0) {
+        gort__sched_lock();
+        gort__keep_watch_locked(NEVER);
+        gort__sched_unlock();
+    }
+    return error;
+}
+
+void gort__poller_remove(int os_fd) {
+    gort__os_epoll_remove(poller.epoll, os_fd);
+    atomic_fetch_sub(&poller.descriptor_count, 1);
+}
+
+bool gort__poller_in_use(void) {
+    return load_acquire(&poller.descriptor_count) > 0;
+}
+
+bool gort__poller_is_unattended(int64_t since) {
+    return gort__poller_in_use() && load_relaxed(&poller.watcher) != WATCHER_IN_EPOLL &&
+           load_relaxed(&poller.last_poll) <= since;
+}
+
+static void collect(int64_t deadline, struct g_list *woken) {
+    struct epoll_event events[EVENT_BATCH];
+    int count = gort__os_epoll_wait(poller.epoll, events, EVENT_BATCH, deadline);
+    if (count < 0) {
+        gort__fatal("cannot poll (errno %d): has the program closed a descriptor of gort's?",
+                    -count);
+    }
+    poller_fn deliver = load_relaxed(&poller.deliver);
+    for (int i = 0; i < count; i++) {
+        if (events[i].data.u64 != INTERRUPT_TOKEN) {
+            deliver(events[i].data.u64, events[i].events, woken);
+        } else if (deadline != NO_WAIT) {
+            gort__os_counter_clear(poller.interrupt);
+        }
+    }
+}
+
+void gort__poller_poll(int64_t now, struct g_list *woken) {
+    store_relaxed(&poller.last_poll, now);
+    collect(NO_WAIT, woken);
+}
+
+/* Returns false if the time ran out. It leaves the processors to any P that is at work. Relaxed: an
+ * interruption also ends the wait that follows. */
+static bool linger(int64_t until, struct g_list *woken) {
+    while (!woken->first && load_relaxed(&poller.watcher) == WATCHER_IN_EPOLL &&
+           load_relaxed(&gort__sched.idle_p_count) == gort__proc_count()) {
+        if (gort__os_now() >= until) {
+            return false;
+        }
+        collect(NO_WAIT, woken);
+    }
+    return true;
+}
+
+static void wait_in_epoll(int64_t deadline, struct g_list *woken) {
+    int64_t start = gort__os_now();
+    bool in_vain = poller.short_waits == SHORT_WAITS_TO_LINGER &&
+                   !linger(gort__earlier(deadline, start + LINGER_TIME), woken);
+    if (!woken->first) {
+        collect(deadline, woken);
+    }
+    int64_t now = gort__os_now();
+    store_relaxed(&poller.last_poll, now);
+    if (in_vain || now - start > SHORT_WAIT) {
+        poller.short_waits = 0;
+    } else if (woken->first && poller.short_waits < SHORT_WAITS_TO_LINGER) {
+        poller.short_waits++;
+    }
+}
+
+void gort__poller_wait(int64_t deadline, struct g_list *woken) {
+    bool is_open = load_acquire(&poller.deliver) != NULL;
+    uint32_t awake = WATCHER_AWAKE;
+    gort__racy();
+    if (atomic_compare_exchange_strong(&poller.watcher, &awake,
+                                       is_open ? WATCHER_IN_EPOLL : WATCHER_ON_FUTEX)) {
+        if (is_open) {
+            wait_in_epoll(deadline, woken);
+        } else {
+            gort__os_futex_wait(&poller.watcher, WATCHER_ON_FUTEX, deadline);
+        }
+    }
+    atomic_exchange(&poller.watcher, WATCHER_AWAKE);
+}
+
+void gort__poller_interrupt(void) {
+    uint32_t was = atomic_exchange(&poller.watcher, WATCHER_INTERRUPTED);
+    if (was == WATCHER_ON_FUTEX) {
+        gort__os_futex_wake_all(&poller.watcher);
+    } else if (was == WATCHER_IN_EPOLL) {
+        gort__os_counter_add(poller.interrupt);
+    }
+}
+
+void gort__poller_stop(void) {
+    if (atomic_exchange(&poller.deliver, NULL)) {
+        gort__os_fd_close(poller.interrupt);
+        gort__os_fd_close(poller.epoll);
+    }
+}

@@ -1,0 +1,98 @@
+#include "sched/event/timer.h"
+
+#include "sched/goroutine/enter.h"
+#include "sched/proc/idle.h"
+
+/* Bounds how long the lock is held, and leaves the woken Gs' stacks time to stay in the cache. */
+enum { FIRE_BATCH = 64 };
+
+/* Waking a thread costs far more than firing a timer. So after a firing, the timers that were
+ * already armed wait until the next multiple of this, and fire together. */
+#define LULL (250 * MICROSECOND)
+
+/* A timer that is armed for less than a lull is not to be kept waiting. */
+static void add_locked(struct timers *timers, struct wheel_entry *entry) {
+    gort__wheel_add(&timers->wheel, entry);
+    if (entry->when < timers->lull_end) {
+        timers->lull_end = 0;
+    }
+}
+
+static void publish_and_unlock(struct timers *timers) {
+    int64_t next = gort__wheel_next(&timers->wheel);
+    next = next < timers->lull_end ? timers->lull_end : next;
+    store_relaxed(&timers->next, next == NEVER ? 0 : next);
+    gort__unlock(&timers->lock, RANK_TIMERS);
+}
+
+void gort__timers_add(struct timers *timers, struct timer *timer, timer_fn fire, int64_t when) {
+    timer->fire = fire;
+    timer->entry.when = when;
+    gort__lock(&timers->lock, RANK_TIMERS);
+    store_relaxed(&timer->home, timers);
+    add_locked(timers, &timer->entry);
+    publish_and_unlock(timers);
+}
+
+void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire, int64_t when) {
+    struct p *p = gort__p_of(self);
+    if (p) {
+        gort__timers_add(&p->timers, timer, fire, when);
+        gort__keep_watch(p, when);
+        return;
+    }
+    gort__timers_add(&gort__procs[0].timers, timer, fire, when); /* no resize removes that one */
+    gort__sched_lock();
+    gort__keep_watch_locked(when);
+    gort__sched_unlock();
+}
+
+bool gort__timer_disarm(struct timer *timer) {
+    /* Acquire: pairs with the end of a firing. */
+    for (struct timers *home; (home = load_acquire(&timer->home));) {
+        gort__racy();
+        gort__lock(&home->lock, RANK_TIMERS);
+        if (load_relaxed(&timer->home) == home) {
+            gort__wheel_remove(&home->wheel, &timer->entry);
+            store_relaxed(&timer->home, NULL);
+            publish_and_unlock(home);
+            return true;
+        }
+        gort__unlock(&home->lock, RANK_TIMERS);
+    }
+    return false;
+}
+
+void gort__timers_run(struct g *self, struct timers *timers, int64_t now, struct g_list *woken) {
+    if (gort__timers_next(timers) > now) {
+        return;
+    }
+    gort__lock(&timers->lock, RANK_TIMERS);
+    timers->lull_end = now - now % LULL + LULL;
+    struct wheel_entry *entry;
+    int fired = 0;
+    for (; fired < FIRE_BATCH && (entry = gort__wheel_take_due(&timers->wheel, now)); fired++) {
+        struct timer *timer = CONTAINER_OF(entry, struct timer, entry);
+        entry->when = timer->fire(self, timer, woken);
+        if (entry->when == NEVER) {
+            store_release(&timer->home, NULL);
+        } else {
+            add_locked(timers, entry);
+        }
+    }
+    if (fired == 0 || fired == FIRE_BATCH) {
+        timers->lull_end = 0;
+    }
+    publish_and_unlock(timers);
+}
+
+void gort__timers_move(struct timers *to, struct timers *from) {
+    gort__lock(&to->lock, RANK_TIMERS);
+    gort__lock(&from->lock, RANK_TIMERS);
+    for (struct wheel_entry *entry; (entry = gort__wheel_take_any(&from->wheel));) {
+        store_relaxed(&CONTAINER_OF(entry, struct timer, entry)->home, to);
+        add_locked(to, entry);
+    }
+    publish_and_unlock(from);
+    publish_and_unlock(to);
+}

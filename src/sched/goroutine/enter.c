@@ -1,0 +1,65 @@
+/* enter.c: the slow way in, for an M of which something is wanted. */
+#include "sched/goroutine/enter.h"
+
+#include "sched/goroutine/preempt.h"
+#include "sched/goroutine/syscall.h"
+#include "sched/runtime/world.h"
+#include "sched/state/observe.h"
+
+static void freeze(struct switch_frame *frame, void *arg) {
+    struct m *m = arg;
+    m->captured = frame;
+    gort__m_freeze(m);
+    m->captured = NULL;
+}
+
+static void make_way(struct switch_frame *frame, void *arg) {
+    struct m *m = arg;
+    m->captured = frame;
+    gort__make_way_in_place(m);
+    m->captured = NULL;
+}
+
+unsigned gort__enter_past_claims(struct m *m) {
+    for (;;) {
+        atomic_exchange(&m->inside, true); /* the fence that M_FENCE asks for */
+        unsigned attention = atomic_load(&m->attention);
+        if (!(attention & M_CLAIM)) {
+            return attention;
+        }
+        /* Waiting inside would defeat every claim on a thread that calls gort often. */
+        store_release(&m->inside, false);
+        for (unsigned round = 0; load_relaxed(&m->attention) & M_CLAIM;) {
+            gort__back_off(&round);
+        }
+    }
+}
+
+struct g *gort__attend(struct m *m, enum entry entry) {
+    unsigned attention = gort__enter_past_claims(m);
+    struct g *self = load_relaxed(&m->g);
+    if (attention & M_FREEZE) {
+        if (gort__world_is_stopped_by(self)) {
+            entry = entry == ENTRY_PARKING && (attention & M_ANNOUNCED) ? entry : ENTRY_QUIET;
+            attention &= M_ANNOUNCED;
+        } else {
+            gort__arch_capture(freeze, m);
+        }
+    }
+    if (entry == ENTRY_PARKING) {
+        if (attention & M_ANNOUNCED) {
+            gort__syscall_end(m);
+        }
+        if (attention & (M_NO_P | M_PREEMPT | M_OVERDUE)) {
+            gort__make_way(self);
+        }
+        if (attention & M_ANNOUNCED) {
+            gort__trace(TRACE_SYSCALL_EXIT, gort__p_of(self), self, 0);
+        }
+    } else if (entry != ENTRY_QUIET && !(attention & M_ANNOUNCED) &&
+               (attention &
+                (entry == ENTRY_PROLOGUE ? M_NO_P | M_PREEMPT | M_OVERDUE : M_OVERDUE))) {
+        gort__arch_capture(make_way, m);
+    }
+    return self;
+}

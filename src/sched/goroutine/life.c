@@ -1,0 +1,139 @@
+#include "sched/goroutine/life.h"
+
+#include "sched/goroutine/pick.h"
+#include "sched/goroutine/switch.h"
+#include "sched/memory/reclaim.h"
+#include "sched/state/cache.h"
+
+void (*_Atomic gort__release_locals)(struct g *self);
+void (*_Atomic gort__release_ctx)(struct g *self);
+
+static bool has_odd_stack(const struct seed *seed) {
+    return seed->extras && seed->extras->pool && seed->extras->pool != gort__sched.default_pool;
+}
+
+ALWAYS_INLINE void become(struct p *p, struct g *g, const struct seed *seed) {
+    g->origin = *seed;
+    g->blocks_long = false;
+    g->private_stack = seed->extras && seed->extras->private_stack;
+    if (likely(p)) {
+        p->seeds_started++;
+    }
+}
+
+/* Outside the runtime, since all of these may run the user's code. */
+ALWAYS_INLINE void release_belongings(struct g *self) {
+    if (unlikely(self->locals)) {
+        load_relaxed (&gort__release_locals)(self);
+    }
+    if (unlikely(self->ctx)) {
+        load_relaxed (&gort__release_ctx)(self);
+    }
+    struct extras *extras = self->origin.extras;
+    if (extras && extras->end) {
+        self->origin.extras = NULL; /* a dump must not find what is being freed */
+        atomic_signal_fence(memory_order_seq_cst);
+        extras->end(self, extras);
+    }
+}
+
+/* Returns the caller's P, having entered the runtime. */
+ALWAYS_INLINE struct p *finish(struct g *self) {
+    release_belongings(self);
+    gort__enter_parking();
+    struct p *p = gort__p_of(self);
+    add_owned(&p->counters.exits, 1);
+    return p;
+}
+
+NORETURN static void end_on_g0(struct g *self) {
+    gort__g_move(self, G_RUNNING, G_DEAD);
+    self->m->ended = self;
+    gort__switch_for_good(self, NULL);
+}
+
+void gort__g_exit(struct g *self) {
+    finish(self);
+    end_on_g0(self);
+}
+
+void gort__life_bury(struct p *p, struct g *g) {
+    if (g->segments) {
+        gort__segments_release(g);
+    }
+    if (gort__observed_by(OBSERVER_SANITIZER)) {
+        gort__sanitizers_bury(g);
+    }
+    g->tied = false;
+    g->thread_locks = 0;
+    if (g->odd_stack) {
+        gort__stack_give(&(struct stack *){&g->stack}, 1);
+    } else {
+        gort__cache_put(p, g);
+    }
+}
+
+/* Returns only if the next goroutine is a seed, which then takes over this G where it stands. */
+ALWAYS_INLINE void end_or_pass_on(struct p *p, struct g *self) {
+    if (unlikely(self->tied || self->odd_stack || self->segments || gort__chores_are_due(p) ||
+                 gort__switches_are_observed())) {
+        end_on_g0(self);
+    }
+    struct g *next = gort__pick_started(p);
+    const struct seed *seed = next ? NULL : gort__seedq_pop(&p->seeds);
+    if (seed && likely(!has_odd_stack(seed))) {
+        become(p, self, seed);
+        gort__credit_return(p);
+        add_owned(&p->switches, 1);
+        gort__arch_reset_modes();
+        return;
+    }
+    if (seed) {
+        next = gort__life_begin(p, seed);
+    }
+    gort__g_move(self, G_RUNNING, G_DEAD);
+    gort__cache_put(p, self);
+    gort__switch_for_good(self, next);
+}
+
+/* The outermost frame of every goroutine. */
+__attribute__((hot)) static void gort__goroutine(void *arg) {
+    struct g *self = arg;
+    /* This keeps a frame pointer here, so that a profiler that follows those finds the end. */
+    __asm__("" : : "r"(__builtin_frame_address(0)));
+    if (gort__observed_by(OBSERVER_SANITIZER)) {
+        gort__sanitizers_arrived(self);
+        gort__sanitizers_begin(self);
+    }
+    for (;;) {
+        *self->m->errno_slot = 0;
+        *self->m->exceptions = (struct exceptions){0};
+        gort__leave(self);
+        struct extras *extras = self->origin.extras;
+        if (extras && extras->begin) {
+            extras->begin(self, extras);
+        }
+        self->origin.fn(self->origin.arg);
+        end_or_pass_on(finish(self), self);
+    }
+}
+
+struct g *gort__life_begin(struct p *p, const struct seed *seed) {
+    struct g *g;
+    if (unlikely(!p || has_odd_stack(seed))) {
+        struct stack *stack;
+        gort__stack_take(seed->extras->pool, &stack, 1);
+        g = (struct g *)stack;
+        g->odd_stack = true;
+    } else {
+        g = gort__cache_take(p);
+        g->odd_stack = false;
+    }
+    become(p, g, seed);
+    if (gort__observed_by(OBSERVER_SANITIZER)) {
+        gort__sanitizers_sprout(g);
+    }
+    store_relaxed(&g->sp, gort__arch_prepare(g->stack.top, gort__goroutine, g));
+    gort__g_move(g, load_relaxed(&g->state) == G_IDLE ? G_IDLE : G_DEAD, G_RUNNABLE);
+    return g;
+}

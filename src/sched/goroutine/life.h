@@ -1,0 +1,30 @@
+/* life.h: a goroutine from its first instruction to its last. */
+#ifndef GORT_SCHED_GOROUTINE_LIFE_H
+#define GORT_SCHED_GOROUTINE_LIFE_H
+
+#include "sched/goroutine/enter.h"
+#include "sched/state/observe.h"
+
+/* Counts a seed as a live goroutine, before anybody can start it. */
+ALWAYS_INLINE void gort__life_announce(struct g *self, const struct seed *seed) {
+    GORT_COUNT(self, spawns, 1);
+    if (gort__observed_by(OBSERVER_SANITIZER)) {
+        gort__sanitizers_spawn(seed);
+    }
+    gort__trace(TRACE_SPAWN, gort__p_of(self), self, seed->id);
+}
+
+/* Gives a seed a stack. Returns a runnable G that the caller owns. Without a P, the seed must name
+ * its pool. */
+struct g *gort__life_begin(struct p *p, const struct seed *seed);
+
+/* Outside the runtime, once its deferred calls have run: ends the calling goroutine. */
+NORETURN void gort__g_exit(struct g *self);
+/* On g0: frees m->ended. */
+void gort__life_bury(struct p *p, struct g *g);
+
+/* The layer above sets these before any G needs them. Each clears the field that it is for. */
+extern INTERNAL void (*_Atomic gort__release_locals)(struct g *self); /* outside the runtime */
+extern INTERNAL void (*_Atomic gort__release_ctx)(struct g *self);    /* outside the runtime */
+
+#endif

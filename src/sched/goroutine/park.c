@@ -1,0 +1,53 @@
+#include "sched/goroutine/park.h"
+
+static int64_t expire(struct g *self, struct timer *timer, struct g_list *woken) {
+    (void)self;
+    struct g *g = CONTAINER_OF(timer, struct g, deadline);
+    if (gort__wait_claim(g)) {
+        g->result = -ETIMEDOUT;
+        gort__g_list_append(woken, g);
+    }
+    return NEVER;
+}
+
+/* For a waiter that has claimed its own wait. */
+static void carry_on(struct g *self) {
+    gort__g_move(self, G_WAITING, G_RUNNABLE);
+    gort__g_move(self, G_RUNNABLE, G_RUNNING);
+}
+
+static void block_thread(struct g *self, int64_t deadline) {
+    if (!gort__guest_sleep(self, deadline)) {
+        if (gort__wait_claim(self)) {
+            self->result = -ETIMEDOUT;
+            carry_on(self);
+            return;
+        }
+        gort__guest_sleep(self, NEVER); /* for the claimer, who is on the way */
+    }
+    gort__g_move(self, G_RUNNABLE, G_RUNNING);
+}
+
+static void park_until(struct g *self, int64_t deadline) {
+    struct p *p = gort__p_of(self);
+    gort__timers_add(&p->timers, &self->deadline, expire, deadline);
+    if (gort__p_has_work(p)) { /* otherwise this M is about to look into it */
+        gort__keep_watch(p, deadline);
+    }
+    gort__switch_away(self);
+    gort__timer_disarm(&self->deadline);
+}
+
+int gort__park_slowly(struct g *self, int64_t deadline) {
+    gort__racy();
+    if (gort__cancelled(self) && gort__wait_cancel(self)) {
+        carry_on(self);
+    } else if (!self->m) {
+        block_thread(self, deadline);
+    } else if (deadline != NEVER) {
+        park_until(self, deadline);
+    } else {
+        gort__switch_away(self);
+    }
+    return self->result;
+}

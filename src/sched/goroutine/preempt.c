@@ -1,0 +1,142 @@
+#include "sched/goroutine/preempt.h"
+
+#include "sched/goroutine/signals.h"
+#include "sched/goroutine/switch.h"
+#include "sched/proc/idle.h"
+#include "sched/proc/ready.h"
+#include "sched/proc/sleep.h"
+#include "sched/state/global.h"
+#include "sched/state/observe.h"
+
+/* Each preempted G occupies a thread. With more than CROWD of them per P, each newcomer is paid for
+ * by resuming CROWD_DEBT of those, so that they tend to finish before more start. */
+enum { CROWD = 4, CROWD_DEBT = 3 };
+
+static void clear_requests(struct m *m) {
+    atomic_fetch_and(&m->attention, ~(unsigned)(M_PREEMPT | M_OVERDUE | M_NO_P));
+    m->spared_in_libc = false;
+}
+
+/* For a G that has come by a P other than through a switch. */
+static void resume(struct p *p, struct g *g, enum g_state from) {
+    gort__g_move(g, from, G_RUNNING);
+    add_owned(&p->switches, 1);
+    store_relaxed(&p->clock, gort__os_now());
+    gort__trace(TRACE_RUN, p, g, 0);
+}
+
+static void end_slice(struct p *p, struct g *g, int64_t now) {
+    add_owned(&p->counters.preemptions, 1);
+    /* The wait of older spent Gs is not to be prolonged by a stream of newcomers. */
+    if (load_relaxed(&p->spent_switch) == load_relaxed(&p->switches) ||
+        gort__global_spent_count() == 0) {
+        p->chores.spent_served = now;
+    }
+    store_relaxed(&p->chores_at, 0);
+    gort__trace(TRACE_PREEMPT, p, g, 0);
+}
+
+/* ---- At a call that may park ---- */
+
+static void regain_p(struct m *m, struct g *self) {
+    gort__sched_lock();
+    struct p *p = gort__p_take_idle_locked();
+    gort__sched_unlock();
+    if (p) {
+        gort__m_bind(m, p);
+        resume(p, self, G_SYSCALL);
+        return;
+    }
+    gort__g_move(self, G_SYSCALL, G_RUNNABLE);
+    gort__queue_global(self);
+    gort__switch_to_g0(self);
+}
+
+static void yield_as_spent(struct p *p, struct g *self) {
+    end_slice(p, self, gort__os_now());
+    gort__g_move(self, G_RUNNING, G_RUNNABLE);
+    if (self->tied) {
+        gort__queue_global(self);
+    } else {
+        gort__sched_lock();
+        gort__global_put_locked(GLOBAL_SPENT, self);
+        gort__wake_p_locked();
+        gort__sched_unlock();
+    }
+    gort__switch_to_g0(self);
+}
+
+void gort__make_way(struct g *self) {
+    struct m *m = self->m;
+    struct p *p = load_relaxed(&m->p);
+    bool must = gort__must_make_way(m);
+    clear_requests(m);
+    gort__signals_disarm(m);
+    if (!p) {
+        regain_p(m, self);
+    } else if (must) {
+        yield_as_spent(p, self);
+    }
+}
+
+/* ---- Anywhere ---- */
+
+static bool is_crowded(void) {
+    return gort__global_count(GLOBAL_PREEMPTED) >= CROWD * (uint32_t)gort__proc_count();
+}
+
+static void wait_as_preempted_and_unlock(struct m *m, struct g *g, enum g_state from) {
+    gort__g_move(g, from, G_PREEMPTED);
+    gort__global_put_locked(GLOBAL_PREEMPTED, g);
+    clear_requests(m);
+    /* If another P is idle, it waits only for a thread, and this one will do. */
+    struct p *idle = gort__p_take_idle_locked();
+    if (idle) {
+        gort__p_release_locked(idle);
+    }
+    gort__sched_unlock();
+    gort__signals_disarm(m);
+    gort__m_await_p(m);
+    struct p *p = load_relaxed(&m->p);
+    store_relaxed(&p->spent_switch, load_relaxed(&p->switches) + 1);
+    resume(p, g, G_PREEMPTED);
+    gort__signals_arm_early(m);
+}
+
+static void regain_p_in_place(struct m *m, struct g *g) {
+    gort__sched_lock();
+    atomic_fetch_add(&gort__sched.counters.preemptions, !gort__sched.idle_ps);
+    wait_as_preempted_and_unlock(m, g, G_SYSCALL);
+}
+
+/* The heir does not run before sched.lock is released, so until then the P is still ours. */
+static void give_up_p_in_place(struct m *m, struct p *p, struct g *g) {
+    int64_t now = gort__os_now();
+    gort__sched_lock();
+    bool wants_fresh_m = gort__p_needs_fresh_m(p, now);
+    if (!gort__p_bequeath_locked(p, wants_fresh_m)) {
+        gort__sched_unlock();
+        atomic_fetch_and(&m->attention, ~(unsigned)(M_OVERDUE | (wants_fresh_m ? 0 : M_PREEMPT)));
+        return;
+    }
+    if (is_crowded() && load_relaxed(&p->spent_switch) != load_relaxed(&p->switches)) {
+        p->debt = CROWD_DEBT;
+    }
+    end_slice(p, g, now);
+    gort__trace(TRACE_STOP, p, g, G_PREEMPTED);
+    gort__m_unbind(m);
+    gort__sched.yields_cpu = true;
+    wait_as_preempted_and_unlock(m, g, G_RUNNING);
+}
+
+void gort__make_way_in_place(struct m *m) {
+    struct p *p = load_relaxed(&m->p);
+    struct g *g = load_relaxed(&m->g);
+    if (!p) {
+        regain_p_in_place(m, g);
+    } else if (gort__must_make_way(m)) {
+        give_up_p_in_place(m, p, g);
+    } else {
+        clear_requests(m);
+    }
+}

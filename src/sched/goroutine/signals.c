@@ -1,0 +1,144 @@
+#include "sched/goroutine/signals.h"
+
+#include "os/libc.h"
+#include "os/signal.h"
+#include "sched/goroutine/enter.h"
+#include "sched/goroutine/preempt.h"
+#include "sched/runtime/world.h"
+
+/* Its address also tells our signals from the host's. */
+static struct os_handler handler;
+static struct os_range libc_code;
+
+bool gort__signals_arm(struct m *m) {
+    if (gort__options.async_preempt_off || !gort__os_handler_is_current(&handler)) {
+        return false;
+    }
+    gort__lock(&m->lock, RANK_M);
+    int thread_id = load_relaxed(&m->thread_id);
+    int timer = load_relaxed(&m->cpu_timer);
+    if (timer < 0 && thread_id != 0) {
+        timer = gort__os_cpu_timer_create(thread_id, handler.signo, &handler);
+        store_relaxed(&m->cpu_timer, timer);
+    }
+    if (timer >= 0) {
+        gort__os_cpu_timer_set(timer, true);
+        atomic_store(&m->timer_armed, true);
+    }
+    gort__unlock(&m->lock, RANK_M);
+    return timer >= 0;
+}
+
+void gort__signals_send(struct m *m) {
+    int thread_id = load_relaxed(&m->thread_id);
+    if (thread_id != 0 && gort__os_handler_is_current(&handler)) {
+        gort__os_signal_thread(thread_id, handler.signo, &handler);
+    }
+}
+
+static bool timer_is_near(const struct m *m) {
+    int64_t until = gort__spent_until(m);
+    return until != NEVER && until < gort__os_now() + gort__options.slice_ns;
+}
+
+void gort__signals_arm_early(struct m *m) {
+    if (timer_is_near(m)) {
+        gort__signals_arm(m);
+    }
+}
+
+static void ask_self_if_timer_is_due(struct m *m) {
+    const struct p *p = load_relaxed(&m->p);
+    if (p && gort__spent_until(m) <= gort__os_now() &&
+        load_relaxed(&gort__sched.idle_p_count) == 0) {
+        store_relaxed(&m->preempt_at, load_relaxed(&p->switches));
+        atomic_fetch_or(&m->attention, M_PREEMPT);
+    }
+}
+
+/* A request may have come just before the timer stopped, so that is checked afterwards. */
+static void disarm(struct m *m) {
+    int timer = load_relaxed(&m->cpu_timer);
+    if (timer >= 0) {
+        atomic_store(&m->timer_armed, false);
+        gort__os_cpu_timer_set(timer, false);
+        if (gort__must_make_way(m) && !(load_relaxed(&m->attention) & M_ANNOUNCED)) {
+            gort__os_cpu_timer_set(timer, true);
+            atomic_store(&m->timer_armed, true);
+        }
+    }
+}
+
+void gort__signals_disarm(struct m *m) {
+    if (atomic_load(&m->timer_armed)) {
+        disarm(m);
+    }
+}
+
+void gort__signals_forget(struct m *m) {
+    gort__lock(&m->lock, RANK_M);
+    store_relaxed(&m->thread_id, 0);
+    int timer = atomic_exchange(&m->cpu_timer, -1);
+    gort__unlock(&m->lock, RANK_M);
+    if (timer >= 0) {
+        gort__os_cpu_timer_delete(timer);
+    }
+}
+
+/* Code in libc often holds a lock, whose waiters would then have to be noticed and handed off. */
+static bool spare_once_in_libc(struct m *m, const ucontext_t *context) {
+    m->spared_in_libc =
+        !m->spared_in_libc && gort__arch_context_pc(context) - libc_code.start < libc_code.size;
+    return m->spared_in_libc;
+}
+
+static void interrupt_goroutine(struct m *m, const ucontext_t *context, bool from_timer) {
+    unsigned attention = gort__enter_past_claims(m);
+    m->context = context;
+    if (!gort__world_is_stopped_by(load_relaxed(&m->g))) {
+        gort__m_freeze(m);
+        ask_self_if_timer_is_due(m);
+        if (from_timer && !(attention & M_ANNOUNCED) && gort__must_make_way(m) &&
+            !spare_once_in_libc(m, context)) {
+            gort__make_way_in_place(m);
+        }
+    }
+    m->context = NULL;
+    store_release(&m->inside, false);
+}
+
+static void on_signal(int signo, siginfo_t *info, void *context) {
+    (void)signo;
+    bool from_timer = info->si_code == SI_TIMER;
+    if ((!from_timer && info->si_code != SI_QUEUE) || info->si_value.sival_ptr != &handler) {
+        gort__os_handler_forward(&handler, info, context);
+        return;
+    }
+    struct m *m = gort__current_m();
+    if (!m) {
+        return;
+    }
+    int errno_before = *m->errno_slot; /* a tool may stand between us and the kernel */
+    add_owned(&m->signals, 1);
+    if (!load_relaxed(&m->inside)) {
+        interrupt_goroutine(m, context, from_timer);
+    } else if (from_timer && gort__must_make_way(m)) {
+        atomic_fetch_or(&m->attention, M_OVERDUE);
+    }
+    bool more_to_come = gort__must_make_way(m) || timer_is_near(m);
+    if (from_timer && (!more_to_come || (load_relaxed(&m->attention) & M_ANNOUNCED))) {
+        disarm(m);
+    }
+    *m->errno_slot = errno_before;
+}
+
+void gort__signals_start(void) {
+    if (handler.signo == 0) {
+        libc_code = gort__os_libc_code();
+        gort__os_handler_install(&handler, gort__options.preempt_signal, on_signal);
+    }
+}
+
+void gort__signals_stop(void) {
+    gort__os_handler_remove(&handler);
+}

@@ -1,0 +1,24 @@
+/* signals.h: the signal that stops a goroutine which reaches no check.
+ *
+ * It comes from a timer on the thread's CPU clock, which the kernel looks at only as the thread
+ * returns to user code, so it interrupts no system call. Armed, the timer fires on every tick until
+ * the thread itself disarms it: a handler that finds the moment wrong just waits for the next. */
+#ifndef GORT_SCHED_GOROUTINE_SIGNALS_H
+#define GORT_SCHED_GOROUTINE_SIGNALS_H
+
+#include "sched/state/sched.h"
+
+void gort__signals_start(void);
+void gort__signals_stop(void);
+
+/* After setting M_PREEMPT or M_NO_P. Returns false if no signal will come. */
+bool gort__signals_arm(struct m *m);
+/* For stopping the world: sends one at once, even if that interrupts a system call. */
+void gort__signals_send(struct m *m);
+
+/* On m's own thread. */
+void gort__signals_arm_early(struct m *m); /* if gort__spent_until() is near */
+void gort__signals_disarm(struct m *m);
+void gort__signals_forget(struct m *m);
+
+#endif

@@ -1,0 +1,93 @@
+#include "sched/goroutine/spawn.h"
+
+#include "sched/proc/idle.h"
+#include "sched/runtime/threads.h"
+#include "sched/state/cache.h"
+#include "sched/state/newq_global.h"
+
+enum { ID_BATCH = 1024 };
+
+/* Ids start at 2, since 1 is the main goroutine's. */
+static uint64_t issue_ids(uint64_t count) {
+    return atomic_fetch_add(&gort__sched.issued_ids, count) + 2;
+}
+
+ALWAYS_INLINE uint64_t next_id(struct p *p) {
+    if (unlikely(p->next_id == p->last_id)) {
+        p->next_id = issue_ids(ID_BATCH);
+        p->last_id = p->next_id + ID_BATCH;
+    }
+    return p->next_id++;
+}
+
+static struct stack_pool *pool_for(const struct extras *extras) {
+    return extras && extras->pool ? extras->pool : gort__sched.default_pool;
+}
+
+static NOINLINE int spawn_without_p(struct g *self, struct seed seed) {
+    if (gort__stack_reserve(pool_for(seed.extras), 1) == 0) {
+        return -ENOMEM;
+    }
+    seed.id = issue_ids(1);
+    gort__life_announce(self, &seed);
+    if (!gort__bank_deposit(&seed)) {
+        atomic_fetch_sub(&gort__sched.counters.spawns, 1);
+        gort__stack_unreserve(pool_for(seed.extras), 1);
+        return -ENOMEM;
+    }
+    gort__wake_p();
+    return 0;
+}
+
+static NOINLINE bool make_room(struct p *p) {
+    while (gort__seedq_room(&p->seeds) == 0) {
+        if (!gort__bank_deposit_from(&p->seeds)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *extras,
+                        const void *spawn_pc) {
+    struct p *p = gort__p_of(self);
+    if (unlikely(!p)) {
+        return spawn_without_p(self, (struct seed){fn, arg, extras, spawn_pc, 0, self->origin.id});
+    }
+    if (unlikely(gort__seedq_room(&p->seeds) == 0) && !make_room(p)) {
+        return -ENOMEM;
+    }
+    bool is_odd = extras && extras->pool;
+    if (unlikely(is_odd ? gort__stack_reserve(extras->pool, 1) == 0 : !gort__credit_take(p))) {
+        return -ENOMEM;
+    }
+    struct seed *seed = gort__seedq_vacancy(&p->seeds);
+    *seed = (struct seed){fn, arg, extras, spawn_pc, next_id(p), self->origin.id};
+    gort__life_announce(self, seed);
+    gort__seedq_publish(&p->seeds);
+    gort__offer_work();
+    return 0;
+}
+
+ALWAYS_INLINE int spawn_from_outside(gort_fn fn, void *arg, struct extras *extras,
+                                     const void *spawn_pc) {
+    struct g *self = gort__enter();
+    int error = likely(self->m) ? 0 : gort__threads_ensure();
+    if (likely(!error)) {
+        error = spawn(self, fn, arg, extras, spawn_pc);
+    }
+    gort__leave(self);
+    return error;
+}
+
+int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc) {
+    return spawn(self, fn, arg, NULL, spawn_pc);
+}
+
+int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc) {
+    return spawn_from_outside(fn, arg, extras, spawn_pc);
+}
+
+int gort_go(gort_fn fn, void *arg) {
+    return likely(fn) ? spawn_from_outside(fn, arg, NULL, __builtin_return_address(0)) : -EINVAL;
+}

@@ -1,0 +1,15 @@
+/* spawn.h: making a seed. */
+#ifndef GORT_SCHED_GOROUTINE_SPAWN_H
+#define GORT_SCHED_GOROUTINE_SPAWN_H
+
+#include "sched/goroutine/life.h"
+
+/* Inside the runtime, under any lock that ranks above RANK_BANK: spawns fn(arg).
+ * Returns 0 or -ENOMEM. A plain thread needs gort__threads_ensure() to have succeeded. */
+int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc);
+
+/* Outside the runtime. `extras` may be NULL; on failure it is still the caller's.
+ * Returns 0, -ENOMEM, or -EAGAIN if the runtime has no thread and cannot get one. */
+int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc);
+
+#endif

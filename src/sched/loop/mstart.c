@@ -1,0 +1,88 @@
+#include "sched/loop/mstart.h"
+
+#include "os/memory.h"
+#include "os/signal.h"
+#include "sched/goroutine/signals.h"
+#include "sched/proc/retake.h"
+#include "sched/runtime/threads.h"
+#include "sched/runtime/world.h"
+#include "sched/state/observe.h"
+
+/* Small beside the precision that timers promise; the kernel's default is 50 us. */
+#define TIMER_SLACK (5 * MICROSECOND)
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+__attribute__((weak, visibility("default"))) struct exceptions *__cxa_get_globals(void);
+
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static sigset_t host_mask;
+
+void gort__machines_start(void) {
+    pthread_sigmask(SIG_BLOCK, NULL, &host_mask);
+    sigdelset(&host_mask, gort__options.preempt_signal);
+    sigdelset(&host_mask, SIGSEGV);
+}
+
+void gort__machines_stop(void) {
+    for (struct m *m = atomic_exchange(&gort__sched.all_ms, NULL), *next; m; m = next) {
+        next = m->next_in_all;
+        gort__os_unmap(m, sizeof *m);
+    }
+}
+
+struct m *gort__m_new(void) {
+    struct m *m = gort__os_map(sizeof *m);
+    if (!m) {
+        return NULL;
+    }
+    m->g0.m = m;
+    store_relaxed(&m->g, &m->g0);
+    store_relaxed(&m->inside, true);
+    store_relaxed(&m->resting, true);
+    store_relaxed(&m->cpu_timer, -1);
+    struct m *first = load_acquire(&gort__sched.all_ms);
+    do {
+        m->next_in_all = first;
+        m->id = first ? first->id + 1 : 0;
+    } while (!atomic_compare_exchange_weak(&gort__sched.all_ms, &first, m));
+    return m;
+}
+
+void gort__m_settle_in(struct m *m) {
+    m->errno_slot = __errno_location();
+    m->exceptions = __cxa_get_globals ? __cxa_get_globals() : &m->no_exceptions;
+    if (!m->is_main) {
+        m->signal_stack.ss_sp = gort__os_thread_signal_stack(&m->thread);
+        gort__os_thread_name("gort");
+    }
+    m->signal_stack.ss_size = OS_SIGNAL_STACK_SIZE;
+    sigaltstack(&m->signal_stack, &m->previous_signal_stack);
+    gort__os_thread_slack(TIMER_SLACK);
+    gort__m = m;
+    if (gort__observed_by(OBSERVER_SANITIZER)) {
+        gort__sanitizers_adopt(m);
+    }
+    atomic_fetch_or(&m->attention, gort__claims_need_fences() ? M_FENCE : 0);
+    atomic_store(&m->thread_id, gort__os_thread_id());
+    pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
+    gort__m_rise(m);
+    if (!m->is_main) {
+        gort__threads_arrived();
+    }
+}
+
+/* The user's thread-local destructors come after this, and are a plain thread's. */
+void gort__m_move_out(struct m *m) {
+    gort__os_signals_block(NULL);
+    gort__signals_forget(m);
+    sigaltstack(&m->previous_signal_stack, NULL);
+    gort__m = NULL;
+    gort__m_rest(m);
+}
+
+int *gort_errno_location(void) {
+    int *(*look_up)(void) = __errno_location;
+    __asm__ volatile("" : "+r"(look_up)); /* hides that it is const, even from link-time inlining */
+    return look_up();
+}

@@ -1,0 +1,19 @@
+/* mstart.h: the record of an M, and fitting a thread out to be one. */
+#ifndef GORT_SCHED_LOOP_MSTART_H
+#define GORT_SCHED_LOOP_MSTART_H
+
+#include "sched/state/sched.h"
+
+/* Before the first M: notes the caller's signal mask, which every M is to have. */
+void gort__machines_start(void);
+/* After the last has been joined. */
+void gort__machines_stop(void);
+
+/* Returns a new record, which is in sched.all_ms, or NULL. */
+struct m *gort__m_new(void);
+
+/* On the thread itself, first and last. */
+void gort__m_settle_in(struct m *m);
+void gort__m_move_out(struct m *m);
+
+#endif

@@ -1,0 +1,130 @@
+#include "sched/loop/schedule.h"
+
+#include "sched/goroutine/pick.h"
+#include "sched/goroutine/switch.h"
+#include "sched/loop/mstart.h"
+#include "sched/loop/search.h"
+#include "sched/loop/tick.h"
+#include "sched/proc/idle.h"
+#include "sched/proc/sleep.h"
+#include "sched/runtime/threads.h"
+#include "sched/runtime/world.h"
+
+/* Returns false if the G was locked to this thread, which then ends with it. */
+static bool bury_ended(struct m *m) {
+    struct g *g = m->ended;
+    if (!g) {
+        return true;
+    }
+    m->ended = NULL;
+    gort__life_bury(load_relaxed(&m->p), g);
+    if (!m->locked) {
+        return true;
+    }
+    m->locked = NULL;
+    gort__p_hand_off(gort__m_unbind(m));
+    gort__sched_lock();
+    gort__threads_lose_locked();
+    gort__sched_unlock();
+    return false;
+}
+
+static struct g *await_locked(struct m *m) {
+    if (load_relaxed(&m->p)) {
+        gort__p_hand_off(gort__m_unbind(m));
+    }
+    gort__m_await_p(m);
+    store_relaxed(&load_relaxed(&m->p)->clock, gort__os_now());
+    return m->locked;
+}
+
+/* The G about to run may run for long, so whatever this M leaves undone must go to another. */
+static void delegate(struct m *m, struct p *p, bool searched) {
+    bool was_last_spinner = gort__stop_spinning(m);
+    if (was_last_spinner ? gort__any_work() : gort__p_has_work(p) && gort__spinner_wanted()) {
+        if (atomic_load(&gort__sched.idle_p_count) > 0) {
+            gort__wake_p();
+        }
+    } else if ((searched || was_last_spinner) && gort__spinner_wanted()) {
+        gort__keep_watch(p, gort__next_timer());
+    }
+}
+
+static struct g *find_work(struct m *m, struct p *p) {
+    if (load_relaxed(&gort__sched.resizing)) {
+        return NULL;
+    }
+    struct g *g = gort__chores_are_due(p) ? gort__do_chores(m, p) : NULL;
+    g = g ? g : gort__pick(p);
+    bool searched = !g;
+    g = g ? g : gort__search(m, p);
+    if (g) {
+        delegate(m, p, searched);
+    }
+    return g;
+}
+
+/* Having found nothing, gives up the P and sleeps. Whoever added work meanwhile may have counted on
+ * this M as a spinner, or on its P as busy, so it looks once more now that neither holds. */
+static bool go_idle(struct m *m) {
+    int64_t next_timer = gort__next_timer();
+    gort__sched_lock();
+    gort__p_release_locked(gort__m_unbind(m));
+    gort__stop_spinning(m);
+    gort__racy();
+    if (gort__sched.idle_ps && atomic_load(&gort__sched.spinning_count) == 0 && gort__any_work()) {
+        gort__m_bind(m, gort__p_take_idle_locked());
+        m->spinning = true;
+        atomic_fetch_add(&gort__sched.spinning_count, 1);
+        gort__sched_unlock();
+        return true;
+    }
+    if (gort__sched.watcher) {
+        gort__keep_watch_locked(next_timer);
+    }
+    return gort__m_idle_and_unlock(m);
+}
+
+/* For a G that can run only on its own thread. */
+static bool pass_p_and_go_idle(struct m *m, struct g *g) {
+    gort__sched_lock();
+    gort__sched.yields_cpu = gort__g_state(g) == G_PREEMPTED;
+    gort__m_give_p_locked(g->m, gort__m_unbind(m));
+    return gort__m_idle_and_unlock(m);
+}
+
+/* Returns NULL if the thread is to end. */
+static struct g *next_goroutine(struct m *m) {
+    if (m->chosen) {
+        struct g *g = m->chosen;
+        m->chosen = NULL;
+        return g;
+    }
+    if (m->locked) {
+        return await_locked(m);
+    }
+    if (!load_relaxed(&m->p)) {
+        gort__sched_lock();
+        if (!gort__m_idle_and_unlock(m)) {
+            return NULL;
+        }
+    }
+    for (;;) {
+        struct g *g = find_work(m, load_relaxed(&m->p));
+        if (g && !g->tied && gort__g_state(g) != G_PREEMPTED) {
+            return g;
+        }
+        if (!(g ? pass_p_and_go_idle(m, g) : go_idle(m))) {
+            return NULL;
+        }
+    }
+}
+
+void gort__schedule(struct m *m) {
+    gort__m_settle_in(m);
+    for (struct g *g; bury_ended(m) && (g = next_goroutine(m));) {
+        gort__switch_from_g0(m, g);
+        gort__world_forbid_parking(&m->g0);
+    }
+    gort__m_move_out(m);
+}

@@ -1,0 +1,37 @@
+/* pack.h: keeping a parked goroutine's frames off its stack, which then needs no memory. */
+#ifndef GORT_SCHED_MEMORY_PACK_H
+#define GORT_SCHED_MEMORY_PACK_H
+
+#include "sched/state/g.h"
+
+enum { PACK_BATCH = 32 };
+
+/* The bytes from g->sp up to g->stack.top. g->packed has them from saving to unpacking. */
+struct packed_stack {
+    uint32_t size;
+    uint32_t offset; /* from the start of its shelf (pack.c) */
+    char bytes[];
+};
+
+/* Where to read what belongs at `address` of a live G's stack: there, unless the G is packed.
+ * For whoever has stopped the world. */
+static inline const void *gort__stack_view(const struct g *g, const void *address) {
+    const struct packed_stack *packed = g->packed;
+    if (!packed) {
+        return address;
+    }
+    uintptr_t offset = (uintptr_t)address - ((uintptr_t)g->stack.top - packed->size);
+    return offset < packed->size ? packed->bytes + offset : address;
+}
+
+/* The monitor's side, for Gs that it has marked. Saving copies the frames out if that is possible
+ * and worth it. Sealing then swaps the stacks for guards, or undoes the saving where it cannot. */
+bool gort__pack_save(struct g *g, const char *sp);
+void gort__pack_seal(struct g *const *gs, size_t count);
+/* There will be no more saving for a while. */
+void gort__pack_pause(void);
+
+/* For the G's owner. */
+void gort__unpack(struct g *g);
+
+#endif

@@ -1,0 +1,133 @@
+#include "sched/monitor/monitor.h"
+
+#include "sched/event/poller.h"
+#include "sched/monitor/stall.h"
+#include "sched/proc/idle.h"
+#include "sched/proc/ready.h"
+#include "sched/runtime/world.h"
+#include "sched/state/cache.h"
+#include "sched/state/service.h"
+
+/* It sleeps least just after a hand-off, since blocking calls come in bursts. */
+#define SHORTEST_SLEEP (20 * MICROSECOND)
+#define FIRST_SLEEP (250 * MICROSECOND)
+#define LONGEST_SLEEP (2500 * MICROSECOND)
+#define TICK_BERTH (150 * MICROSECOND)
+
+#define POLL_PATIENCE (2 * MILLISECOND)
+/* A timer this late has no thread to fire it, and may be one that wakes a plain thread. */
+#define TIMER_PATIENCE (20 * MILLISECOND)
+
+struct monitor {
+    struct g self; /* with no M, so that what it wakes goes to the global queue */
+    int64_t sleep;
+    uint64_t switches; /* of all Ps at the last pass */
+    bool was_idle;
+    bool looked_twice;
+};
+
+static void do_neglected_chores(struct monitor *monitor, int64_t now) {
+    struct g_list woken = {0};
+    if (gort__poller_is_unattended(now - POLL_PATIENCE)) {
+        gort__poller_poll(now, &woken);
+    }
+    FOR_EACH_P(p) {
+        if (gort__timers_next(&p->timers) < now - TIMER_PATIENCE) {
+            gort__timers_run(&monitor->self, &p->timers, now, &woken);
+        }
+    }
+    gort__ready_all(&monitor->self, &woken);
+}
+
+/* Makes up for the wake-ups that idle.h allows to be missed. */
+static void employ_idle_ps_locked(void) {
+    if (gort__any_work()) {
+        gort__wake_p_locked();
+    }
+    gort__keep_watch_locked(gort__next_timer());
+}
+
+/* An idle P is ours while we hold the lock. Its stacks go back to the pool to be trimmed. */
+static void flush_idle_caches_locked(void) {
+    for (struct p *p = gort__sched.idle_ps; p; p = p->next_idle) {
+        gort__cache_flush(p);
+    }
+}
+
+/* Returns whether no goroutine ran for a whole pass. If so, the next to run wakes the monitor. */
+static bool mind_idle_ps(struct monitor *monitor) {
+    uint64_t switches = gort__switch_count();
+    bool none_ran = switches == monitor->switches;
+    monitor->switches = switches;
+    if (load_relaxed(&gort__sched.idle_p_count) == 0) {
+        return false;
+    }
+    gort__sched_lock();
+    employ_idle_ps_locked();
+    bool idle = none_ran && load_relaxed(&gort__sched.idle_p_count) == gort__proc_count() &&
+                !load_relaxed(&gort__sched.thread_wanted);
+    if (idle) {
+        flush_idle_caches_locked();
+    }
+    store_relaxed(&gort__sched.monitor_asleep, idle);
+    gort__sched_unlock();
+    return idle;
+}
+
+static int64_t tick_services(struct monitor *monitor, int64_t now, bool idle) {
+    int64_t next = NEVER;
+    for (const struct service *const *service = gort__services; *service; service++) {
+        if ((*service)->tick) {
+            next = gort__earlier(next, (*service)->tick(&monitor->self, now, idle));
+        }
+    }
+    return next;
+}
+
+/* Returns how long to sleep while some P is at work. */
+static int64_t pace(struct monitor *monitor, struct stall_report report) {
+    int64_t longest = gort__earlier(LONGEST_SLEEP, gort__options.slice_ns / 2);
+    monitor->sleep = report.handed_off   ? SHORTEST_SLEEP
+                     : monitor->was_idle ? FIRST_SLEEP
+                                         : monitor->sleep + monitor->sleep / 4;
+    monitor->sleep = gort__earlier(monitor->sleep, longest);
+    monitor->looked_twice = report.look_again && !monitor->looked_twice;
+    return monitor->looked_twice ? SHORTEST_SLEEP : monitor->sleep;
+}
+
+/* A thread is preempted only at a tick of the kernel that finds it on a CPU, so the monitor had
+ * better not be borrowing that CPU just then. Ticks fall on whole milliseconds. */
+static int64_t clear_of_ticks(int64_t wake_time, int64_t now) {
+    int64_t phase = (wake_time + TICK_BERTH) % MILLISECOND;
+    bool clashes = wake_time - now > FIRST_SLEEP && phase < 2 * TICK_BERTH;
+    return clashes ? wake_time + 2 * TICK_BERTH - phase : wake_time;
+}
+
+/* Returns when the next pass is due. */
+static int64_t make_pass(struct monitor *monitor) {
+    int64_t now = gort__os_now();
+    do_neglected_chores(monitor, now);
+    struct stall_report report = gort__relieve_stalls(now);
+    bool idle = mind_idle_ps(monitor);
+    int64_t next = tick_services(monitor, now, idle);
+    if (!idle) {
+        now = gort__os_now();
+        next = gort__earlier(gort__earlier(next, report.due), now + pace(monitor, report));
+        next = clear_of_ticks(next, now);
+    }
+    monitor->was_idle = idle;
+    return next;
+}
+
+void *gort__monitor(void *unused) {
+    gort__os_thread_name("gort-monitor");
+    gort__os_thread_slack(SHORTEST_SLEEP / 2);
+    struct monitor monitor = {.was_idle = true};
+    while (!atomic_load(&gort__sched.exiting)) {
+        gort__world_acquire_for_monitor();
+        int64_t next = make_pass(&monitor);
+        gort__world_release();
+        gort__note_sleep(&gort__sched.monitor_note, next);
+    }
+    return unused;
+}

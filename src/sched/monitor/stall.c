@@ -1,0 +1,187 @@
+#include "sched/monitor/stall.h"
+
+#include "sched/goroutine/signals.h"
+#include "sched/proc/idle.h"
+#include "sched/proc/retake.h"
+#include "sched/runtime/threads.h"
+#include "sched/state/global.h"
+
+#define LONG_CALL (10 * MILLISECOND)
+/* How long a G that has used up a slice before may keep a woken one waiting. */
+#define SHORT_SLICE MILLISECOND
+/* In CPU time: several ticks of the slowest kernel clock. */
+#define SIGNAL_PATIENCE (50 * MILLISECOND)
+
+struct pass {
+    int64_t now;
+    bool has_idle_p;        /* which will take any work that waits */
+    bool has_stranded_work; /* perhaps, on a P that is idle for want of a thread */
+    uint32_t woken_count;   /* in global queues, less the Ps that are making way for them */
+    struct stall_report report;
+};
+
+/* Since when a goroutine that has been woken has waited for p, or will; or NEVER. */
+static int64_t woken_work_from(const struct pass *pass, const struct p *p) {
+    return pass->woken_count > 0 || !gort__runq_is_empty(&p->runq) ? 0
+                                                                   : gort__timers_next(&p->timers);
+}
+
+static bool work_waits(const struct pass *pass, const struct p *p) {
+    return woken_work_from(pass, p) <= pass->now || gort__p_has_work(p) ||
+           gort__global_has_work() || pass->has_stranded_work;
+}
+
+static bool take_p(struct pass *pass, struct p *p, struct m *m) {
+    bool announced = gort__p_state(p) == P_SYSCALL;
+    if (!gort__claim(p, p->seen.switches)) {
+        return false;
+    }
+    add_owned(&p->counters.handoffs, 1);
+    if (!announced) { /* it may be waiting for a lock that a preempted G holds */
+        p->debt += p->debt == 0 && gort__global_count(GLOBAL_PREEMPTED) > 0;
+    }
+    gort__p_hand_off(p);
+    if (!(atomic_load(&m->attention) & M_ANNOUNCED)) {
+        gort__signals_arm(m);
+    }
+    pass->report.handed_off = true;
+    return true;
+}
+
+/* ---- Blocked threads ---- */
+
+static bool is_in_long_call(struct pass *pass, struct p *p, bool wanted) {
+    uint64_t syscalls = load_relaxed(&p->syscalls);
+    if (syscalls != p->seen.syscalls) {
+        p->seen.syscalls = syscalls;
+        p->seen.in_call_since = pass->now;
+        pass->report.look_again |= wanted;
+        return false;
+    }
+    return wanted || pass->now - p->seen.in_call_since >= LONG_CALL;
+}
+
+/* The CPU clock is cheap but cannot tell asleep from descheduled, so /proc has the last word. A
+ * thread that keeps being found awake is asked about less and less often.
+ *
+ * Without /proc, using little CPU time counts as asleep, and not only using none: a loop of short
+ * sleeps is seldom running at a tick of the kernel, so no signal would preempt it either. */
+static bool is_asleep(const struct pass *pass, struct sighting *seen, const struct m *m,
+                      bool wanted) {
+    int64_t running = pass->now - seen->since;
+    int64_t unchecked = pass->now - seen->checked;
+    if ((!wanted && running < LONG_CALL) || unchecked < gort__earlier(running / 4, LONG_CALL / 2)) {
+        return false;
+    }
+    int thread_id = load_relaxed(&m->thread_id);
+    int64_t cpu_time = gort__os_thread_cpu_time(thread_id);
+    int64_t used = seen->checked > 0 && cpu_time >= 0 ? cpu_time - seen->cpu_time : -1;
+    seen->checked = pass->now;
+    seen->cpu_time = cpu_time;
+    if (used > unchecked - unchecked / 8) {
+        return false;
+    }
+    int asleep = gort__os_thread_is_asleep(thread_id);
+    return asleep >= 0 ? asleep : (used >= 0 && used < unchecked / 8) || cpu_time < 0;
+}
+
+/* ---- Goroutines that compute ---- */
+
+static int64_t slice_end(const struct pass *pass, const struct p *p) {
+    int64_t slice = gort__options.slice_ns;
+    int64_t full = work_waits(pass, p) ? p->seen.since + slice : NEVER;
+    int64_t woken = woken_work_from(pass, p);
+    if (load_relaxed(&p->spent_switch) == p->seen.switches) {
+        slice = gort__earlier(slice, SHORT_SLICE);
+    }
+    return gort__earlier(full, woken > p->seen.since + slice ? woken : p->seen.since + slice);
+}
+
+static void warn_of_lost_signals(void) {
+    static bool warned;
+    if (!warned) {
+        warned = true;
+        gort__warn("long loops will run beyond the P count: either the program has replaced the "
+                   "handler of signal %d (see GORT_PREEMPT_SIGNAL), or timer_create has failed",
+                   gort__options.preempt_signal);
+    }
+}
+
+/* The thread may have blocked it, be in one long system call, or run under ThreadSanitizer. */
+static bool signal_is_lost(struct sighting *seen, struct m *m) {
+    int64_t cpu_time = gort__os_thread_cpu_time(load_relaxed(&m->thread_id));
+    uint32_t signals = load_relaxed(&m->signals);
+    if (seen->cpu_time_when_signalled == 0 || signals != seen->signals) {
+        seen->cpu_time_when_signalled = cpu_time;
+        seen->signals = signals;
+    }
+    return cpu_time - seen->cpu_time_when_signalled > SIGNAL_PATIENCE;
+}
+
+static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
+    bool has_asked = (atomic_load(&m->attention) & M_PREEMPT) &&
+                     load_relaxed(&m->preempt_at) == p->seen.switches;
+    store_relaxed(&m->preempt_at, p->seen.switches);
+    atomic_fetch_or(&m->attention, M_PREEMPT);
+    pass->woken_count -= pass->woken_count > 0;
+    if (gort__p_state(p) == P_SYSCALL) {
+        return;
+    }
+    bool armed = (has_asked && atomic_load(&m->timer_armed)) || gort__signals_arm(m);
+    if (!has_asked && armed) {
+        gort__sched_lock();
+        gort__threads_want_spare_locked();
+        gort__sched_unlock();
+    }
+    if (!gort__options.async_preempt_off &&
+        (!armed || (has_asked && signal_is_lost(&p->seen, m))) && take_p(pass, p, m) && !armed) {
+        warn_of_lost_signals();
+    }
+}
+
+static void examine(struct pass *pass, struct p *p) {
+    enum p_state state = gort__p_state(p);
+    struct m *m = load_acquire(&p->m);
+    if (!m) {
+        return;
+    }
+    store_relaxed(&p->clock, pass->now);
+    store_relaxed(&p->chores_at, 0);
+    uint64_t switches = load_relaxed(&p->switches);
+    bool is_new = switches != p->seen.switches;
+    if (is_new) {
+        p->seen = (struct sighting){switches, p->seen.syscalls, .since = pass->now};
+    }
+    if (load_relaxed(&m->g) == &m->g0) {
+        return;
+    }
+
+    bool wanted = work_waits(pass, p);
+    bool blocked = state == P_SYSCALL ? is_in_long_call(pass, p, wanted)
+                                      : !is_new && !load_relaxed(&m->inside) &&
+                                            is_asleep(pass, &p->seen, m, wanted);
+    if ((blocked && take_p(pass, p, m)) || pass->has_idle_p) {
+        return;
+    }
+    int64_t end = slice_end(pass, p);
+    if (end <= pass->now) {
+        ask_to_make_way(pass, p, m);
+    } else if (!is_new || load_relaxed(&p->spent_switch) == switches) {
+        pass->report.due = gort__earlier(pass->report.due, end);
+    }
+}
+
+struct stall_report gort__relieve_stalls(int64_t now) {
+    struct pass pass = {
+        .now = now,
+        .has_idle_p = load_relaxed(&gort__sched.idle_p_count) > 0 &&
+                      !load_relaxed(&gort__sched.thread_wanted),
+        .has_stranded_work = load_relaxed(&gort__sched.thread_wanted) && gort__any_work(),
+        .woken_count = gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_LOCKED),
+        .report.due = NEVER,
+    };
+    FOR_EACH_P(p) {
+        examine(&pass, p);
+    }
+    return pass.report;
+}

@@ -1,0 +1,172 @@
+#include "sched/proc/idle.h"
+
+#include "sched/event/poller.h"
+#include "sched/runtime/threads.h"
+#include "sched/state/global.h"
+
+void gort__wake_monitor_locked(void) {
+    if (load_relaxed(&gort__sched.monitor_asleep)) {
+        store_relaxed(&gort__sched.monitor_asleep, false);
+        gort__sched.wake_monitor = true;
+    }
+}
+
+struct p *gort__p_take_idle_locked(void) {
+    struct p *p = gort__sched.idle_ps;
+    if (p) {
+        gort__sched.idle_ps = p->next_idle;
+        atomic_fetch_sub(&gort__sched.idle_p_count, 1);
+        gort__p_move(p, P_IDLE, P_RUNNING);
+        store_relaxed(&p->chores_at, 0); /* its clock is old */
+        gort__wake_monitor_locked();
+    }
+    return p;
+}
+
+void gort__m_give_p_locked(struct m *m, struct p *p) {
+    GORT_ASSERT(!m->next_p);
+    m->next_p = p;
+    if (m == gort__sched.watcher) {
+        gort__sched.wake_watcher = true;
+    } else {
+        m->next_to_wake = gort__sched.ms_to_wake;
+        gort__sched.ms_to_wake = m;
+    }
+}
+
+/* The watcher comes last, since it is of use where it is. */
+static struct m *take_idle_m_locked(void) {
+    struct link *link = gort__list_take_first(&gort__sched.idle_ms);
+    if (link) {
+        struct m *m = CONTAINER_OF(link, struct m, idle_link);
+        m->listed = false;
+        return m;
+    }
+    struct m *watcher = gort__sched.watcher;
+    return watcher && !watcher->next_p ? watcher : NULL;
+}
+
+/* The two kinds take turns, so that at the thread limit neither starves the other. */
+static struct m *take_waiting_m_locked(void) {
+    static bool locked_first;
+    locked_first = !locked_first;
+    struct g *g = gort__global_take_locked(locked_first ? GLOBAL_LOCKED : GLOBAL_PREEMPTED);
+    if (!g) {
+        g = gort__global_take_locked(locked_first ? GLOBAL_PREEMPTED : GLOBAL_LOCKED);
+    }
+    return g ? g->m : NULL;
+}
+
+bool gort__p_bequeath_locked(struct p *p, bool wants_fresh_m) {
+    struct m *heir = NULL;
+    if (wants_fresh_m) {
+        heir = take_idle_m_locked();
+        gort__threads_want_spare_locked();
+    }
+    if (!heir) {
+        heir = take_waiting_m_locked();
+    }
+    if (heir) {
+        gort__m_give_p_locked(heir, p);
+    }
+    return heir != NULL;
+}
+
+void gort__p_release_locked(struct p *p) {
+    if (load_relaxed(&gort__sched.resizing)) {
+        gort__p_move(p, P_RUNNING, P_STOPPED);
+    } else if (!gort__p_bequeath_locked(p, false)) {
+        gort__p_move(p, P_RUNNING, P_IDLE);
+        p->next_idle = gort__sched.idle_ps;
+        gort__sched.idle_ps = p;
+        atomic_fetch_add(&gort__sched.idle_p_count, 1);
+    }
+}
+
+static void want_thread_locked(void) {
+    store_relaxed(&gort__sched.thread_wanted, true);
+    gort__threads_want_spare_locked();
+    gort__wake_monitor_locked();
+}
+
+bool gort__p_needs_fresh_m(const struct p *p, int64_t now) {
+    return gort__p_has_work(p) || gort__timers_next(&p->timers) <= now || !gort__bank_is_empty() ||
+           gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_SPENT) > 0;
+}
+
+void gort__p_hand_off(struct p *p) {
+    int64_t next_timer = gort__next_timer();
+    int64_t now = gort__os_now();
+    store_relaxed(&p->chores_at, 0);
+    gort__sched_lock();
+    bool wants_fresh_m = !load_relaxed(&gort__sched.resizing) && gort__p_needs_fresh_m(p, now);
+    if (!wants_fresh_m || !gort__p_bequeath_locked(p, true)) {
+        gort__p_release_locked(p);
+        if (wants_fresh_m) {
+            want_thread_locked();
+        }
+        gort__keep_watch_locked(next_timer);
+    }
+    gort__sched_unlock();
+}
+
+void gort__wake_p_locked(void) {
+    if (!gort__sched.idle_ps || atomic_load(&gort__sched.spinning_count) > 0) {
+        return;
+    }
+    struct m *m = take_idle_m_locked();
+    if (!m) {
+        want_thread_locked();
+        return;
+    }
+    m->spinning = true;
+    atomic_fetch_add(&gort__sched.spinning_count, 1);
+    gort__m_give_p_locked(m, gort__p_take_idle_locked());
+}
+
+void gort__wake_p(void) {
+    gort__sched_lock();
+    gort__wake_p_locked();
+    gort__sched_unlock();
+}
+
+bool gort__any_work(void) {
+    FOR_EACH_P(p) {
+        if (gort__p_has_work(p)) {
+            return true;
+        }
+    }
+    return gort__global_has_work();
+}
+
+int64_t gort__next_timer(void) {
+    int64_t next = NEVER;
+    FOR_EACH_P(p) {
+        next = gort__earlier(next, gort__timers_next(&p->timers));
+    }
+    return next;
+}
+
+void gort__keep_watch_locked(int64_t when) {
+    if (!gort__sched.idle_ps) {
+        return;
+    }
+    if (gort__sched.watcher) {
+        gort__sched.wake_watcher |= when < load_relaxed(&gort__sched.watching_until);
+    } else if (when != NEVER || gort__poller_in_use()) {
+        gort__wake_p_locked(); /* a spinner that finds nothing becomes the watcher */
+    }
+}
+
+void gort__keep_watch(const struct p *p, int64_t when) {
+    if (!gort__spinner_wanted()) {
+        return;
+    }
+    int64_t until = load_relaxed(&gort__sched.watching_until);
+    bool is_near = when < load_relaxed(&p->clock) + WATCH_HORIZON;
+    if (until == 0 ? is_near || gort__poller_in_use() : is_near && when < until) {
+        gort__sched_lock();
+        gort__keep_watch_locked(when);
+        gort__sched_unlock();
+    }
+}

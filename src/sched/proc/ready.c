@@ -1,0 +1,96 @@
+#include "sched/proc/ready.h"
+
+#include "sched/state/global.h"
+
+enum { PREFETCHED_BYTES = 256 };
+
+static void queue_globally(struct g_list *list) {
+    gort__sched_lock();
+    gort__global_splice_locked(GLOBAL_READY, list);
+    gort__wake_p_locked();
+    gort__sched_unlock();
+}
+
+void gort__queue_global(struct g *g) {
+    gort__sched_lock();
+    struct p *p = g->tied ? gort__p_take_idle_locked() : NULL;
+    if (p) {
+        gort__m_give_p_locked(g->m, p);
+    } else {
+        gort__global_put_locked(g->tied ? GLOBAL_LOCKED : GLOBAL_READY, g);
+        gort__wake_p_locked();
+    }
+    gort__sched_unlock();
+}
+
+/* Not inlined, since its array would be part of every parked goroutine's frames. */
+NOINLINE void gort__queue_overflow(struct p *p, struct g *g) {
+    struct g *older[RUNQ_SLOTS / 2];
+    struct g_list list = {0};
+    for (uint32_t i = 0, count = gort__runq_grab(&p->runq, older); i < count; i++) {
+        gort__g_list_append(&list, older[i]);
+    }
+    gort__g_list_append(&list, g);
+    queue_globally(&list);
+}
+
+/* Returns true if g has its own thread, which is then on its way. */
+static bool make_runnable(struct g *self, struct g *g) {
+    gort__trace(TRACE_READY, gort__p_of(self), self, g->origin.id);
+    gort__g_move(g, G_WAITING, G_RUNNABLE);
+    if (likely(!g->tied)) {
+        return false;
+    }
+    if (g->m) {
+        gort__queue_global(g);
+    } else {
+        gort__guest_wake(g);
+    }
+    return true;
+}
+
+void gort__ready_elsewhere(struct g *self, struct g *g) {
+    if (make_runnable(self, g)) {
+        return;
+    }
+    struct p *p = gort__p_of(self);
+    if (!p || gort__shuffled(2)) {
+        gort__queue_global(g);
+    } else {
+        gort__queue_next(p, g);
+    }
+}
+
+/* Gs that wake in a batch have mostly slept long. Their cache misses may as well overlap. */
+static void prefetch_frames(const struct g *g) {
+    uintptr_t sp = (uintptr_t)load_relaxed(&g->sp);
+    for (uintptr_t offset = 0; offset < PREFETCHED_BYTES; offset += 64) {
+        __builtin_prefetch((const void *)(sp + offset));
+    }
+    __builtin_prefetch(&g->ctx_error);
+}
+
+void gort__ready_all(struct g *self, struct g_list *list) {
+    struct p *p = gort__p_of(self);
+    struct g_list homeless = {0};
+    bool queued = false;
+    for (struct g *g; (g = gort__g_list_take(list));) {
+        if (make_runnable(self, g)) {
+            continue;
+        }
+        if (p) {
+            prefetch_frames(g);
+            gort__queue_local(p, g);
+            queued = true;
+        } else {
+            gort__g_list_append(&homeless, g);
+        }
+    }
+    if (homeless.first) {
+        queue_globally(&homeless);
+    }
+    /* g0 is about to run one of them itself, and offers what is left. */
+    if (queued && self != &self->m->g0) {
+        gort__offer_work();
+    }
+}

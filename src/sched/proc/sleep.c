@@ -1,0 +1,115 @@
+/* sleep.c: an idle M is either on the idle list, asleep on its note, or is the one watcher.
+ *
+ * The watcher sets watching_until to NEVER under sched.lock, and only then reads the timers. So
+ * whoever arms one and then takes the lock has either been seen, or sees that the watcher must be
+ * told. */
+#include "sched/proc/sleep.h"
+
+#include "sched/event/poller.h"
+#include "sched/proc/idle.h"
+#include "sched/proc/ready.h"
+#include "sched/runtime/threads.h"
+#include "sched/runtime/world.h"
+
+/* Long enough to span the lulls of a bursty load, since a new thread costs about 50 us. */
+#define RETIREMENT_AGE (5 * SECOND)
+
+static bool sleep_on_note(struct m *m, int64_t deadline) {
+    gort__m_rest(m);
+    bool woken = gort__note_sleep(&m->note, deadline);
+    if (woken && m->drawn_near) {
+        m->drawn_near = false;
+        gort__os_thread_roam(&m->usual_cpus);
+    }
+    gort__m_rise(m);
+    return woken;
+}
+
+static void bind_next_p(struct m *m) {
+    gort__m_bind(m, m->next_p);
+    m->next_p = NULL;
+}
+
+void gort__m_await_p(struct m *m) {
+    sleep_on_note(m, NEVER);
+    bind_next_p(m);
+}
+
+static void take_p_as_spinner_locked(struct m *m) {
+    m->next_p = gort__p_take_idle_locked();
+    if (m->next_p) {
+        m->spinning = true;
+        atomic_fetch_add(&gort__sched.spinning_count, 1);
+    }
+}
+
+/* Returns with the lock held again, and with what the poller has claimed in `woken`. */
+static void watch_locked(struct m *m, struct g_list *woken) {
+    gort__sched.watcher = m;
+    store_relaxed(&gort__sched.watching_until, NEVER);
+    gort__sched_unlock();
+
+    int64_t until = gort__next_timer();
+    gort__racy();
+    store_relaxed(&gort__sched.watching_until, until);
+    gort__m_rest(m);
+    gort__poller_wait(until, woken);
+    gort__m_rise(m);
+    bool has_work = woken->first || (until != NEVER && until <= gort__os_now());
+
+    gort__sched_lock();
+    gort__sched.watcher = NULL;
+    store_relaxed(&gort__sched.watching_until, 0);
+    if (has_work && !m->next_p) {
+        take_p_as_spinner_locked(m);
+    }
+}
+
+/* Returns with the lock held again. Returns false if m has been idle for long and is to retire. */
+static bool wait_on_list_locked(struct m *m) {
+    gort__list_prepend(&gort__sched.idle_ms, &m->idle_link);
+    m->listed = true;
+    gort__sched_unlock();
+    if (sleep_on_note(m, gort__os_now() + RETIREMENT_AGE)) {
+        gort__sched_lock();
+        return true;
+    }
+    gort__sched_lock();
+    if (m->listed) {
+        gort__list_remove(&gort__sched.idle_ms, &m->idle_link);
+        m->listed = false;
+        return !gort__threads_retire_locked(m);
+    }
+    gort__sched_unlock(); /* somebody has just chosen it, and has yet to wake the note */
+    sleep_on_note(m, NEVER);
+    gort__sched_lock();
+    return true;
+}
+
+bool gort__m_idle_and_unlock(struct m *m) {
+    struct g_list woken = {0};
+    bool goes_on = true;
+    while (goes_on && !m->next_p && !load_relaxed(&gort__sched.exiting)) {
+        if (woken.first) { /* every P has been taken meanwhile */
+            gort__sched_unlock();
+            gort__ready_all(&m->g0, &woken);
+            gort__sched_lock();
+        } else if (gort__sched.idle_ps && load_relaxed(&gort__sched.thread_wanted)) {
+            store_relaxed(&gort__sched.thread_wanted, false);
+            take_p_as_spinner_locked(m);
+            gort__threads_anticipate_locked();
+        } else if (gort__sched.idle_ps && !gort__sched.watcher) {
+            watch_locked(m, &woken);
+        } else {
+            store_relaxed(&gort__sched.thread_wanted, false);
+            goes_on = wait_on_list_locked(m);
+        }
+    }
+    goes_on = m->next_p != NULL;
+    if (goes_on) {
+        bind_next_p(m);
+    }
+    gort__sched_unlock();
+    gort__ready_all(&m->g0, &woken);
+    return goes_on;
+}

@@ -1,0 +1,14 @@
+/* sleep.h: what an M does while it has no P. */
+#ifndef GORT_SCHED_PROC_SLEEP_H
+#define GORT_SCHED_PROC_SLEEP_H
+
+#include "sched/state/sched.h"
+
+/* With sched.lock held, which it releases: makes m idle until it has a P.
+ * Returns false if its thread is to end instead. */
+bool gort__m_idle_and_unlock(struct m *m);
+
+/* For an M whose G is in GLOBAL_LOCKED or GLOBAL_PREEMPTED, or will be: sleeps until it has a P. */
+void gort__m_await_p(struct m *m);
+
+#endif

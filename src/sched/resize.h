@@ -1,8 +1,0 @@
-/* resize.h: the number of Ps. */
-#ifndef GORT_SCHED_RESIZE_H
-#define GORT_SCHED_RESIZE_H
-
-/* Makes the first Ps, all idle. */
-void gort__procs_start(int count);
-
-#endif

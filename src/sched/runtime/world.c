@@ -1,0 +1,183 @@
+#include "sched/runtime/world.h"
+
+#include "os/wait.h"
+#include "sched/goroutine/enter.h"
+#include "sched/goroutine/signals.h"
+#include "sched/state/newq_global.h"
+
+/* A signal is sent again after this, since it is lost if it finds the thread inside the runtime. */
+#define SIGNAL_INTERVAL (200 * MICROSECOND)
+
+static struct {
+    _Atomic bool taken; /* the right to stop the world */
+    _Atomic bool monitor_waits;
+    _Atomic(const struct g *) stopper;
+    _Atomic(struct m *) stopper_m;
+    _Atomic uint32_t stopped; /* a futex */
+} world;
+
+/* ---- The right ---- */
+
+bool gort__world_try_acquire(void) {
+    return !load_relaxed(&world.monitor_waits) && !atomic_exchange(&world.taken, true);
+}
+
+/* A caller waits outside the runtime, where it can be stopped or have its P claimed. */
+struct g *gort__world_acquire(void) {
+    for (unsigned round = 0;; gort__back_off(&round)) {
+        struct g *self = gort__enter_parking();
+        if (gort__world_try_acquire()) {
+            return self;
+        }
+        gort__leave(self);
+    }
+}
+
+/* It goes first, so that goroutines that stop the world in a loop are still preempted. */
+void gort__world_acquire_for_monitor(void) {
+    for (unsigned round = 0; atomic_exchange(&world.taken, true); gort__back_off(&round)) {
+        store_relaxed(&world.monitor_waits, true);
+    }
+    store_relaxed(&world.monitor_waits, false);
+}
+
+void gort__world_release(void) {
+    store_release(&world.taken, false);
+}
+
+/* ---- An M's side ---- */
+
+void gort__m_rest(struct m *m) {
+    store_release(&m->resting, true);
+}
+
+/* Sequentially consistent: this store and then the load of `stopped`, against the stopper's store
+ * of that and then its load of `resting`. So the stopper never counts an M that goes on to run. */
+void gort__m_rise(struct m *m) {
+    for (;;) {
+        atomic_store(&m->resting, false);
+        gort__racy();
+        if (likely(!atomic_load(&world.stopped)) || load_relaxed(&world.stopper_m) == m) {
+            return;
+        }
+        gort__m_rest(m);
+        gort__os_futex_wait(&world.stopped, true, NEVER);
+    }
+}
+
+void gort__m_freeze(struct m *m) {
+    if (atomic_load(&world.stopped)) {
+        gort__m_rest(m);
+        gort__m_rise(m);
+    }
+}
+
+/* ---- The stopper's side ---- */
+
+/* `inside` needs no barrier here, since an M that has M_ANNOUNCED enters with a fence. */
+static bool has_halted(struct m *m, enum world_scope scope) {
+    if (m->halt != HALT_NONE) {
+        return true;
+    }
+    if (atomic_load(&m->resting)) {
+        m->halt = HALT_RESTING;
+    } else if (scope == WORLD_EXCEPT_ANNOUNCED && !atomic_load(&m->inside) &&
+               (atomic_load(&m->attention) & M_ANNOUNCED)) {
+        m->halt = HALT_ANNOUNCED;
+    }
+    return m->halt != HALT_NONE;
+}
+
+static bool all_have_halted(enum world_scope scope, bool send_signals) {
+    bool all = true;
+    FOR_EACH_M(m) {
+        if (m != load_relaxed(&world.stopper_m) && !has_halted(m, scope)) {
+            all = false;
+            if (send_signals) {
+                gort__signals_send(m);
+            }
+        }
+    }
+    return all;
+}
+
+bool gort__world_stop(struct g *self, enum world_scope scope, int64_t deadline) {
+    store_relaxed(&world.stopper, self);
+    store_relaxed(&world.stopper_m, self->m);
+    atomic_store(&world.stopped, true);
+    FOR_EACH_M(m) {
+        m->halt = HALT_NONE;
+        atomic_fetch_or(&m->attention, M_FREEZE);
+    }
+    if (self->m && load_relaxed(&self->m->p)) { /* so that parking leads to g0, which forbids it */
+        store_relaxed(&load_relaxed(&self->m->p)->chores_at, 0);
+    }
+
+    int64_t signal_at = 0;
+    for (unsigned round = 0;; gort__back_off(&round)) {
+        int64_t now = gort__os_now();
+        if (all_have_halted(scope, now >= signal_at)) {
+            return true;
+        }
+        if (now >= deadline) {
+            return false;
+        }
+        signal_at = now >= signal_at ? now + SIGNAL_INTERVAL : signal_at;
+    }
+}
+
+void gort__world_start(void) {
+    FOR_EACH_M(m) {
+        atomic_fetch_and(&m->attention, ~(unsigned)M_FREEZE);
+    }
+    store_relaxed(&world.stopper, NULL);
+    store_relaxed(&world.stopper_m, NULL);
+    atomic_store(&world.stopped, false);
+    gort__os_futex_wake_all(&world.stopped);
+}
+
+bool gort__world_is_stopped(void) {
+    return atomic_load(&world.stopped);
+}
+
+bool gort__world_is_stopped_by(const struct g *self) {
+    return load_relaxed(&world.stopper) == self;
+}
+
+void gort__world_forbid_parking(const struct g *self) {
+    if (unlikely(self->m ? load_relaxed(&world.stopper_m) == self->m
+                         : gort__world_is_stopped_by(self))) {
+        gort__fatal("the caller of gort_stop_world parked before gort_start_world");
+    }
+}
+
+/* ---- Reading the stopped world ---- */
+
+static struct g_position at_call(const struct switch_frame *frame) {
+    return (struct g_position){.frame = frame, .sp = frame ? (char *)(frame + 1) : NULL};
+}
+
+struct g_position gort__world_position(const struct g *g) {
+    void *sp = load_acquire(&g->sp);
+    const struct m *m = g->m;
+    if (sp || !m || m == load_relaxed(&world.stopper_m) || m->halt == HALT_NONE) {
+        return at_call(sp);
+    }
+    if (m->halt == HALT_ANNOUNCED) {
+        return (struct g_position){.frame = &m->call.frame, .sp = m->call.sp};
+    }
+    if (m->context) {
+        return (struct g_position){.context = m->context,
+                                   .sp = (char *)gort__arch_context_sp(m->context)};
+    }
+    return at_call(m->captured);
+}
+
+void gort__world_each_seed(void (*visit)(const struct seed *seed, void *arg), void *arg) {
+    FOR_EACH_P(p) {
+        for (int64_t i = load_relaxed(&p->seeds.head); i < load_relaxed(&p->seeds.tail); i++) {
+            visit(gort__seedq_slot(&p->seeds, i), arg);
+        }
+    }
+    gort__bank_each(visit, arg);
+}

@@ -1,0 +1,186 @@
+/* g.h: G, a goroutine that has started. One that has not is only a seed (newg.h).
+ *
+ * A G is the record of its stack, and the two are cached and reused together. Two other kinds share
+ * the type so that they can use the same calls: each M's g0, which runs the scheduler, and each
+ * plain thread's guest, which has no M and blocks where a goroutine would park.
+ *
+ * A G has one owner at a time: its M while it runs, whoever claims it while it waits (park.h), and
+ * whoever dequeues it while it is runnable. So its state changes by plain stores. */
+#ifndef GORT_SCHED_STATE_G_H
+#define GORT_SCHED_STATE_G_H
+
+#include <gort.h>
+
+#include "base/compiler.h"
+#include "base/list.h"
+#include "base/report.h"
+#include "sched/event/timer.h"
+#include "sched/state/newg.h"
+#include "stack/stack.h"
+
+enum g_state {
+    G_IDLE,      /* never used */
+    G_RUNNABLE,  /* in a queue */
+    G_RUNNING,   /* on an M with a P */
+    G_SYSCALL,   /* on an M whose P may be taken or has been: a blocking call, announced or not */
+    G_WAITING,   /* parked */
+    G_PREEMPTED, /* stopped at any instruction and still on its M, waiting for a P */
+    G_DEAD,      /* in a free list */
+};
+
+/* Marks on a parked G, which make whoever resumes it call gort__reclaim_settle() first. They are
+ * apart from the state so that wakers need not care about them. See reclaim.h. */
+enum {
+    G_MARK_SCAN = 1,      /* its stack is being read or shrunk */
+    G_MARK_COPYSTACK = 2, /* its stack is being packed */
+    G_MARK_PACKED = 4,    /* its frames are in g->packed, and its stack faults */
+    G_MARK_SEEN = 8,      /* it has not run since the sweep last passed */
+};
+
+enum wait_reason {
+    WAIT_CHAN_SEND,
+    WAIT_CHAN_RECV,
+    WAIT_CHAN_SEND_NIL,
+    WAIT_CHAN_RECV_NIL,
+    WAIT_SELECT,
+    WAIT_SELECT_NO_CASES,
+    WAIT_SLEEP,
+    WAIT_IO,
+    WAIT_MUTEX,
+    WAIT_RWMUTEX_LOCK,
+    WAIT_RWMUTEX_RLOCK,
+    WAIT_WAITGROUP,
+    WAIT_COND,
+    WAIT_ONCE,
+    WAIT_GROUP,
+    WAIT_CALLBACK, /* for the function of a timer or a hook to return */
+};
+
+/* A G's place in the queue of something it waits for, guarded by that thing's lock. It is never on
+ * a private stack, and neither is anything that a waker reaches through it. */
+struct waiter {
+    struct link link;
+    struct g *g; /* NULL once it is out of the queue */
+    union {
+        uint64_t word; /* a channel element that fits */
+        void *pointer; /* to one that does not; or whatever the queue's owner likes */
+    };
+};
+
+struct g {
+    struct stack stack;
+
+    /* The owner's. */
+    _Atomic(void *) sp; /* its suspended stack; NULL until it has left its M's processor */
+    struct m *m;        /* the M that it last ran on */
+    struct g *next;     /* in a struct g_list */
+    _Atomic uint8_t state;
+    _Atomic uint8_t marks;
+    uint8_t reason;        /* enum wait_reason */
+    bool contested;        /* more than one party may end this wait, so they race for `claim` */
+    _Atomic uint8_t claim; /* enum claim */
+    bool tied;             /* only its own thread can run it: a guest, or thread_locks > 0 */
+    bool private_stack;
+    bool odd_stack;   /* not of the default size, so it is not cached */
+    bool blocks_long; /* its last announced call cost it its P */
+    int32_t result;   /* of the wait, from whoever claimed it */
+    uint32_t thread_locks;
+    struct waiter waiter;  /* for a wait on one thing */
+    int64_t waiting_since; /* to within a few milliseconds */
+
+    /* The goroutine's own. Each is NULL again by the time it ends. */
+    gort_ctx *ctx;
+    const _Atomic int *ctx_error; /* nonzero once ctx has ended */
+    struct link ctx_link;         /* under ctx's lock */
+    gort_defer *defers;
+    struct unwinding *unwinding; /* the innermost panic or gort_recover */
+    struct locals *locals;       /* its values of gort_keys */
+    struct stack *segments;      /* from gort_grow_stack */
+    void *scratch;               /* memory off the stack that holds the elements of this wait */
+
+    struct seed origin;
+    struct waitq_head { /* waitq.c's */
+        const void *address;
+        struct g *next;
+    } waitq;
+    struct packed_stack *packed;
+    struct timer deadline; /* within one cache line */
+    void *tool_state;      /* a sanitizer's */
+};
+_Static_assert(sizeof(struct g) <= STACK_RECORD_SIZE, "a G must fit in the record of a stack");
+
+#define G_BIT(state) (1U << (state))
+
+static inline bool gort__g_move_is_legal(enum g_state from, enum g_state to) {
+    static const uint8_t next_states[] = {
+        [G_IDLE] = G_BIT(G_RUNNABLE),
+        [G_RUNNABLE] = G_BIT(G_RUNNING),
+        [G_RUNNING] = G_BIT(G_RUNNABLE) | G_BIT(G_WAITING) | G_BIT(G_SYSCALL) | G_BIT(G_PREEMPTED) |
+                      G_BIT(G_DEAD),
+        [G_SYSCALL] = G_BIT(G_RUNNING) | G_BIT(G_RUNNABLE) | G_BIT(G_PREEMPTED),
+        [G_WAITING] = G_BIT(G_RUNNABLE),
+        [G_PREEMPTED] = G_BIT(G_RUNNING),
+        [G_DEAD] = G_BIT(G_RUNNABLE),
+    };
+    return next_states[from] & G_BIT(to);
+}
+
+static inline enum g_state gort__g_state(const struct g *g) {
+    return (enum g_state)load_acquire(&g->state);
+}
+
+/* Every change of state. With constant arguments the compiler checks the table. */
+ALWAYS_INLINE void gort__g_move(struct g *g, enum g_state from, enum g_state to) {
+    GORT_CHECK(gort__g_move_is_legal(from, to), "illegal change of a goroutine's state");
+    GORT_CHECK(load_relaxed(&g->state) == from, "a goroutine's state changed behind its owner");
+    /* Release: whoever reads G_WAITING from outside also reads the reason. */
+    store_release(&g->state, (uint8_t)to);
+}
+
+static inline bool gort__g_is_live(const struct g *g) {
+    enum g_state state = gort__g_state(g);
+    return state != G_IDLE && state != G_DEAD;
+}
+
+/* The next live goroutine of a walk over all of them, or NULL. */
+static inline struct g *gort__g_next_live(struct stack_cursor *cursor) {
+    struct g *g;
+    do {
+        g = (struct g *)gort__stack_next(cursor);
+    } while (g && !gort__g_is_live(g));
+    return g;
+}
+
+/* A FIFO of Gs that its holder owns. It is empty when zeroed. */
+struct g_list {
+    struct g *first, *last;
+    uint32_t count;
+};
+
+static inline void gort__g_list_append(struct g_list *list, struct g *g) {
+    g->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = g;
+    list->last = g;
+    list->count++;
+}
+
+static inline struct g *gort__g_list_take(struct g_list *list) {
+    struct g *g = list->first;
+    if (g) {
+        list->first = g->next;
+        list->count--;
+    }
+    return g;
+}
+
+/* Moves all of `from` to the end of `list`. */
+static inline void gort__g_list_splice(struct g_list *list, struct g_list *from) {
+    if (from->first) {
+        *(list->first ? &list->last->next : &list->first) = from->first;
+        list->last = from->last;
+        list->count += from->count;
+        *from = (struct g_list){0};
+    }
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* newg.h: a goroutine that has not started. It is copied from queue to queue by value, and becomes
+ * a G, with a stack, only when it first runs. */
+#ifndef GORT_SCHED_STATE_NEWG_H
+#define GORT_SCHED_STATE_NEWG_H
+
+#include <gort.h>
+
+struct g;
+
+/* What a plain gort_go does without. The layer above allocates it, as the head of a record. */
+struct extras {
+    /* Both run on the goroutine, outside the runtime. `end` comes after its function has returned
+     * or gort_exit has run its deferred calls, and frees the record. Either may be NULL. */
+    void (*begin)(struct g *g, struct extras *extras);
+    void (*end)(struct g *g, struct extras *extras);
+    const char *name;        /* or NULL */
+    struct stack_pool *pool; /* NULL for the default */
+    size_t arg_size;         /* the bytes at the seed's `arg` that belong to the goroutine */
+    bool private_stack;
+};
+
+struct seed {
+    gort_fn fn;
+    void *arg;
+    struct extras *extras; /* or NULL */
+    const void *spawn_pc;  /* the return address of the call that spawned it */
+    uint64_t id, parent_id;
+};
+
+#endif

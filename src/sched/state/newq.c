@@ -1,0 +1,33 @@
+#include "sched/state/newq.h"
+
+const struct seed *gort__seedq_pop_contended(struct seedq *q) {
+    int64_t newest = load_relaxed(&q->tail);
+    gort__lock(&q->lock, RANK_SEEDS); /* so head is where the thief has left it for good */
+    bool is_ours = load_relaxed(&q->head) <= newest;
+    if (!is_ours) {
+        store_relaxed(&q->tail, newest + 1);
+    }
+    gort__unlock(&q->lock, RANK_SEEDS);
+    return is_ours ? gort__seedq_slot(q, newest) : NULL;
+}
+
+uint32_t gort__seedq_grab(struct seedq *q, struct seed *out, uint32_t most) {
+    gort__lock(&q->lock, RANK_SEEDS);
+    int64_t head = load_relaxed(&q->head);
+    int64_t count;
+    for (;;) {
+        count = (atomic_load(&q->tail) - head + 1) / 2;
+        count = count < 0 ? 0 : count < most ? count : most;
+        atomic_store(&q->head, head + count);
+        gort__racy();
+        if (count == 0 || atomic_load(&q->tail) >= head + count) {
+            break;
+        }
+    }
+    for (int64_t i = 0; i < count; i++) {
+        out[i] = *gort__seedq_slot(q, head + i);
+    }
+    store_release(&q->freed, head + count);
+    gort__unlock(&q->lock, RANK_SEEDS);
+    return (uint32_t)count;
+}

@@ -1,0 +1,96 @@
+/* p.h: P, the right to run goroutines, with the queues and caches that go with it.
+ *
+ * A P's owner is the M that holds it, while that M is inside the runtime. An idle or stopped P
+ * belongs to whoever holds sched.lock. */
+#ifndef GORT_SCHED_STATE_P_H
+#define GORT_SCHED_STATE_P_H
+
+#include "sched/event/timer.h"
+#include "sched/state/g.h"
+#include "sched/state/newq.h"
+#include "sched/state/runq.h"
+
+enum { MAX_PROCS = 1024, G_CACHE_SIZE = 64 };
+
+enum p_state {
+    P_DEAD,    /* beyond the P count */
+    P_IDLE,    /* on the idle list; any work that it has is for a thief */
+    P_RUNNING, /* an M has it, or has been woken to take it */
+    P_SYSCALL, /* its M is in an announced blocking call */
+    P_STOPPED, /* the P count is being changed */
+};
+
+/* Each has one writer, so adding them up takes no shared counter. */
+struct counters {
+    _Atomic uint64_t spawns, exits, steals, preemptions, handoffs;
+    _Atomic int64_t objects; /* channels and the like, made less freed */
+};
+
+struct p {
+    /* The owner writes these; the atomic ones are also read by thieves and the monitor. */
+    OWN_CACHE_LINE _Atomic uint64_t switches;
+    _Atomic uint64_t chores_at; /* the switch at which to do the chores; the monitor clears it */
+    _Atomic int64_t clock;      /* a recent time; the monitor refreshes it too */
+    uint32_t streak;            /* goroutines in a row that went ahead of the ring */
+    uint32_t cached_count;
+    size_t stack_credit; /* stacks of the default size that it has reserved */
+    uint64_t next_id, last_id;
+    uint64_t random;
+    uint64_t seeds_started;
+    struct counters counters;
+    _Atomic uint64_t syscalls;
+    _Atomic uint64_t spent_switch; /* the switch at which it last resumed a spent G */
+    uint32_t debt;                 /* spent Gs to resume before anything else */
+    struct chores {                /* tick.c's */
+        uint64_t switches, seeds_started, favoured_switch;
+        int64_t time, oldest_served, spent_served;
+        uint32_t spacing, turn, neighbour, woken_streak, debt_streak;
+    } chores;
+    struct stack *cached[G_CACHE_SIZE]; /* dead Gs, the warmest last */
+
+    OWN_CACHE_LINE _Atomic uint8_t state;
+    _Atomic(struct m *) m;
+    struct p *next_idle;
+    int id;
+
+    OWN_CACHE_LINE struct sighting { /* the monitor's */
+        uint64_t switches, syscalls;
+        int64_t since, in_call_since;    /* when it first saw those two counts */
+        int64_t checked, cpu_time;       /* when it last asked whether the thread is blocked */
+        int64_t cpu_time_when_signalled; /* 0 until it has armed the signal */
+        uint32_t signals;
+    } seen;
+
+    struct runq runq;
+    struct seedq seeds;
+    OWN_CACHE_LINE struct timers timers;
+};
+
+/* Static, so that a stale pointer to a P is harmless and no resize can fail. Only those in use are
+ * ever touched, and so given memory. */
+extern INTERNAL struct p gort__procs[MAX_PROCS];
+
+static inline enum p_state gort__p_state(const struct p *p) {
+    return (enum p_state)load_relaxed(&p->state);
+}
+
+/* Every change of state. */
+static inline void gort__p_move(struct p *p, enum p_state from, enum p_state to) {
+    static const uint8_t next_states[] = {
+        [P_DEAD] = 1U << P_STOPPED,
+        [P_IDLE] = 1U << P_RUNNING,
+        [P_RUNNING] = 1U << P_IDLE | 1U << P_SYSCALL | 1U << P_STOPPED,
+        [P_SYSCALL] = 1U << P_RUNNING,
+        [P_STOPPED] = 1U << P_RUNNING | 1U << P_DEAD,
+    };
+    GORT_CHECK(next_states[from] & 1U << to, "illegal change of a P's state");
+    GORT_CHECK(gort__p_state(p) == from, "a P's state changed behind its owner");
+    store_relaxed(&p->state, (uint8_t)to);
+}
+
+/* From anybody but the owner, the answer may be out of date. */
+static inline bool gort__p_has_work(const struct p *p) {
+    return !gort__runq_is_empty(&p->runq) || gort__seedq_count(&p->seeds) > 0;
+}
+
+#endif

@@ -1,0 +1,43 @@
+#include "sched/state/sched.h"
+
+#include "sched/event/poller.h"
+#include "sched/state/observe.h"
+
+struct sched gort__sched;
+struct p gort__procs[MAX_PROCS];
+__attribute__((used)) THREAD_LOCAL struct m *gort__m; /* only assembly reads it */
+void (*_Atomic gort__tracer)(enum trace_event event, struct p *p, const struct g *g,
+                             uint64_t detail);
+
+void gort__sched_unlock(void) {
+    struct sched *sched = &gort__sched;
+    struct m *m = sched->ms_to_wake;
+    bool watcher = sched->wake_watcher;
+    bool monitor = sched->wake_monitor;
+    bool creator = sched->wake_creator;
+    bool yields_cpu = sched->yields_cpu;
+    sched->ms_to_wake = NULL;
+    sched->yields_cpu = false;
+    sched->wake_watcher = sched->wake_monitor = sched->wake_creator = false;
+    gort__unlock(&sched->lock, RANK_SCHED);
+
+    gort__racy();
+    /* The kernel sees no idle CPU yet, and often queues the thread behind a busy one for a tick. */
+    if (m && yields_cpu && load_relaxed(&m->thread_id) != 0) {
+        m->drawn_near = gort__os_thread_draw_near(load_relaxed(&m->thread_id), &m->usual_cpus);
+    }
+    while (m) {
+        struct m *next = m->next_to_wake;
+        gort__note_wake(&m->note);
+        m = next;
+    }
+    if (watcher) {
+        gort__poller_interrupt();
+    }
+    if (creator) {
+        gort__note_wake(&sched->creator_note);
+    }
+    if (monitor) {
+        gort__note_wake(&sched->monitor_note);
+    }
+}

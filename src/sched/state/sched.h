@@ -1,0 +1,92 @@
+/* sched.h: what all Ms and Ps share. */
+#ifndef GORT_SCHED_STATE_SCHED_H
+#define GORT_SCHED_STATE_SCHED_H
+
+#include "sched/state/m.h"
+#include "sched/state/p.h"
+
+/* The Gs in the global queue are of four kinds. */
+enum global_kind {
+    GLOBAL_READY,     /* ordinary ones, which did not fit in a P's ring or were woken without a P */
+    GLOBAL_LOCKED,    /* each has its own thread, asleep until it is given a P */
+    GLOBAL_PREEMPTED, /* the same, and they have used up their slices */
+    GLOBAL_SPENT,     /* they used up their slices and yielded, so any thread can run them */
+    GLOBAL_KINDS,
+};
+
+struct sched {
+    /* Read on hot paths, and written only as Ps go idle or wake. */
+    OWN_CACHE_LINE _Atomic int idle_p_count;
+    _Atomic int spinning_count;
+    _Atomic int proc_count;
+    _Atomic int most_procs;     /* the highest that proc_count has been */
+    _Atomic bool thread_wanted; /* a P is idle only for want of an M */
+    _Atomic bool resizing;
+    _Atomic int64_t watching_until; /* when the watcher will wake unasked; 0 if there is none */
+    struct stack_pool *default_pool;
+    bool under_main; /* the program called gort_main */
+
+    /* Under the lock, though the atomic ones are also read without it, as hints. */
+    OWN_CACHE_LINE struct lock lock;
+    _Atomic uint32_t queued[GLOBAL_KINDS];
+    struct g_list queues[GLOBAL_KINDS];
+    _Atomic uint64_t queued_seeds; /* in the bank, and under its lock instead (newq_global.h) */
+    struct p *idle_ps;
+    struct list idle_ms;         /* the warmest first */
+    struct m *watcher;           /* the idle M that sleeps in the poller until the next timer */
+    bool spare_wanted;           /* there will soon be a use for an idle M */
+    _Atomic bool exiting;        /* gort_runtime_stop is ending the threads */
+    _Atomic bool monitor_asleep; /* until a P is put to work */
+
+    /* Wake-ups that gort__sched_unlock() owes. */
+    struct m *ms_to_wake;
+    bool yields_cpu; /* the caller is about to sleep, so the last M that it chose gets its CPU */
+    bool wake_watcher, wake_monitor, wake_creator;
+    struct note monitor_note, creator_note;
+
+    OWN_CACHE_LINE _Atomic(struct m *) all_ms; /* only grows; skip those whose thread_id is 0 */
+    _Atomic int thread_count;                  /* the runtime's own, which excludes gort_main's */
+    _Atomic uint64_t issued_ids;
+    struct counters counters; /* for callers without a P, which add atomically */
+
+    /* From here on, fields outlive gort_runtime_stop. */
+    _Atomic int stuck_guest_count; /* plain threads that only another call into gort can wake */
+};
+
+extern INTERNAL struct sched gort__sched;
+
+static inline void gort__sched_lock(void) {
+    gort__lock(&gort__sched.lock, RANK_SCHED);
+}
+
+/* Then wakes whoever was chosen under the lock, who would otherwise find it held. */
+void gort__sched_unlock(void);
+
+static inline int gort__proc_count(void) {
+    return load_acquire(&gort__sched.proc_count);
+}
+
+/* How many Ps are neither idle nor looking for work. It is only a hint. */
+static inline int gort__busy_p_count(void) {
+    return gort__proc_count() - load_relaxed(&gort__sched.idle_p_count) -
+           load_relaxed(&gort__sched.spinning_count);
+}
+
+#define FOR_EACH_P(name)                                                            \
+    for (struct p * (name) = gort__procs, *end_of_ps = (name) + gort__proc_count(); \
+         (name) < end_of_ps; (name)++)
+
+/* Changes whenever a goroutine starts to run. */
+static inline uint64_t gort__switch_count(void) {
+    uint64_t sum = 0;
+    FOR_EACH_P(p) {
+        sum += load_relaxed(&p->switches);
+    }
+    return sum;
+}
+
+#define FOR_EACH_M(name)                                                \
+    for (struct m * (name) = load_acquire(&gort__sched.all_ms); (name); \
+         (name) = (name)->next_in_all)
+
+#endif
