@@ -45,9 +45,9 @@ static struct g *make_main_goroutine(struct program *program) {
     if (!m) {
         gort__fatal("gort_main: out of memory");
     }
-    struct seed seed = {.fn = run_program, .arg = program, .extras = &extras, .id = 1};
-    gort__life_announce(guest, &seed);
-    struct g *g = gort__life_begin(NULL, &seed);
+    struct newg newg = {.fn = run_program, .arg = program, .extras = &extras, .id = 1};
+    gort__life_announce(guest, &newg);
+    struct g *g = gort__life_begin(NULL, &newg);
     g->origin.extras = NULL;
     g->thread_locks = 1;
     g->tied = true;

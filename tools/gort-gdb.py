@@ -91,21 +91,21 @@ class Runtime:
                         record = arena["records"] + (index * BLOCK_SLOTS + slot) * RECORD_SIZE
                         yield record.cast(self.g_type.pointer()).dereference()
 
-    def seeds(self) -> Iterator[Any]:
+    def newgs(self) -> Iterator[Any]:
         for index in range(int(self.sched["proc_count"])):
-            queue = self.procs[index]["seeds"]
+            queue = self.procs[index]["newq"]
             size = queue["slots"].type.range()[1] + 1
             for position in range(int(queue["head"]), int(queue["tail"])):
                 yield queue["slots"][position % size]
-        bank = runtime_symbol("bank", "bank")
-        chunk_type = gdb.lookup_type("struct seed_chunk", bank.symtab.static_block())
-        for link in linked(bank.value()["chunks"]["first"], "next"):
+        global_newq = runtime_symbol("global_newq", "global_newq")
+        chunk_type = gdb.lookup_type("struct newg_chunk", global_newq.symtab.static_block())
+        for link in linked(global_newq.value()["chunks"]["first"], "next"):
             chunk = link.address.cast(chunk_type.pointer())
             for position in range(int(chunk["head"]), int(chunk["tail"])):
-                yield chunk["seeds"][position]
+                yield chunk["newgs"][position]
 
     def goroutines(self) -> Iterator["Goroutine"]:
-        found = [Goroutine(self, seed, None, "not started") for seed in self.seeds()]
+        found = [Goroutine(self, newg, None, "not started") for newg in self.newgs()]
         for g in self.records():
             state = self.states[int(g["state"])]
             if state == "G_WAITING":
@@ -203,9 +203,9 @@ def describe_address(pc: int) -> str:
 
 
 class Goroutine:
-    def __init__(self, runtime: Runtime, seed: Any, g: Any, status: str) -> None:
-        self.runtime, self.seed, self.g, self.status = runtime, seed, g, status
-        self.id = int(seed["id"])
+    def __init__(self, runtime: Runtime, newg: Any, g: Any, status: str) -> None:
+        self.runtime, self.newg, self.g, self.status = runtime, newg, g, status
+        self.id = int(newg["id"])
         self.thread = runtime.thread_of.get(int(g.address)) if g is not None else None
 
     def heading(self) -> str:
@@ -215,8 +215,8 @@ class Goroutine:
             notes += ["locked to thread"] if self.g["thread_locks"] else []
             notes += [f"thread {self.thread.num}"] if self.thread else []
         name = ""
-        if self.seed["extras"] and self.seed["extras"]["name"]:
-            name = " " + quoted(self.seed["extras"]["name"].string("utf-8", "replace"))
+        if self.newg["extras"] and self.newg["extras"]["name"]:
+            name = " " + quoted(self.newg["extras"]["name"].string("utf-8", "replace"))
         return f"goroutine {self.id}{name} [{', '.join(notes)}]"
 
     def has_started(self) -> bool:
@@ -276,7 +276,7 @@ class Goroutine:
                 continue
             if not self.runtime.owns(frame):
                 return f"{frame.name()} at {place.symtab.filename}:{place.line}"
-        return describe_address(int(self.seed["fn"]))
+        return describe_address(int(self.newg["fn"]))
 
     def print_backtrace(self, full: bool) -> None:
         print(f"{self.heading()}:")
@@ -288,10 +288,10 @@ class Goroutine:
                 for local in gdb.execute("info locals", to_string=True).splitlines():
                     print(f"        {local}")
         if not self.has_started():
-            print(f"will run {describe_address(int(self.seed['fn']))}")
-        if self.seed["spawn_pc"]:
-            parent = int(self.seed["parent_id"])
-            print(f"created by {describe_address(int(self.seed['spawn_pc']) - 1)}"
+            print(f"will run {describe_address(int(self.newg['fn']))}")
+        if self.newg["spawn_pc"]:
+            parent = int(self.newg["parent_id"])
+            print(f"created by {describe_address(int(self.newg['spawn_pc']) - 1)}"
                   + (f" in goroutine {parent}" if parent else ""))
 
     def run_in_frame(self, number: int, command: str) -> None:

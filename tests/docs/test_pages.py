@@ -56,7 +56,7 @@ class FollowTheSource(unittest.TestCase):
     def test_the_diagrams_are_the_tables_of_legal_moves(self) -> None:
         for letter, diagram in zip("GP", blocks(SCHEDULER, "mermaid"), strict=True):
             state = rf"\b{letter}_(?!BIT)[A-Z]+"
-            header = read(ROOT / f"src/sched/{letter.lower()}.h")
+            header = read(ROOT / f"src/sched/state/{letter.lower()}.h")
             table = header.partition("next_states[] = {")[2].partition("};")[0]
             legal = {(old, new) for old, row in re.findall(rf"\[({state})\] =([^,]*),", table)
                      for new in re.findall(state, row)}

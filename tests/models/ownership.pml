@@ -1,8 +1,8 @@
-/* ownership.pml: who may use a P as it is claimed, given up on a signal, regained after a blocking
+/* ownership.pml: who may use a P as it is retaken, given up on a signal, regained after a blocking
  * call or stopped for a resize; and who may run while the world is stopped.
  *
- * Mirrors:  gort__enter_as(), gort__enter_past_claims(), gort__attend(), gort__leave(),
- *           gort__claim(), gort__m_lose_p(), take_p(), ask_to_make_way(), gort__syscall_announce(),
+ * Mirrors:  gort__enter_as(), gort__enter_past_retakes(), gort__attend(), gort__leave(),
+ *           gort__retake(), gort__m_lose_p(), take_p(), ask_to_make_way(), gort__syscall_announce(),
  *           hand_off_unasked(), gort__syscall_end(), gort__make_way(), gort__make_way_in_place(),
  *           on_signal(), disarm(), gort__p_release_locked(), stop_all(), gort__world_stop(),
  *           has_halted(), gort__m_rise(), gort__m_freeze().
@@ -24,11 +24,11 @@ bool resizing, stopped, rival_waits, rival_has_p;
 /* The goroutine's M. */
 bool has_p = true, next_p, waits, resting, timer_armed;
 bool inside, inside_in_memory;
-bool m_preempt, m_claim, m_no_p, m_freeze, m_announced; /* m->attention */
+bool m_preempt, m_retake, m_no_p, m_freeze, m_announced; /* m->attention */
 
 /* Only for the assertions. */
 bool in_use;   /* somebody is at work on the P's queues and caches */
-bool arming;   /* the signal is yet to be armed after a claim */
+bool arming;   /* the signal is yet to be armed after a retake */
 bool scanning; /* gort__world_stop() has returned */
 
 #define MUST_MAKE_WAY (m_no_p || (m_preempt && has_p))
@@ -125,12 +125,12 @@ inline make_way() {
 
 inline leave() { atomic { inside = false; inside_in_memory = false } }
 
-inline enter_past_claims() {
+inline enter_past_retakes() {
     do
     ::  atomic { inside = true; inside_in_memory = true };
         if
-#ifndef WITHOUT_AWAITING_CLAIM
-        :: m_claim -> leave(); !m_claim
+#ifndef WITHOUT_AWAITING_RETAKE
+        :: m_retake -> leave(); !m_retake
 #endif
         :: else -> break
         fi
@@ -138,7 +138,7 @@ inline enter_past_claims() {
 }
 
 inline attend() {
-    enter_past_claims();
+    enter_past_retakes();
     if
     :: m_freeze -> freeze()
     :: else
@@ -173,7 +173,7 @@ inline announce() {
 inline call_runtime() {
     inside = true;
     if
-    :: m_preempt || m_claim || m_no_p || m_freeze || m_announced -> attend()
+    :: m_preempt || m_retake || m_no_p || m_freeze || m_announced -> attend()
     :: else
     fi;
     if
@@ -196,7 +196,7 @@ inline call_runtime() {
 }
 
 inline on_timer_signal() {
-    enter_past_claims();
+    enter_past_retakes();
     freeze();
     if
     :: MUST_MAKE_WAY && !m_announced -> make_way()
@@ -222,7 +222,7 @@ active proctype goroutine() {
         fi;
         call_runtime()
     :: timer_armed -> on_timer_signal()
-    :: stopped -> enter_past_claims(); freeze(); leave() /* the stopper's signal */
+    :: stopped -> enter_past_retakes(); freeze(); leave() /* the stopper's signal */
     od
 }
 
@@ -240,26 +240,26 @@ inline barrier() { inside_in_memory = inside }
 
 inline take_p() {
     has_p; /* p->m */
-    m_claim = true;
-#ifndef WITHOUT_BARRIER_IN_CLAIM
+    m_retake = true;
+#ifndef WITHOUT_BARRIER_IN_RETAKE
     barrier();
 #endif
-    claimed = !inside_in_memory;
+    retaken = !inside_in_memory;
 #ifndef WITHOUT_OWNER_RECHECK
-    claimed = claimed && has_p;
+    retaken = retaken && has_p;
 #endif
     if
-    :: claimed ->
-        atomic { claimed = false; arming = true };
+    :: retaken ->
+        atomic { retaken = false; arming = true };
         lose_p();
-        m_claim = false;
+        m_retake = false;
         release();
         if
         :: !m_announced -> timer_armed = true
         :: else
         fi;
         arming = false
-    :: else -> m_claim = false
+    :: else -> m_retake = false
     fi
 }
 
@@ -296,7 +296,7 @@ inline stop_world() {
 }
 
 active proctype controller() {
-    bool claimed;
+    bool retaken;
     do
     :: take_p()
     :: has_p -> m_preempt = true; timer_armed = true /* ask_to_make_way() */

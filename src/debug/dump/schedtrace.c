@@ -23,8 +23,8 @@ static void print_m_id(struct output *out, const char *label, const struct m *m)
 
 /* Unstarted goroutines count, as they do in Go. */
 static uint64_t queue_length(const struct p *p) {
-    int64_t seeds = gort__seedq_count(&p->seeds);
-    return gort__runq_length(&p->runq) + (uint64_t)(seeds > 0 ? seeds : 0);
+    int64_t newgs = gort__newq_count(&p->newq);
+    return gort__runq_length(&p->runq) + (uint64_t)(newgs > 0 ? newgs : 0);
 }
 
 static int idle_m_count(void) {
@@ -39,7 +39,7 @@ static int idle_m_count(void) {
 
 static void print_summary(struct output *out, int64_t now) {
     const struct sched *sched = &gort__sched;
-    uint64_t queued = load_relaxed(&sched->queued_seeds);
+    uint64_t queued = load_relaxed(&sched->queued_newgs);
     for (int kind = 0; kind < GLOBAL_KINDS; kind++) {
         queued += load_relaxed(&sched->queued[kind]);
     }

@@ -10,7 +10,7 @@
 enum { BUCKET_COUNT = 1 << 16, PRECEDENT_COUNT = 127, CHUNK_SIZE = 1 << 20 };
 
 /* The lock of a queue may be held by a thread that has crashed. */
-#define SEEDS_PATIENCE (2 * SECOND)
+#define NEWGS_PATIENCE (2 * SECOND)
 
 struct chunk {
     struct chunk *previous;
@@ -234,8 +234,8 @@ struct look {
     struct member member;
 };
 
-static void read_name(struct member *member, const struct seed *seed) {
-    const struct extras *extras = seed->extras;
+static void read_name(struct member *member, const struct newg *newg) {
+    const struct extras *extras = newg->extras;
     const char *name = extras ? extras->name : NULL;
     if (name) {
         size_t length = strnlen(name, NAME_KEPT + 1);
@@ -244,13 +244,13 @@ static void read_name(struct member *member, const struct seed *seed) {
     }
 }
 
-static struct look look_of(struct snapshot *snapshot, const struct seed *seed, const char *status) {
+static struct look look_of(struct snapshot *snapshot, const struct newg *newg, const char *status) {
     return (struct look){
         .snapshot = snapshot,
         .likeness = {.status = status,
-                     .function = (uintptr_t)seed->fn,
-                     .spawn_pc = (uintptr_t)seed->spawn_pc},
-        .member = {.id = seed->id, .parent_id = seed->parent_id},
+                     .function = (uintptr_t)newg->fn,
+                     .spawn_pc = (uintptr_t)newg->spawn_pc},
+        .member = {.id = newg->id, .parent_id = newg->parent_id},
     };
 }
 
@@ -371,14 +371,14 @@ const struct g *gort__snapshot_add_caller(struct snapshot *snapshot,
     return NULL;
 }
 
-static void add_seed(const struct seed *seed, void *snapshot) {
-    struct look look = look_of(snapshot, seed, "runnable, not started");
-    read_name(&look.member, seed);
+static void add_newg(const struct newg *newg, void *snapshot) {
+    struct look look = look_of(snapshot, newg, "runnable, not started");
+    read_name(&look.member, newg);
     file(snapshot, &look.likeness, &look.member);
 }
 
-static void add_seeds(void *snapshot) {
-    gort__world_each_seed(add_seed, snapshot);
+static void add_newgs(void *snapshot) {
+    gort__world_each_newg(add_newg, snapshot);
 }
 
 void gort__snapshot_add_all(struct snapshot *snapshot, const struct g *except) {
@@ -388,5 +388,5 @@ void gort__snapshot_add_all(struct snapshot *snapshot, const struct g *except) {
             gort__snapshot_add(snapshot, g, NULL);
         }
     }
-    gort__shield_await(snapshot->shield, add_seeds, snapshot, SEEDS_PATIENCE);
+    gort__shield_await(snapshot->shield, add_newgs, snapshot, NEWGS_PATIENCE);
 }

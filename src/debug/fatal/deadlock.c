@@ -34,14 +34,14 @@ static struct watch {
     bool any_goroutine;
 } watch;
 
-/* Only seeds need be looked for: a queued G is not parked. */
+/* Only newgs need be looked for: a queued G is not parked. */
 static bool has_work(void) {
     FOR_EACH_P(p) {
         if (gort__p_state(p) != P_IDLE || gort__p_has_work(p)) {
             return true;
         }
     }
-    return load_relaxed(&gort__sched.queued_seeds) > 0;
+    return load_relaxed(&gort__sched.queued_newgs) > 0;
 }
 
 static bool may_wake_by_itself(const struct g *g) {

@@ -20,23 +20,23 @@ static void make_way(struct switch_frame *frame, void *arg) {
     m->captured = NULL;
 }
 
-unsigned gort__enter_past_claims(struct m *m) {
+unsigned gort__enter_past_retakes(struct m *m) {
     for (;;) {
         atomic_exchange(&m->inside, true); /* the fence that M_FENCE asks for */
         unsigned attention = atomic_load(&m->attention);
-        if (!(attention & M_CLAIM)) {
+        if (!(attention & M_RETAKE)) {
             return attention;
         }
-        /* Waiting inside would defeat every claim on a thread that calls gort often. */
+        /* Waiting inside would defeat every retake on a thread that calls gort often. */
         store_release(&m->inside, false);
-        for (unsigned round = 0; load_relaxed(&m->attention) & M_CLAIM;) {
+        for (unsigned round = 0; load_relaxed(&m->attention) & M_RETAKE;) {
             gort__back_off(&round);
         }
     }
 }
 
 struct g *gort__attend(struct m *m, enum entry entry) {
-    unsigned attention = gort__enter_past_claims(m);
+    unsigned attention = gort__enter_past_retakes(m);
     struct g *self = load_relaxed(&m->g);
     if (attention & M_FREEZE) {
         if (gort__world_is_stopped_by(self)) {

@@ -7,12 +7,12 @@
  *
  * Outside them the P can be taken at any time, yet entering costs no locked instruction:
  *
- *     entering                        claiming (retake.h)
- *     m->inside = true                m->attention |= M_CLAIM
+ *     entering                        retaking (retake.h)
+ *     m->inside = true                m->attention |= M_RETAKE
  *     compiler barrier                barrier in every thread (membarrier)
  *     read m->attention               read m->inside
  *
- * Either the thread sees the claim and waits for its outcome, or the claimer sees the thread. */
+ * Either the thread sees the retake and waits for its outcome, or the retaker sees the thread. */
 #ifndef GORT_SCHED_GOROUTINE_ENTER_H
 #define GORT_SCHED_GOROUTINE_ENTER_H
 
@@ -27,8 +27,8 @@ enum entry {
     ENTRY_PROLOGUE, /* it keeps its thread, and is there only to be preempted */
 };
 
-/* Sets m->inside, once any claim has been decided. Returns m->attention. */
-unsigned gort__enter_past_claims(struct m *m);
+/* Sets m->inside, once any retake has been decided. Returns m->attention. */
+unsigned gort__enter_past_retakes(struct m *m);
 struct g *gort__attend(struct m *m, enum entry entry);
 
 ALWAYS_INLINE struct g *gort__enter_as(enum entry entry) {
@@ -39,7 +39,7 @@ ALWAYS_INLINE struct g *gort__enter_as(enum entry entry) {
     GORT_ASSERT(!load_relaxed(&m->inside));
     store_relaxed(&m->inside, true);
     atomic_signal_fence(memory_order_seq_cst);
-    /* Acquire: pairs with the end of a claim. */
+    /* Acquire: pairs with the end of a retake. */
     if (unlikely(load_acquire(&m->attention))) {
         return gort__attend(m, entry);
     }
@@ -67,7 +67,7 @@ ALWAYS_INLINE void gort__leave(struct g *self) {
         gort__guest_leave();
         return;
     }
-    /* Release: hands the P to a claimer's acquire. */
+    /* Release: hands the P to a retaker's acquire. */
     store_release(&self->m->inside, false);
 }
 

@@ -8,14 +8,14 @@
 /* With nothing else on this P, a yield is most likely a wait for something queued globally. */
 static NOINLINE void look_further(struct p *p) {
     if (gort__global_has_work() || load_relaxed(&gort__sched.thread_wanted)) {
-        p->chores.spent_served = 0; /* a spent G need not wait for its time */
-        store_relaxed(&p->chores_at, 0);
+        p->tick.long_served = 0; /* a spent G need not wait for its time */
+        store_relaxed(&p->tick_at, 0);
     }
 }
 
-/* Seeds come after the ring, where a yielder would keep them waiting. So one goes ahead of it. */
-static NOINLINE void promote_seed(struct p *p) {
-    struct g *g = load_relaxed(&p->runq.next) ? NULL : gort__pick_seed(p);
+/* Newgs come after the ring, where a yielder would keep them waiting. So one goes ahead of it. */
+static NOINLINE void promote_newg(struct p *p) {
+    struct g *g = load_relaxed(&p->runq.next) ? NULL : gort__pick_newg(p);
     if (g) {
         gort__runq_put_next(&p->runq, g);
     }
@@ -33,8 +33,8 @@ void gort_yield(void) {
         gort__queue_global(self);
     } else {
         struct p *p = gort__p_of(self);
-        if (unlikely(gort__seedq_count(&p->seeds) > 0)) {
-            promote_seed(p);
+        if (unlikely(gort__newq_count(&p->newq) > 0)) {
+            promote_newg(p);
         } else if (unlikely(gort__runq_is_empty(&p->runq))) {
             look_further(p);
         }

@@ -8,16 +8,16 @@
 void (*_Atomic gort__release_locals)(struct g *self);
 void (*_Atomic gort__release_ctx)(struct g *self);
 
-static bool has_odd_stack(const struct seed *seed) {
-    return seed->extras && seed->extras->pool && seed->extras->pool != gort__sched.default_pool;
+static bool has_odd_stack(const struct newg *newg) {
+    return newg->extras && newg->extras->pool && newg->extras->pool != gort__sched.default_pool;
 }
 
-ALWAYS_INLINE void become(struct p *p, struct g *g, const struct seed *seed) {
-    g->origin = *seed;
+ALWAYS_INLINE void become(struct p *p, struct g *g, const struct newg *newg) {
+    g->origin = *newg;
     g->blocks_long = false;
-    g->private_stack = seed->extras && seed->extras->private_stack;
+    g->private_stack = newg->extras && newg->extras->private_stack;
     if (likely(p)) {
-        p->seeds_started++;
+        p->newgs_started++;
     }
 }
 
@@ -73,23 +73,23 @@ void gort__life_bury(struct p *p, struct g *g) {
     }
 }
 
-/* Returns only if the next goroutine is a seed, which then takes over this G where it stands. */
+/* Returns only if the next goroutine is a newg, which then takes over this G where it stands. */
 ALWAYS_INLINE void end_or_pass_on(struct p *p, struct g *self) {
-    if (unlikely(self->tied || self->odd_stack || self->segments || gort__chores_are_due(p) ||
+    if (unlikely(self->tied || self->odd_stack || self->segments || gort__tick_is_due(p) ||
                  gort__switches_are_observed())) {
         end_on_g0(self);
     }
     struct g *next = gort__pick_started(p);
-    const struct seed *seed = next ? NULL : gort__seedq_pop(&p->seeds);
-    if (seed && likely(!has_odd_stack(seed))) {
-        become(p, self, seed);
+    const struct newg *newg = next ? NULL : gort__newq_pop(&p->newq);
+    if (newg && likely(!has_odd_stack(newg))) {
+        become(p, self, newg);
         gort__credit_return(p);
         add_owned(&p->switches, 1);
         gort__arch_reset_modes();
         return;
     }
-    if (seed) {
-        next = gort__life_begin(p, seed);
+    if (newg) {
+        next = gort__life_begin(p, newg);
     }
     gort__g_move(self, G_RUNNING, G_DEAD);
     gort__cache_put(p, self);
@@ -118,20 +118,20 @@ __attribute__((hot)) static void gort__goroutine(void *arg) {
     }
 }
 
-struct g *gort__life_begin(struct p *p, const struct seed *seed) {
+struct g *gort__life_begin(struct p *p, const struct newg *newg) {
     struct g *g;
-    if (unlikely(!p || has_odd_stack(seed))) {
+    if (unlikely(!p || has_odd_stack(newg))) {
         struct stack *stack;
-        gort__stack_take(seed->extras->pool, &stack, 1);
+        gort__stack_take(newg->extras->pool, &stack, 1);
         g = (struct g *)stack;
         g->odd_stack = true;
     } else {
         g = gort__cache_take(p);
         g->odd_stack = false;
     }
-    become(p, g, seed);
+    become(p, g, newg);
     if (gort__observed_by(OBSERVER_SANITIZER)) {
-        gort__sanitizers_sprout(g);
+        gort__sanitizers_create(g);
     }
     store_relaxed(&g->sp, gort__arch_prepare(g->stack.top, gort__goroutine, g));
     gort__g_move(g, load_relaxed(&g->state) == G_IDLE ? G_IDLE : G_DEAD, G_RUNNABLE);

@@ -5,18 +5,18 @@
 #include "sched/goroutine/enter.h"
 #include "sched/state/observe.h"
 
-/* Counts a seed as a live goroutine, before anybody can start it. */
-ALWAYS_INLINE void gort__life_announce(struct g *self, const struct seed *seed) {
+/* Counts a newg as a live goroutine, before anybody can start it. */
+ALWAYS_INLINE void gort__life_announce(struct g *self, const struct newg *newg) {
     GORT_COUNT(self, spawns, 1);
     if (gort__observed_by(OBSERVER_SANITIZER)) {
-        gort__sanitizers_spawn(seed);
+        gort__sanitizers_spawn(newg);
     }
-    gort__trace(TRACE_SPAWN, gort__p_of(self), self, seed->id);
+    gort__trace(TRACE_SPAWN, gort__p_of(self), self, newg->id);
 }
 
-/* Gives a seed a stack. Returns a runnable G that the caller owns. Without a P, the seed must name
+/* Gives a newg a stack. Returns a runnable G that the caller owns. Without a P, the newg must name
  * its pool. */
-struct g *gort__life_begin(struct p *p, const struct seed *seed);
+struct g *gort__life_begin(struct p *p, const struct newg *newg);
 
 /* Outside the runtime, once its deferred calls have run: ends the calling goroutine. */
 NORETURN void gort__g_exit(struct g *self);

@@ -1,7 +1,7 @@
 /* pick.h: the order in which a P runs its own work.
  *
  * The G woken last comes first, while what it needs is in the cache. Then comes the ring, and then
- * the newest seed: finishing what has started before starting more keeps few stacks in use.
+ * the newest newg: finishing what has started before starting more keeps few stacks in use.
  * tick.c sees to whatever this order would starve. */
 #ifndef GORT_SCHED_GOROUTINE_PICK_H
 #define GORT_SCHED_GOROUTINE_PICK_H
@@ -25,15 +25,15 @@ ALWAYS_INLINE struct g *gort__pick_started(struct p *p) {
     return g ? g : gort__runq_take_next(&p->runq);
 }
 
-ALWAYS_INLINE struct g *gort__pick_seed(struct p *p) {
-    const struct seed *seed = gort__seedq_pop(&p->seeds);
-    return seed ? gort__life_begin(p, seed) : NULL;
+ALWAYS_INLINE struct g *gort__pick_newg(struct p *p) {
+    const struct newg *newg = gort__newq_pop(&p->newq);
+    return newg ? gort__life_begin(p, newg) : NULL;
 }
 
 /* Returns a runnable G that is not tied, or NULL. */
 ALWAYS_INLINE struct g *gort__pick(struct p *p) {
     struct g *g = gort__pick_started(p);
-    return g ? g : gort__pick_seed(p);
+    return g ? g : gort__pick_newg(p);
 }
 
 #endif

@@ -28,11 +28,11 @@ static void resume(struct p *p, struct g *g, enum g_state from) {
 static void end_slice(struct p *p, struct g *g, int64_t now) {
     add_owned(&p->counters.preemptions, 1);
     /* The wait of older spent Gs is not to be prolonged by a stream of newcomers. */
-    if (load_relaxed(&p->spent_switch) == load_relaxed(&p->switches) ||
-        gort__global_spent_count() == 0) {
-        p->chores.spent_served = now;
+    if (load_relaxed(&p->long_switch) == load_relaxed(&p->switches) ||
+        gort__global_long_count() == 0) {
+        p->tick.long_served = now;
     }
-    store_relaxed(&p->chores_at, 0);
+    store_relaxed(&p->tick_at, 0);
     gort__trace(TRACE_PREEMPT, p, g, 0);
 }
 
@@ -52,14 +52,14 @@ static void regain_p(struct m *m, struct g *self) {
     gort__switch_to_g0(self);
 }
 
-static void yield_as_spent(struct p *p, struct g *self) {
+static void yield_as_long(struct p *p, struct g *self) {
     end_slice(p, self, gort__os_now());
     gort__g_move(self, G_RUNNING, G_RUNNABLE);
     if (self->tied) {
         gort__queue_global(self);
     } else {
         gort__sched_lock();
-        gort__global_put_locked(GLOBAL_SPENT, self);
+        gort__global_put_locked(GLOBAL_LONG, self);
         gort__wake_p_locked();
         gort__sched_unlock();
     }
@@ -75,7 +75,7 @@ void gort__make_way(struct g *self) {
     if (!p) {
         regain_p(m, self);
     } else if (must) {
-        yield_as_spent(p, self);
+        yield_as_long(p, self);
     }
 }
 
@@ -98,7 +98,7 @@ static void wait_as_preempted_and_unlock(struct m *m, struct g *g, enum g_state 
     gort__signals_disarm(m);
     gort__m_await_p(m);
     struct p *p = load_relaxed(&m->p);
-    store_relaxed(&p->spent_switch, load_relaxed(&p->switches) + 1);
+    store_relaxed(&p->long_switch, load_relaxed(&p->switches) + 1);
     resume(p, g, G_PREEMPTED);
     gort__signals_arm_early(m);
 }
@@ -114,12 +114,12 @@ static void give_up_p_in_place(struct m *m, struct p *p, struct g *g) {
     int64_t now = gort__os_now();
     gort__sched_lock();
     bool wants_fresh_m = gort__p_needs_fresh_m(p, now);
-    if (!gort__p_bequeath_locked(p, wants_fresh_m)) {
+    if (!gort__p_pass_locked(p, wants_fresh_m)) {
         gort__sched_unlock();
         atomic_fetch_and(&m->attention, ~(unsigned)(M_OVERDUE | (wants_fresh_m ? 0 : M_PREEMPT)));
         return;
     }
-    if (is_crowded() && load_relaxed(&p->spent_switch) != load_relaxed(&p->switches)) {
+    if (is_crowded() && load_relaxed(&p->long_switch) != load_relaxed(&p->switches)) {
         p->debt = CROWD_DEBT;
     }
     end_slice(p, g, now);

@@ -1,4 +1,4 @@
-/* preempt.h: a goroutine's side of making way, when its slice is over or its P has been claimed. */
+/* preempt.h: a goroutine's side of making way, when its slice is over or its P has been retaken. */
 #ifndef GORT_SCHED_GOROUTINE_PREEMPT_H
 #define GORT_SCHED_GOROUTINE_PREEMPT_H
 
@@ -14,9 +14,9 @@ static inline bool gort__must_make_way(const struct m *m) {
 
 /* If m's G has used up a slice before, the time of its P's next timer; and otherwise NEVER. Such a
  * G makes way for that timer at the first signal, without waiting for the monitor to ask. */
-static inline int64_t gort__spent_until(const struct m *m) {
+static inline int64_t gort__long_until(const struct m *m) {
     const struct p *p = load_relaxed(&m->p);
-    return p && load_relaxed(&p->spent_switch) == load_relaxed(&p->switches)
+    return p && load_relaxed(&p->long_switch) == load_relaxed(&p->switches)
                ? gort__timers_next(&p->timers)
                : NEVER;
 }

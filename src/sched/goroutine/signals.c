@@ -37,7 +37,7 @@ void gort__signals_send(struct m *m) {
 }
 
 static bool timer_is_near(const struct m *m) {
-    int64_t until = gort__spent_until(m);
+    int64_t until = gort__long_until(m);
     return until != NEVER && until < gort__os_now() + gort__options.slice_ns;
 }
 
@@ -49,7 +49,7 @@ void gort__signals_arm_early(struct m *m) {
 
 static void ask_self_if_timer_is_due(struct m *m) {
     const struct p *p = load_relaxed(&m->p);
-    if (p && gort__spent_until(m) <= gort__os_now() &&
+    if (p && gort__long_until(m) <= gort__os_now() &&
         load_relaxed(&gort__sched.idle_p_count) == 0) {
         store_relaxed(&m->preempt_at, load_relaxed(&p->switches));
         atomic_fetch_or(&m->attention, M_PREEMPT);
@@ -93,7 +93,7 @@ static bool spare_once_in_libc(struct m *m, const ucontext_t *context) {
 }
 
 static void interrupt_goroutine(struct m *m, const ucontext_t *context, bool from_timer) {
-    unsigned attention = gort__enter_past_claims(m);
+    unsigned attention = gort__enter_past_retakes(m);
     m->context = context;
     if (!gort__world_is_stopped_by(load_relaxed(&m->g))) {
         gort__m_freeze(m);

@@ -17,7 +17,7 @@ bool gort__signals_arm(struct m *m);
 void gort__signals_send(struct m *m);
 
 /* On m's own thread. */
-void gort__signals_arm_early(struct m *m); /* if gort__spent_until() is near */
+void gort__signals_arm_early(struct m *m); /* if gort__long_until() is near */
 void gort__signals_disarm(struct m *m);
 void gort__signals_forget(struct m *m);
 

@@ -24,15 +24,15 @@ static struct stack_pool *pool_for(const struct extras *extras) {
     return extras && extras->pool ? extras->pool : gort__sched.default_pool;
 }
 
-static NOINLINE int spawn_without_p(struct g *self, struct seed seed) {
-    if (gort__stack_reserve(pool_for(seed.extras), 1) == 0) {
+static NOINLINE int spawn_without_p(struct g *self, struct newg newg) {
+    if (gort__stack_reserve(pool_for(newg.extras), 1) == 0) {
         return -ENOMEM;
     }
-    seed.id = issue_ids(1);
-    gort__life_announce(self, &seed);
-    if (!gort__bank_deposit(&seed)) {
+    newg.id = issue_ids(1);
+    gort__life_announce(self, &newg);
+    if (!gort__newq_global_put(&newg)) {
         atomic_fetch_sub(&gort__sched.counters.spawns, 1);
-        gort__stack_unreserve(pool_for(seed.extras), 1);
+        gort__stack_unreserve(pool_for(newg.extras), 1);
         return -ENOMEM;
     }
     gort__wake_p();
@@ -40,8 +40,8 @@ static NOINLINE int spawn_without_p(struct g *self, struct seed seed) {
 }
 
 static NOINLINE bool make_room(struct p *p) {
-    while (gort__seedq_room(&p->seeds) == 0) {
-        if (!gort__bank_deposit_from(&p->seeds)) {
+    while (gort__newq_room(&p->newq) == 0) {
+        if (!gort__newq_global_put_from(&p->newq)) {
             return false;
         }
     }
@@ -52,19 +52,19 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *ex
                         const void *spawn_pc) {
     struct p *p = gort__p_of(self);
     if (unlikely(!p)) {
-        return spawn_without_p(self, (struct seed){fn, arg, extras, spawn_pc, 0, self->origin.id});
+        return spawn_without_p(self, (struct newg){fn, arg, extras, spawn_pc, 0, self->origin.id});
     }
-    if (unlikely(gort__seedq_room(&p->seeds) == 0) && !make_room(p)) {
+    if (unlikely(gort__newq_room(&p->newq) == 0) && !make_room(p)) {
         return -ENOMEM;
     }
     bool is_odd = extras && extras->pool;
     if (unlikely(is_odd ? gort__stack_reserve(extras->pool, 1) == 0 : !gort__credit_take(p))) {
         return -ENOMEM;
     }
-    struct seed *seed = gort__seedq_vacancy(&p->seeds);
-    *seed = (struct seed){fn, arg, extras, spawn_pc, next_id(p), self->origin.id};
-    gort__life_announce(self, seed);
-    gort__seedq_publish(&p->seeds);
+    struct newg *newg = gort__newq_vacancy(&p->newq);
+    *newg = (struct newg){fn, arg, extras, spawn_pc, next_id(p), self->origin.id};
+    gort__life_announce(self, newg);
+    gort__newq_publish(&p->newq);
     gort__offer_work();
     return 0;
 }

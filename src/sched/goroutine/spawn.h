@@ -1,10 +1,10 @@
-/* spawn.h: making a seed. */
+/* spawn.h: making a newg. */
 #ifndef GORT_SCHED_GOROUTINE_SPAWN_H
 #define GORT_SCHED_GOROUTINE_SPAWN_H
 
 #include "sched/goroutine/life.h"
 
-/* Inside the runtime, under any lock that ranks above RANK_BANK: spawns fn(arg).
+/* Inside the runtime, under any lock that ranks above RANK_GLOBAL_NEWQ: spawns fn(arg).
  * Returns 0 or -ENOMEM. A plain thread needs gort__threads_ensure() to have succeeded. */
 int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc);
 

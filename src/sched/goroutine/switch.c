@@ -61,7 +61,7 @@ NOINLINE void gort__switch_away(struct g *self) {
     struct m *m = self->m;
     struct p *p = load_relaxed(&m->p);
     self->waiting_since = load_relaxed(&p->clock);
-    bool is_direct = !self->tied && !gort__chores_are_due(p) && !gort__switches_are_observed();
+    bool is_direct = !self->tied && !gort__tick_is_due(p) && !gort__switches_are_observed();
     switch_to(m, p, self, likely(is_direct) ? gort__pick(p) : NULL);
 }
 

@@ -20,8 +20,8 @@ ALWAYS_INLINE bool gort__switches_are_observed(void) {
     return gort__observed_by(OBSERVER_TRACER | OBSERVER_SANITIZER | OBSERVER_STACK_CHECK);
 }
 
-ALWAYS_INLINE bool gort__chores_are_due(const struct p *p) {
-    return load_relaxed(&p->switches) >= load_relaxed(&p->chores_at);
+ALWAYS_INLINE bool gort__tick_is_due(const struct p *p) {
+    return load_relaxed(&p->switches) >= load_relaxed(&p->tick_at);
 }
 
 #endif

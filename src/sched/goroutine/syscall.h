@@ -1,4 +1,4 @@
-/* syscall.h: announced blocking calls. The P stays with the M until the monitor claims it, unless
+/* syscall.h: announced blocking calls. The P stays with the M until the monitor retakes it, unless
  * the goroutine's last such call was long: then it is handed off at once. */
 #ifndef GORT_SCHED_GOROUTINE_SYSCALL_H
 #define GORT_SCHED_GOROUTINE_SYSCALL_H

@@ -18,13 +18,13 @@ __attribute__((weak, visibility("default"))) struct exceptions *__cxa_get_global
 
 static sigset_t host_mask;
 
-void gort__machines_start(void) {
+void gort__ms_start(void) {
     pthread_sigmask(SIG_BLOCK, NULL, &host_mask);
     sigdelset(&host_mask, gort__options.preempt_signal);
     sigdelset(&host_mask, SIGSEGV);
 }
 
-void gort__machines_stop(void) {
+void gort__ms_stop(void) {
     for (struct m *m = atomic_exchange(&gort__sched.all_ms, NULL), *next; m; m = next) {
         next = m->next_in_all;
         gort__os_unmap(m, sizeof *m);
@@ -63,7 +63,7 @@ void gort__m_settle_in(struct m *m) {
     if (gort__observed_by(OBSERVER_SANITIZER)) {
         gort__sanitizers_adopt(m);
     }
-    atomic_fetch_or(&m->attention, gort__claims_need_fences() ? M_FENCE : 0);
+    atomic_fetch_or(&m->attention, gort__retakes_need_fences() ? M_FENCE : 0);
     atomic_store(&m->thread_id, gort__os_thread_id());
     pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
     gort__m_rise(m);

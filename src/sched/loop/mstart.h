@@ -5,9 +5,9 @@
 #include "sched/state/sched.h"
 
 /* Before the first M: notes the caller's signal mask, which every M is to have. */
-void gort__machines_start(void);
+void gort__ms_start(void);
 /* After the last has been joined. */
-void gort__machines_stop(void);
+void gort__ms_stop(void);
 
 /* Returns a new record, which is in sched.all_ms, or NULL. */
 struct m *gort__m_new(void);

@@ -54,7 +54,7 @@ static struct g *find_work(struct m *m, struct p *p) {
     if (load_relaxed(&gort__sched.resizing)) {
         return NULL;
     }
-    struct g *g = gort__chores_are_due(p) ? gort__do_chores(m, p) : NULL;
+    struct g *g = gort__tick_is_due(p) ? gort__tick(m, p) : NULL;
     g = g ? g : gort__pick(p);
     bool searched = !g;
     g = g ? g : gort__search(m, p);

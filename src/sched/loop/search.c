@@ -38,7 +38,7 @@ static struct g *look_nearby(struct m *m, struct p *p, int64_t now) {
     struct g *g = gort__take_from_timers(m, &p->timers, now);
     g = g ? g : gort__take_from_global(p, GLOBAL_BATCH);
     g = g ? g : gort__global_take(GLOBAL_LOCKED);
-    g = g ? g : gort__take_from_bank(p, SEED_BATCH);
+    g = g ? g : gort__take_global_newg(p, NEWG_BATCH);
     return g ? g : gort__take_from_poller(m, now, NEVER);
 }
 
@@ -50,7 +50,7 @@ static struct g *look_everywhere(struct m *m, struct p *p, bool *saw_churn) {
         g = gort__steal(m, p, saw_churn);
     }
     g = g ? g : gort__pick(p); /* a timer may have spawned one */
-    return g ? g : gort__take_spent(p);
+    return g ? g : gort__take_long(p);
 }
 
 /* Another P keeps waking Gs and running them itself. If this M went idle, each of those wake-ups

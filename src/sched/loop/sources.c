@@ -61,25 +61,25 @@ struct g *gort__take_from_global(struct p *p, uint32_t extra) {
     return first;
 }
 
-struct g *gort__take_from_bank(struct p *p, uint32_t most) {
-    return gort__bank_withdraw(&p->seeds, most) ? gort__pick_seed(p) : NULL;
+struct g *gort__take_global_newg(struct p *p, uint32_t most) {
+    return gort__newq_global_take(&p->newq, most) ? gort__pick_newg(p) : NULL;
 }
 
-struct g *gort__take_spent(struct p *p) {
+struct g *gort__take_long(struct p *p) {
     /* Each kind is served in proportion to its length, as if they were one queue. */
-    uint32_t total = gort__global_spent_count();
+    uint32_t total = gort__global_long_count();
     if (total == 0) {
         return NULL;
     }
     bool preempted_first =
         gort__random_below(&p->random, total) < gort__global_count(GLOBAL_PREEMPTED);
-    struct g *g = gort__global_take(preempted_first ? GLOBAL_PREEMPTED : GLOBAL_SPENT);
+    struct g *g = gort__global_take(preempted_first ? GLOBAL_PREEMPTED : GLOBAL_LONG);
     if (!g) {
-        g = gort__global_take(preempted_first ? GLOBAL_SPENT : GLOBAL_PREEMPTED);
+        g = gort__global_take(preempted_first ? GLOBAL_LONG : GLOBAL_PREEMPTED);
     }
     if (g) {
-        p->chores.spent_served = load_relaxed(&p->clock);
-        store_relaxed(&p->spent_switch, load_relaxed(&p->switches) + 1);
+        p->tick.long_served = load_relaxed(&p->clock);
+        store_relaxed(&p->long_switch, load_relaxed(&p->switches) + 1);
     }
     return g;
 }

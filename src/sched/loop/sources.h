@@ -11,8 +11,8 @@ struct g *gort__take_from_timers(struct m *m, struct timers *timers, int64_t now
 struct g *gort__take_from_poller(struct m *m, int64_t now, int64_t since);
 /* Also moves up to `extra` Gs to the ring, which makes the lock rare. */
 struct g *gort__take_from_global(struct p *p, uint32_t extra);
-struct g *gort__take_from_bank(struct p *p, uint32_t most);
+struct g *gort__take_global_newg(struct p *p, uint32_t most);
 /* One that has used up a slice. It may be preempted, and so have its own thread. */
-struct g *gort__take_spent(struct p *p);
+struct g *gort__take_long(struct p *p);
 
 #endif

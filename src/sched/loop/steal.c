@@ -31,18 +31,18 @@ static struct g *steal_ring(struct p *p, struct p *victim) {
     return loot[0];
 }
 
-static struct g *steal_seeds(struct p *p, struct p *victim) {
-    struct seed loot[SEED_BATCH];
-    int64_t room = gort__seedq_room(&p->seeds);
+static struct g *steal_newgs(struct p *p, struct p *victim) {
+    struct newg loot[NEWG_BATCH];
+    int64_t room = gort__newq_room(&p->newq);
     uint32_t count =
-        gort__seedq_count(&victim->seeds) <= 0
+        gort__newq_count(&victim->newq) <= 0
             ? 0
-            : gort__seedq_grab(&victim->seeds, loot, (uint32_t)gort__earlier(room + 1, SEED_BATCH));
+            : gort__newq_grab(&victim->newq, loot, (uint32_t)gort__earlier(room + 1, NEWG_BATCH));
     if (count == 0) {
         return NULL;
     }
     for (uint32_t i = 0; i < count - 1; i++) {
-        gort__seedq_push(&p->seeds, &loot[i]);
+        gort__newq_push(&p->newq, &loot[i]);
     }
     count_steal(p, victim, count);
     return gort__life_begin(p, &loot[count - 1]);
@@ -51,7 +51,7 @@ static struct g *steal_seeds(struct p *p, struct p *victim) {
 struct g *gort__steal_at_once(struct p *p, struct p *victim) {
     struct g *g = steal_ring(p, victim);
     if (!g) {
-        g = steal_seeds(p, victim);
+        g = steal_newgs(p, victim);
     }
     if (!g && (g = gort__runq_take_next(&victim->runq))) {
         count_steal(p, victim, 1);
@@ -69,13 +69,13 @@ static struct g *steal_patiently(struct p *p, struct p *victim) {
     if (gort__p_state(victim) != P_RUNNING || gort__shuffled(2)) {
         return gort__steal_at_once(p, victim);
     }
-    struct g *g = gort__seedq_count(&victim->seeds) > 1 ? steal_seeds(p, victim) : NULL;
+    struct g *g = gort__newq_count(&victim->newq) > 1 ? steal_newgs(p, victim) : NULL;
     if (g) {
         return g;
     }
     uint64_t switches = load_relaxed(&victim->switches);
     uint64_t tail = load_relaxed(&victim->runq.tail);
-    bool had_seed = gort__seedq_count(&victim->seeds) > 0;
+    bool had_newg = gort__newq_count(&victim->newq) > 0;
     wait_a_moment();
     if (load_relaxed(&victim->switches) == switches) {
         return gort__steal_at_once(p, victim);
@@ -83,7 +83,7 @@ static struct g *steal_patiently(struct p *p, struct p *victim) {
     if (load_relaxed(&victim->runq.head) < tail) {
         return steal_ring(p, victim);
     }
-    return had_seed ? steal_seeds(p, victim) : NULL;
+    return had_newg ? steal_newgs(p, victim) : NULL;
 }
 
 struct g *gort__steal(struct m *m, struct p *p, bool *saw_churn) {

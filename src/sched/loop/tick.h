@@ -5,6 +5,6 @@
 #include "sched/state/sched.h"
 
 /* On g0. Returns a G that should run before p's own work, or NULL. */
-struct g *gort__do_chores(struct m *m, struct p *p);
+struct g *gort__tick(struct m *m, struct p *p);
 
 #endif

@@ -33,7 +33,7 @@ static bool work_waits(const struct pass *pass, const struct p *p) {
 
 static bool take_p(struct pass *pass, struct p *p, struct m *m) {
     bool announced = gort__p_state(p) == P_SYSCALL;
-    if (!gort__claim(p, p->seen.switches)) {
+    if (!gort__retake(p, p->seen.switches)) {
         return false;
     }
     add_owned(&p->counters.handoffs, 1);
@@ -91,7 +91,7 @@ static int64_t slice_end(const struct pass *pass, const struct p *p) {
     int64_t slice = gort__options.slice_ns;
     int64_t full = work_waits(pass, p) ? p->seen.since + slice : NEVER;
     int64_t woken = woken_work_from(pass, p);
-    if (load_relaxed(&p->spent_switch) == p->seen.switches) {
+    if (load_relaxed(&p->long_switch) == p->seen.switches) {
         slice = gort__earlier(slice, SHORT_SLICE);
     }
     return gort__earlier(full, woken > p->seen.since + slice ? woken : p->seen.since + slice);
@@ -146,7 +146,7 @@ static void examine(struct pass *pass, struct p *p) {
         return;
     }
     store_relaxed(&p->clock, pass->now);
-    store_relaxed(&p->chores_at, 0);
+    store_relaxed(&p->tick_at, 0);
     uint64_t switches = load_relaxed(&p->switches);
     bool is_new = switches != p->seen.switches;
     if (is_new) {
@@ -166,7 +166,7 @@ static void examine(struct pass *pass, struct p *p) {
     int64_t end = slice_end(pass, p);
     if (end <= pass->now) {
         ask_to_make_way(pass, p, m);
-    } else if (!is_new || load_relaxed(&p->spent_switch) == switches) {
+    } else if (!is_new || load_relaxed(&p->long_switch) == switches) {
         pass->report.due = gort__earlier(pass->report.due, end);
     }
 }

@@ -17,7 +17,7 @@ struct p *gort__p_take_idle_locked(void) {
         gort__sched.idle_ps = p->next_idle;
         atomic_fetch_sub(&gort__sched.idle_p_count, 1);
         gort__p_move(p, P_IDLE, P_RUNNING);
-        store_relaxed(&p->chores_at, 0); /* its clock is old */
+        store_relaxed(&p->tick_at, 0); /* its clock is old */
         gort__wake_monitor_locked();
     }
     return p;
@@ -57,7 +57,7 @@ static struct m *take_waiting_m_locked(void) {
     return g ? g->m : NULL;
 }
 
-bool gort__p_bequeath_locked(struct p *p, bool wants_fresh_m) {
+bool gort__p_pass_locked(struct p *p, bool wants_fresh_m) {
     struct m *heir = NULL;
     if (wants_fresh_m) {
         heir = take_idle_m_locked();
@@ -75,7 +75,7 @@ bool gort__p_bequeath_locked(struct p *p, bool wants_fresh_m) {
 void gort__p_release_locked(struct p *p) {
     if (load_relaxed(&gort__sched.resizing)) {
         gort__p_move(p, P_RUNNING, P_STOPPED);
-    } else if (!gort__p_bequeath_locked(p, false)) {
+    } else if (!gort__p_pass_locked(p, false)) {
         gort__p_move(p, P_RUNNING, P_IDLE);
         p->next_idle = gort__sched.idle_ps;
         gort__sched.idle_ps = p;
@@ -90,17 +90,18 @@ static void want_thread_locked(void) {
 }
 
 bool gort__p_needs_fresh_m(const struct p *p, int64_t now) {
-    return gort__p_has_work(p) || gort__timers_next(&p->timers) <= now || !gort__bank_is_empty() ||
-           gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_SPENT) > 0;
+    return gort__p_has_work(p) || gort__timers_next(&p->timers) <= now ||
+           !gort__newq_global_is_empty() ||
+           gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_LONG) > 0;
 }
 
 void gort__p_hand_off(struct p *p) {
     int64_t next_timer = gort__next_timer();
     int64_t now = gort__os_now();
-    store_relaxed(&p->chores_at, 0);
+    store_relaxed(&p->tick_at, 0);
     gort__sched_lock();
     bool wants_fresh_m = !load_relaxed(&gort__sched.resizing) && gort__p_needs_fresh_m(p, now);
-    if (!wants_fresh_m || !gort__p_bequeath_locked(p, true)) {
+    if (!wants_fresh_m || !gort__p_pass_locked(p, true)) {
         gort__p_release_locked(p);
         if (wants_fresh_m) {
             want_thread_locked();

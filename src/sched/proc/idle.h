@@ -3,8 +3,8 @@
  * A spinning M has a P and is looking for work. While there is one, nobody wakes another, and so it
  * answers for whatever is published meanwhile:
  *
- * - Work in a global queue or the bank is never missed. Its publisher stores the count and then
- *   reads spinning_count, and a spinner lowers spinning_count and then reads the counts, all
+ * - Work in a global queue or the global newq is never missed. Its publisher stores the count and
+ * then reads spinning_count, and a spinner lowers spinning_count and then reads the counts, all
  *   sequentially consistent. Taking an idle P and giving one up are both done under sched.lock.
  * - Work in a P's own queues is published without a fence, which would cost as much as the rest of
  *   a channel operation. A spinner that is just giving up may miss it. It is then only late: its
@@ -31,7 +31,7 @@ bool gort__p_needs_fresh_m(const struct p *p, int64_t now);
 void gort__p_hand_off(struct p *p);
 /* Gives p to an idle M if `wants_fresh_m`, and failing that to a G that waits with its thread.
  * Returns false if there was nobody. */
-bool gort__p_bequeath_locked(struct p *p, bool wants_fresh_m);
+bool gort__p_pass_locked(struct p *p, bool wants_fresh_m);
 /* Wakes an M that is on no list, and sleeps until it is given a P. */
 void gort__m_give_p_locked(struct m *m, struct p *p);
 

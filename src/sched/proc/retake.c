@@ -6,17 +6,17 @@
 
 static _Atomic bool need_fences;
 
-void gort__claims_start(void) {
+void gort__retakes_start(void) {
     atomic_store(&need_fences, !gort__os_barrier_register());
 }
 
-bool gort__claims_need_fences(void) {
+bool gort__retakes_need_fences(void) {
     return atomic_load(&need_fences);
 }
 
 /* Makes each thread either see the caller's stores at its next entry, or be seen to be inside. */
 static void entry_barrier(void) {
-    if (gort__claims_need_fences() || gort__os_barrier()) {
+    if (gort__retakes_need_fences() || gort__os_barrier()) {
         return;
     }
     /* The program has entered a sandbox. An entry that is already under way has no fence, but no
@@ -41,19 +41,19 @@ struct p *gort__m_lose_p(struct m *m) {
     return p;
 }
 
-bool gort__claim(struct p *p, uint64_t switches) {
+bool gort__retake(struct p *p, uint64_t switches) {
     struct m *m = load_acquire(&p->m);
     if (!m) {
         return false;
     }
-    atomic_fetch_or(&m->attention, M_CLAIM);
+    atomic_fetch_or(&m->attention, M_RETAKE);
     entry_barrier();
     gort__racy();
-    bool claimed = !atomic_load(&m->inside) && load_relaxed(&m->p) == p &&
+    bool retaken = !atomic_load(&m->inside) && load_relaxed(&m->p) == p &&
                    load_relaxed(&p->switches) == switches;
-    if (claimed) {
+    if (retaken) {
         gort__m_lose_p(m);
     }
-    atomic_fetch_and(&m->attention, ~(unsigned)M_CLAIM);
-    return claimed;
+    atomic_fetch_and(&m->attention, ~(unsigned)M_RETAKE);
+    return retaken;
 }

@@ -5,15 +5,15 @@
 
 #include "sched/state/sched.h"
 
-void gort__claims_start(void);
+void gort__retakes_start(void);
 /* Whether the kernel has no process-wide barrier, so that each M must have M_FENCE. */
-bool gort__claims_need_fences(void);
+bool gort__retakes_need_fences(void);
 
 /* For the holder of the right to stop the world. Takes p if its M is outside the runtime and it is
  * still at this switch. On success the caller owns p, in state P_RUNNING. */
-bool gort__claim(struct p *p, uint64_t switches);
+bool gort__retake(struct p *p, uint64_t switches);
 
-/* For the owner of m's P: parts the two as a claim would. */
+/* For the owner of m's P: parts the two as a retake would. */
 struct p *gort__m_lose_p(struct m *m);
 
 #endif

@@ -1,5 +1,5 @@
 /* resize.c: a resize stops the Ps, but not the goroutines. One that does not give up its P has it
- * claimed, and runs on without one for a moment. So a resize needs no signal, and waits for
+ * retaken, and runs on without one for a moment. So a resize needs no signal, and waits for
  * nobody. */
 #include "sched/runtime/resize.h"
 
@@ -57,9 +57,9 @@ static bool try_to_stop(struct p *p) {
     if (gort__p_state(p) == P_STOPPED) {
         return true;
     }
-    store_relaxed(&p->chores_at, 0);
+    store_relaxed(&p->tick_at, 0);
     struct m *m = load_acquire(&p->m);
-    if (!m || !gort__claim(p, load_relaxed(&p->switches))) {
+    if (!m || !gort__retake(p, load_relaxed(&p->switches))) {
         return false;
     }
     stop_owned(p);
@@ -86,9 +86,9 @@ static void stop_all(struct g *self) {
     gort__sched_unlock();
 }
 
-static bool bank_seeds(struct p *p) {
-    while (gort__seedq_count(&p->seeds) > 0) {
-        if (!gort__bank_deposit_from(&p->seeds)) {
+static bool share_newgs(struct p *p) {
+    while (gort__newq_count(&p->newq) > 0) {
+        if (!gort__newq_global_put_from(&p->newq)) {
             return false;
         }
     }
@@ -110,7 +110,7 @@ static void dissolve(struct p *p) {
 
 static bool shrink(int count) {
     for (int id = count; id < gort__proc_count(); id++) {
-        if (!bank_seeds(&gort__procs[id])) {
+        if (!share_newgs(&gort__procs[id])) {
             return false;
         }
     }

@@ -45,7 +45,7 @@ static void start(void) {
     knows_of_forks = knows_of_forks || pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
     gort__options_load();
     gort__sanitizers_start();
-    gort__claims_start();
+    gort__retakes_start();
     gort__stacks_start(gort__options.stack_size, gort__options.guard_markers);
     gort__sched.default_pool = gort__stack_pool(0);
     gort__procs_start(gort__options.maxprocs);
@@ -116,7 +116,7 @@ static void tear_down(void) {
     gort__threads_stop();
     stop_services();
     gort__poller_stop();
-    gort__bank_stop();
+    gort__newq_global_stop();
     gort__stacks_stop();
     forget_scheduler();
 }

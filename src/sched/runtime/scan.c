@@ -62,12 +62,12 @@ static void show(const struct scan *scan, const void *start, size_t size) {
     }
 }
 
-static void show_argument(const struct seed *seed, void *state) {
+static void show_argument(const struct newg *newg, void *state) {
     struct scan *scan = state;
-    scan->id = seed->id;
-    show(scan, &seed->arg, sizeof seed->arg);
-    if (seed->extras) {
-        show(scan, seed->arg, seed->extras->arg_size);
+    scan->id = newg->id;
+    show(scan, &newg->arg, sizeof newg->arg);
+    if (newg->extras) {
+        show(scan, newg->arg, newg->extras->arg_size);
     }
 }
 
@@ -145,7 +145,7 @@ static void show_all(struct switch_frame *own_registers, void *state) {
             show_stopped(scan, g);
         }
     }
-    gort__world_each_seed(show_argument, scan);
+    gort__world_each_newg(show_argument, scan);
 }
 
 int gort_scan_stacks(gort_scan_fn visit, void *arg) {

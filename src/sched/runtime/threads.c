@@ -197,7 +197,7 @@ static void *run_creator(void *unused) {
  * the next try. */
 static bool start_first_threads(void) {
     if (!threads.has_m) {
-        gort__machines_start();
+        gort__ms_start();
         gort__signals_start();
     }
     threads.has_m = threads.has_m || gort__sched.under_main || create_m();
@@ -260,7 +260,7 @@ void gort__threads_stop(void) {
         join(&m->thread);
     }
     gort__signals_stop();
-    gort__machines_stop();
+    gort__ms_stop();
     threads = (struct threads){0};
 }
 

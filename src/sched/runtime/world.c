@@ -22,7 +22,7 @@ bool gort__world_try_acquire(void) {
     return !load_relaxed(&world.monitor_waits) && !atomic_exchange(&world.taken, true);
 }
 
-/* A caller waits outside the runtime, where it can be stopped or have its P claimed. */
+/* A caller waits outside the runtime, where it can be stopped or have its P retaken. */
 struct g *gort__world_acquire(void) {
     for (unsigned round = 0;; gort__back_off(&round)) {
         struct g *self = gort__enter_parking();
@@ -110,7 +110,7 @@ bool gort__world_stop(struct g *self, enum world_scope scope, int64_t deadline) 
         atomic_fetch_or(&m->attention, M_FREEZE);
     }
     if (self->m && load_relaxed(&self->m->p)) { /* so that parking leads to g0, which forbids it */
-        store_relaxed(&load_relaxed(&self->m->p)->chores_at, 0);
+        store_relaxed(&load_relaxed(&self->m->p)->tick_at, 0);
     }
 
     int64_t signal_at = 0;
@@ -173,11 +173,11 @@ struct g_position gort__world_position(const struct g *g) {
     return at_call(m->captured);
 }
 
-void gort__world_each_seed(void (*visit)(const struct seed *seed, void *arg), void *arg) {
+void gort__world_each_newg(void (*visit)(const struct newg *newg, void *arg), void *arg) {
     FOR_EACH_P(p) {
-        for (int64_t i = load_relaxed(&p->seeds.head); i < load_relaxed(&p->seeds.tail); i++) {
-            visit(gort__seedq_slot(&p->seeds, i), arg);
+        for (int64_t i = load_relaxed(&p->newq.head); i < load_relaxed(&p->newq.tail); i++) {
+            visit(gort__newq_slot(&p->newq, i), arg);
         }
     }
-    gort__bank_each(visit, arg);
+    gort__newq_global_each(visit, arg);
 }

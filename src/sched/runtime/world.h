@@ -1,8 +1,8 @@
 /* world.h: stopping every goroutine, so that their stacks can be read.
  *
  * The Ms freeze where they are and keep their Ps. Plain threads are not stopped, so a waiting G may
- * still become runnable and seeds may still join the bank, but no G runs, starts or ends. The
- * monitor is held back too. */
+ * still become runnable and newgs may still join the global newq, but no G runs, starts or ends.
+ * The monitor is held back too. */
 #ifndef GORT_SCHED_RUNTIME_WORLD_H
 #define GORT_SCHED_RUNTIME_WORLD_H
 
@@ -37,8 +37,8 @@ struct g_position {
 };
 struct g_position gort__world_position(const struct g *g);
 
-/* With the world stopped: visits every seed, those of the bank under its lock. */
-void gort__world_each_seed(void (*visit)(const struct seed *seed, void *arg), void *arg);
+/* With the world stopped: visits every newg, those of the global newq under its lock. */
+void gort__world_each_newg(void (*visit)(const struct newg *newg, void *arg), void *arg);
 
 /* An M's side. Between gort__m_rest() and gort__m_rise() it counts as stopped. */
 void gort__m_rest(struct m *m);

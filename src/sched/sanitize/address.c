@@ -125,9 +125,9 @@ UNINSTRUMENTED static void add_fake_frames(void *fake_stack, void **from, const 
     }
 }
 
-static void add_seed(const struct seed *seed, void *arg) {
+static void add_newg(const struct newg *newg, void *arg) {
     (void)arg;
-    __lsan_register_root_region(seed, sizeof *seed);
+    __lsan_register_root_region(newg, sizeof *newg);
 }
 
 /* Goroutines go on running until the check. */
@@ -148,7 +148,7 @@ static void show_roots(void) {
             add_fake_frames(g->tool_state, sp, innermost->top);
         }
     }
-    gort__world_each_seed(add_seed, NULL);
+    gort__world_each_newg(add_newg, NULL);
 }
 
 /* The checker's own exit handler is older, so it runs later. A destructor would come after both. */

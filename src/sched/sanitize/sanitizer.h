@@ -12,14 +12,14 @@ struct sanitizer {
     bool (*detect)(void);
     void (*start)(void); /* of each runtime, once its options have been read */
     void (*adopt)(struct m *m);
-    void (*spawn)(const struct seed *seed);
+    void (*spawn)(const struct newg *newg);
 
     /* For a goroutine's first stack as well as its segments. */
     void (*open)(struct stack *stack);
     void (*close)(struct stack *stack);
     void (*moved)(void);
 
-    void (*sprout)(struct g *g);
+    void (*create)(struct g *g);
     void (*begin)(struct g *self);
     void (*bury)(struct g *g);
     void (*leaving)(struct g *from, struct g *to);

@@ -27,13 +27,13 @@ void gort__sanitizers_adopt(struct m *m) {
     TELL(adopt, m);
 }
 
-void gort__sanitizers_spawn(const struct seed *seed) {
-    TELL(spawn, seed);
+void gort__sanitizers_spawn(const struct newg *newg) {
+    TELL(spawn, newg);
 }
 
-void gort__sanitizers_sprout(struct g *g) {
+void gort__sanitizers_create(struct g *g) {
     TELL(open, &g->stack);
-    TELL(sprout, g);
+    TELL(create, g);
 }
 
 void gort__sanitizers_begin(struct g *self) {

@@ -60,15 +60,15 @@ static void adopt(struct m *m) {
     dl_iterate_phdr(excuse_thread_locals, NULL);
 }
 
-/* A seed moves, so its id stands for it. The tool keeps a clock for each address for ever, hence
+/* A newg moves, so its id stands for it. The tool keeps a clock for each address for ever, hence
  * the limit. Two spawns that share an address may hide a race, and never invent one. */
-static const void *spawn_name(const struct seed *seed) {
+static const void *spawn_name(const struct newg *newg) {
     static uint64_t names[SPAWN_NAMES];
-    return &names[seed->id % SPAWN_NAMES];
+    return &names[newg->id % SPAWN_NAMES];
 }
 
-static void spawn(const struct seed *seed) {
-    gort__race_release(spawn_name(seed));
+static void spawn(const struct newg *newg) {
+    gort__race_release(spawn_name(newg));
 }
 
 static void begin(struct g *self) {
@@ -114,7 +114,7 @@ UNINSTRUMENTED static void *create_fiber(const void *spawn_pc) {
     return fiber;
 }
 
-static void sprout(struct g *g) {
+static void create(struct g *g) {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     /* Relaxed, as anything stronger would order goroutines in an instrumented runtime. */
     if (atomic_fetch_add_explicit(&fiber_count, 1, memory_order_relaxed) == MANY_FIBERS &&
@@ -156,7 +156,7 @@ const struct sanitizer gort__thread_sanitizer = {
     .adopt = adopt,
     .spawn = spawn,
     .open = forget_accesses,
-    .sprout = sprout,
+    .create = create,
     .begin = begin,
     .bury = bury,
     .leaving = leaving,

@@ -1,6 +1,6 @@
-/* cache.h: a P's store of dead Gs, and of reserved address space for the stacks of its seeds.
+/* cache.h: a P's store of dead Gs, and of reserved address space for the stacks of its newgs.
  *
- * Every seed and every G, cached or not, holds one reservation from its pool. So a seed that takes
+ * Every newg and every G, cached or not, holds one reservation from its pool. So a newg that takes
  * a cached G leaves one over, which becomes the P's credit for a later spawn. */
 #ifndef GORT_SCHED_STATE_CACHE_H
 #define GORT_SCHED_STATE_CACHE_H
@@ -29,7 +29,7 @@ ALWAYS_INLINE void gort__credit_return(struct p *p) {
     }
 }
 
-/* Takes a G against the reservation of a seed. */
+/* Takes a G against the reservation of a newg. */
 ALWAYS_INLINE struct g *gort__cache_take(struct p *p) {
     if (likely(p->cached_count > 0)) {
         gort__credit_return(p);

@@ -1,4 +1,4 @@
-/* g.h: G, a goroutine that has started. One that has not is only a seed (newg.h).
+/* g.h: G, a goroutine that has started. One that has not is only a newg (newg.h).
  *
  * A G is the record of its stack, and the two are cached and reused together. Two other kinds share
  * the type so that they can use the same calls: each M's g0, which runs the scheduler, and each
@@ -98,7 +98,7 @@ struct g {
     struct stack *segments;      /* from gort_grow_stack */
     void *scratch;               /* memory off the stack that holds the elements of this wait */
 
-    struct seed origin;
+    struct newg origin;
     struct waitq_head { /* waitq.c's */
         const void *address;
         struct g *next;

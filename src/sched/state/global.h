@@ -11,13 +11,13 @@ static inline uint32_t gort__global_count(enum global_kind kind) {
     return atomic_load(&gort__sched.queued[kind]);
 }
 
-static inline uint32_t gort__global_spent_count(void) {
-    return gort__global_count(GLOBAL_PREEMPTED) + gort__global_count(GLOBAL_SPENT);
+static inline uint32_t gort__global_long_count(void) {
+    return gort__global_count(GLOBAL_PREEMPTED) + gort__global_count(GLOBAL_LONG);
 }
 
 static inline bool gort__global_has_work(void) {
     return gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_LOCKED) > 0 ||
-           gort__global_spent_count() > 0 || atomic_load(&gort__sched.queued_seeds) > 0;
+           gort__global_long_count() > 0 || atomic_load(&gort__sched.queued_newgs) > 0;
 }
 
 /* Empties the list into the queue. The count is stored sequentially consistent: see idle.h. */

@@ -14,7 +14,7 @@
 enum {
     M_PREEMPT = 1,    /* its G has had its time, if its P is still at switch number preempt_at */
     M_OVERDUE = 2,    /* and the signal to say so found it inside the runtime */
-    M_CLAIM = 4,      /* somebody is deciding whether to take its P */
+    M_RETAKE = 4,     /* somebody is deciding whether to take its P */
     M_NO_P = 8,       /* its G runs on without a P */
     M_FREEZE = 16,    /* the world is being stopped */
     M_FENCE = 32,     /* always set where the kernel has no process-wide barrier */
@@ -28,7 +28,7 @@ struct exceptions {
 };
 
 struct m {
-    /* Written by the thread itself, except that others change `attention` and a claim clears p. */
+    /* Written by the thread itself, except that others change `attention` and a retake clears p. */
     _Atomic bool inside; /* in the runtime, rather than in a goroutine's own code */
     _Atomic unsigned attention;
     _Atomic(struct g *) g; /* what it is running, which may be &g0 */

@@ -15,11 +15,11 @@ struct extras {
     void (*end)(struct g *g, struct extras *extras);
     const char *name;        /* or NULL */
     struct stack_pool *pool; /* NULL for the default */
-    size_t arg_size;         /* the bytes at the seed's `arg` that belong to the goroutine */
+    size_t arg_size;         /* the bytes at the newg's `arg` that belong to the goroutine */
     bool private_stack;
 };
 
-struct seed {
+struct newg {
     gort_fn fn;
     void *arg;
     struct extras *extras; /* or NULL */

@@ -1,18 +1,18 @@
 #include "sched/state/newq.h"
 
-const struct seed *gort__seedq_pop_contended(struct seedq *q) {
+const struct newg *gort__newq_pop_contended(struct newq *q) {
     int64_t newest = load_relaxed(&q->tail);
-    gort__lock(&q->lock, RANK_SEEDS); /* so head is where the thief has left it for good */
+    gort__lock(&q->lock, RANK_NEWQ); /* so head is where the thief has left it for good */
     bool is_ours = load_relaxed(&q->head) <= newest;
     if (!is_ours) {
         store_relaxed(&q->tail, newest + 1);
     }
-    gort__unlock(&q->lock, RANK_SEEDS);
-    return is_ours ? gort__seedq_slot(q, newest) : NULL;
+    gort__unlock(&q->lock, RANK_NEWQ);
+    return is_ours ? gort__newq_slot(q, newest) : NULL;
 }
 
-uint32_t gort__seedq_grab(struct seedq *q, struct seed *out, uint32_t most) {
-    gort__lock(&q->lock, RANK_SEEDS);
+uint32_t gort__newq_grab(struct newq *q, struct newg *out, uint32_t most) {
+    gort__lock(&q->lock, RANK_NEWQ);
     int64_t head = load_relaxed(&q->head);
     int64_t count;
     for (;;) {
@@ -25,9 +25,9 @@ uint32_t gort__seedq_grab(struct seedq *q, struct seed *out, uint32_t most) {
         }
     }
     for (int64_t i = 0; i < count; i++) {
-        out[i] = *gort__seedq_slot(q, head + i);
+        out[i] = *gort__newq_slot(q, head + i);
     }
     store_release(&q->freed, head + count);
-    gort__unlock(&q->lock, RANK_SEEDS);
+    gort__unlock(&q->lock, RANK_NEWQ);
     return (uint32_t)count;
 }

@@ -5,27 +5,27 @@
 /* Each chunk is as large as all the others together. The largest is one huge page. */
 enum { SMALLEST_CHUNK = 64 << 10, LARGEST_CHUNK = 2 << 20 };
 
-struct seed_chunk {
+struct newg_chunk {
     struct link link;
     size_t size;
     uint32_t head, tail, capacity;
-    struct seed seeds[];
+    struct newg newgs[];
 };
 
-static struct bank {
+static struct global_newq {
     OWN_CACHE_LINE struct lock lock;
     struct list chunks;
-} bank;
+} global_newq;
 
-/* Returns the newest chunk, with room for at least one seed, or NULL. */
-static struct seed_chunk *make_room_locked(void) {
-    struct seed_chunk *chunk = (struct seed_chunk *)bank.chunks.last;
+/* Returns the newest chunk, with room for at least one newg, or NULL. */
+static struct newg_chunk *make_room_locked(void) {
+    struct newg_chunk *chunk = (struct newg_chunk *)global_newq.chunks.last;
     if (chunk && chunk->tail < chunk->capacity) {
         return chunk;
     }
     size_t size = SMALLEST_CHUNK;
     while (size < LARGEST_CHUNK &&
-           size < load_relaxed(&gort__sched.queued_seeds) * sizeof(struct seed)) {
+           size < load_relaxed(&gort__sched.queued_newgs) * sizeof(struct newg)) {
         size *= 2;
     }
     chunk = gort__os_map(size);
@@ -34,38 +34,38 @@ static struct seed_chunk *make_room_locked(void) {
             gort__os_prefer_huge_pages(chunk, size, true);
         }
         chunk->size = size;
-        chunk->capacity = (uint32_t)((size - sizeof *chunk) / sizeof(struct seed));
-        gort__list_append(&bank.chunks, &chunk->link);
+        chunk->capacity = (uint32_t)((size - sizeof *chunk) / sizeof(struct newg));
+        gort__list_append(&global_newq.chunks, &chunk->link);
     }
     return chunk;
 }
 
-bool gort__bank_deposit(const struct seed *seed) {
-    gort__lock(&bank.lock, RANK_BANK);
-    struct seed_chunk *chunk = make_room_locked();
+bool gort__newq_global_put(const struct newg *newg) {
+    gort__lock(&global_newq.lock, RANK_GLOBAL_NEWQ);
+    struct newg_chunk *chunk = make_room_locked();
     if (chunk) {
-        chunk->seeds[chunk->tail++] = *seed;
-        atomic_fetch_add(&gort__sched.queued_seeds, 1);
+        chunk->newgs[chunk->tail++] = *newg;
+        atomic_fetch_add(&gort__sched.queued_newgs, 1);
     }
-    gort__unlock(&bank.lock, RANK_BANK);
+    gort__unlock(&global_newq.lock, RANK_GLOBAL_NEWQ);
     return chunk != NULL;
 }
 
-bool gort__bank_deposit_from(struct seedq *q) {
-    gort__lock(&bank.lock, RANK_BANK);
-    struct seed_chunk *chunk = make_room_locked();
+bool gort__newq_global_put_from(struct newq *q) {
+    gort__lock(&global_newq.lock, RANK_GLOBAL_NEWQ);
+    struct newg_chunk *chunk = make_room_locked();
     if (chunk) {
         uint32_t count =
-            gort__seedq_grab(q, &chunk->seeds[chunk->tail], chunk->capacity - chunk->tail);
+            gort__newq_grab(q, &chunk->newgs[chunk->tail], chunk->capacity - chunk->tail);
         chunk->tail += count;
-        atomic_fetch_add(&gort__sched.queued_seeds, count);
+        atomic_fetch_add(&gort__sched.queued_newgs, count);
     }
-    gort__unlock(&bank.lock, RANK_BANK);
+    gort__unlock(&global_newq.lock, RANK_GLOBAL_NEWQ);
     return chunk != NULL;
 }
 
 /* Returns the chunk if it is to be unmapped. One small chunk stays for the next deposit. */
-static struct seed_chunk *retire_if_empty_locked(struct seed_chunk *chunk) {
+static struct newg_chunk *retire_if_empty_locked(struct newg_chunk *chunk) {
     if (chunk->head < chunk->tail) {
         return NULL;
     }
@@ -73,52 +73,52 @@ static struct seed_chunk *retire_if_empty_locked(struct seed_chunk *chunk) {
         chunk->head = chunk->tail = 0;
         return NULL;
     }
-    gort__list_take_first(&bank.chunks);
+    gort__list_take_first(&global_newq.chunks);
     return chunk;
 }
 
-bool gort__bank_withdraw(struct seedq *q, uint32_t most) {
-    if (gort__bank_is_empty()) {
+bool gort__newq_global_take(struct newq *q, uint32_t most) {
+    if (gort__newq_global_is_empty()) {
         return false;
     }
-    gort__lock(&bank.lock, RANK_BANK);
-    struct seed_chunk *chunk = (struct seed_chunk *)bank.chunks.first;
-    struct seed_chunk *retired = NULL;
+    gort__lock(&global_newq.lock, RANK_GLOBAL_NEWQ);
+    struct newg_chunk *chunk = (struct newg_chunk *)global_newq.chunks.first;
+    struct newg_chunk *retired = NULL;
     int64_t count = 0;
     if (chunk) {
         int64_t fair_share =
-            (int64_t)load_relaxed(&gort__sched.queued_seeds) / gort__proc_count() + 1;
+            (int64_t)load_relaxed(&gort__sched.queued_newgs) / gort__proc_count() + 1;
         count = gort__earlier(gort__earlier(most, fair_share),
-                              gort__earlier(chunk->tail - chunk->head, gort__seedq_room(q)));
+                              gort__earlier(chunk->tail - chunk->head, gort__newq_room(q)));
         /* The oldest goes on top, where the owner starts. */
         for (int64_t i = count - 1; i >= 0; i--) {
-            gort__seedq_push(q, &chunk->seeds[chunk->head + i]);
+            gort__newq_push(q, &chunk->newgs[chunk->head + i]);
         }
         chunk->head += (uint32_t)count;
-        atomic_fetch_sub(&gort__sched.queued_seeds, (uint64_t)count);
+        atomic_fetch_sub(&gort__sched.queued_newgs, (uint64_t)count);
         retired = retire_if_empty_locked(chunk);
     }
-    gort__unlock(&bank.lock, RANK_BANK);
+    gort__unlock(&global_newq.lock, RANK_GLOBAL_NEWQ);
     if (retired) {
         gort__os_unmap(retired, retired->size);
     }
     return count > 0;
 }
 
-void gort__bank_each(void (*visit)(const struct seed *seed, void *arg), void *arg) {
-    gort__lock(&bank.lock, RANK_BANK);
-    for (struct link *link = bank.chunks.first; link; link = link->next) {
-        const struct seed_chunk *chunk = (struct seed_chunk *)link;
+void gort__newq_global_each(void (*visit)(const struct newg *newg, void *arg), void *arg) {
+    gort__lock(&global_newq.lock, RANK_GLOBAL_NEWQ);
+    for (struct link *link = global_newq.chunks.first; link; link = link->next) {
+        const struct newg_chunk *chunk = (struct newg_chunk *)link;
         for (uint32_t i = chunk->head; i < chunk->tail; i++) {
-            visit(&chunk->seeds[i], arg);
+            visit(&chunk->newgs[i], arg);
         }
     }
-    gort__unlock(&bank.lock, RANK_BANK);
+    gort__unlock(&global_newq.lock, RANK_GLOBAL_NEWQ);
 }
 
-void gort__bank_stop(void) {
-    struct seed_chunk *chunk;
-    while ((chunk = (struct seed_chunk *)gort__list_take_first(&bank.chunks))) {
+void gort__newq_global_stop(void) {
+    struct newg_chunk *chunk;
+    while ((chunk = (struct newg_chunk *)gort__list_take_first(&global_newq.chunks))) {
         gort__os_unmap(chunk, chunk->size);
     }
 }

@@ -1,4 +1,4 @@
-/* newq_global.h: the seeds that belong to no P, oldest first: those that overflowed a P's queue,
+/* newq_global.h: the newgs that belong to no P, oldest first: those that overflowed a P's queue,
  * and those spawned without a P. It has its own lock, so that copying them holds up nothing else.
  *
  * A depositor without a P goes on to gort__wake_p(), so that somebody is sure to withdraw. */
@@ -7,18 +7,18 @@
 
 #include "sched/state/sched.h"
 
-/* These two return false if memory is short. The second takes some of the oldest seeds of q. */
-bool gort__bank_deposit(const struct seed *seed);
-bool gort__bank_deposit_from(struct seedq *q);
+/* These two return false if memory is short. The second takes some of the oldest newgs of q. */
+bool gort__newq_global_put(const struct newg *newg);
+bool gort__newq_global_put_from(struct newq *q);
 
 /* Moves up to `most` to the owner's queue. Returns whether it moved any. */
-bool gort__bank_withdraw(struct seedq *q, uint32_t most);
+bool gort__newq_global_take(struct newq *q, uint32_t most);
 
-void gort__bank_each(void (*visit)(const struct seed *seed, void *arg), void *arg);
-void gort__bank_stop(void);
+void gort__newq_global_each(void (*visit)(const struct newg *newg, void *arg), void *arg);
+void gort__newq_global_stop(void);
 
-static inline bool gort__bank_is_empty(void) {
-    return load_relaxed(&gort__sched.queued_seeds) == 0;
+static inline bool gort__newq_global_is_empty(void) {
+    return load_relaxed(&gort__sched.queued_newgs) == 0;
 }
 
 #endif

@@ -29,23 +29,23 @@ struct counters {
 struct p {
     /* The owner writes these; the atomic ones are also read by thieves and the monitor. */
     OWN_CACHE_LINE _Atomic uint64_t switches;
-    _Atomic uint64_t chores_at; /* the switch at which to do the chores; the monitor clears it */
-    _Atomic int64_t clock;      /* a recent time; the monitor refreshes it too */
-    uint32_t streak;            /* goroutines in a row that went ahead of the ring */
+    _Atomic uint64_t tick_at; /* the switch at which to do the chores; the monitor clears it */
+    _Atomic int64_t clock;    /* a recent time; the monitor refreshes it too */
+    uint32_t streak;          /* goroutines in a row that went ahead of the ring */
     uint32_t cached_count;
     size_t stack_credit; /* stacks of the default size that it has reserved */
     uint64_t next_id, last_id;
     uint64_t random;
-    uint64_t seeds_started;
+    uint64_t newgs_started;
     struct counters counters;
     _Atomic uint64_t syscalls;
-    _Atomic uint64_t spent_switch; /* the switch at which it last resumed a spent G */
-    uint32_t debt;                 /* spent Gs to resume before anything else */
-    struct chores {                /* tick.c's */
-        uint64_t switches, seeds_started, favoured_switch;
-        int64_t time, oldest_served, spent_served;
+    _Atomic uint64_t long_switch; /* the switch at which it last resumed a spent G */
+    uint32_t debt;                /* spent Gs to resume before anything else */
+    struct tick {                 /* tick.c's */
+        uint64_t switches, newgs_started, favoured_switch;
+        int64_t time, oldest_served, long_served;
         uint32_t spacing, turn, neighbour, woken_streak, debt_streak;
-    } chores;
+    } tick;
     struct stack *cached[G_CACHE_SIZE]; /* dead Gs, the warmest last */
 
     OWN_CACHE_LINE _Atomic uint8_t state;
@@ -62,7 +62,7 @@ struct p {
     } seen;
 
     struct runq runq;
-    struct seedq seeds;
+    struct newq newq;
     OWN_CACHE_LINE struct timers timers;
 };
 
@@ -90,7 +90,7 @@ static inline void gort__p_move(struct p *p, enum p_state from, enum p_state to)
 
 /* From anybody but the owner, the answer may be out of date. */
 static inline bool gort__p_has_work(const struct p *p) {
-    return !gort__runq_is_empty(&p->runq) || gort__seedq_count(&p->seeds) > 0;
+    return !gort__runq_is_empty(&p->runq) || gort__newq_count(&p->newq) > 0;
 }
 
 #endif

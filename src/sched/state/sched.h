@@ -10,7 +10,7 @@ enum global_kind {
     GLOBAL_READY,     /* ordinary ones, which did not fit in a P's ring or were woken without a P */
     GLOBAL_LOCKED,    /* each has its own thread, asleep until it is given a P */
     GLOBAL_PREEMPTED, /* the same, and they have used up their slices */
-    GLOBAL_SPENT,     /* they used up their slices and yielded, so any thread can run them */
+    GLOBAL_LONG,      /* they used up their slices and yielded, so any thread can run them */
     GLOBAL_KINDS,
 };
 
@@ -30,7 +30,8 @@ struct sched {
     OWN_CACHE_LINE struct lock lock;
     _Atomic uint32_t queued[GLOBAL_KINDS];
     struct g_list queues[GLOBAL_KINDS];
-    _Atomic uint64_t queued_seeds; /* in the bank, and under its lock instead (newq_global.h) */
+    _Atomic uint64_t
+        queued_newgs; /* in the global newq, and under its lock instead (newq_global.h) */
     struct p *idle_ps;
     struct list idle_ms;         /* the warmest first */
     struct m *watcher;           /* the idle M that sleeps in the poller until the next timer */

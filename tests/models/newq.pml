@@ -1,19 +1,19 @@
-/* seedq.pml: a P's deque of seeds, with the owner at one end and a thief at the other.
+/* newq.pml: a P's deque of newgs, with the owner at one end and a thief at the other.
  *
- * Mirrors:  gort__seedq_room(), gort__seedq_push(), gort__seedq_pop(),
- *           gort__seedq_pop_contended(), gort__seedq_grab().
+ * Mirrors:  gort__newq_room(), gort__newq_push(), gort__newq_pop(),
+ *           gort__newq_pop_contended(), gort__newq_grab().
  *
- * Promise:  every seed is removed exactly once, and none is left when a pop finds nothing.
- * Bounds:   3 slots and 5 seeds. Thieves take turns under the lock, so one stands for all.
+ * Promise:  every newg is removed exactly once, and none is left when a pop finds nothing.
+ * Bounds:   3 slots and 5 newgs. Thieves take turns under the lock, so one stands for all.
  * Ordering: without a fence, a store waits in its processor's buffer while the next load goes
  *           ahead. The mutants show that by swapping the two. */
 
 #define SLOTS 3
-#define SEEDS 5
+#define NEWGS 5
 
 short head, tail, freed;
 byte slots[SLOTS];
-bool locked, removed[SEEDS + 1];
+bool locked, removed[NEWGS + 1];
 
 inline lock() { atomic { !locked -> locked = true } }
 
@@ -55,7 +55,7 @@ inline pop() {
     newest = 0
 }
 
-#ifdef WITHOUT_FREED /* a thief moves head before it has copied the seeds */
+#ifdef WITHOUT_FREED /* a thief moves head before it has copied the newgs */
 #define HAS_ROOM (tail - head < SLOTS)
 #else
 #define HAS_ROOM (tail - freed < SLOTS)
@@ -66,7 +66,7 @@ active proctype owner() {
     short newest;
     bool found;
     do
-    :: added < SEEDS && HAS_ROOM -> added++; slots[tail % SLOTS] = added; tail++
+    :: added < NEWGS && HAS_ROOM -> added++; slots[tail % SLOTS] = added; tail++
     :: pop();
         if
         :: !found -> break /* so it goes idle */
