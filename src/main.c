@@ -7,7 +7,7 @@
 #include "sched/goroutine/life.h"
 #include "sched/loop/schedule.h"
 #include "sched/proc/ready.h"
-#include "sched/runtime/threads.h"
+#include "sched/runtime/creator.h"
 
 /* What a main thread usually has. */
 enum { MAIN_STACK_SIZE = 8 << 20 };

@@ -16,9 +16,9 @@
 #include "base/random.h"
 #include "os/io.h"
 #include "os/memory.h"
-#include "sched/event/poller.h"
-#include "sched/runtime/threads.h"
+#include "sched/proc/watch.h"
 #include "sched/state/service.h"
+#include "sched/state/start.h"
 
 enum { NUMBER_BITS = 24, LOW_GENERATION_BITS = 31 - NUMBER_BITS };
 enum { MAX_NUMBER = (1 << NUMBER_BITS) - 1, CHUNK_LENGTH = 4096 };

@@ -8,7 +8,7 @@
 #include "base/race.h"
 #include "base/random.h"
 #include "sched/goroutine/life.h"
-#include "sched/runtime/threads.h"
+#include "sched/state/start.h"
 #include "sync/hook.h"
 #include "sync/keys.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/race.h"
 #include "sched/goroutine/spawn.h"
-#include "sched/runtime/threads.h"
+#include "sched/state/start.h"
 #include "sync/ctx.h"
 #include "sync/panic.h"
 #include "sync/waitgroup.h"

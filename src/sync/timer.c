@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "sched/goroutine/spawn.h"
-#include "sched/runtime/threads.h"
+#include "sched/state/start.h"
 #include "sync/chan.h"
 #include "sync/waitq.h"
 

@@ -2,7 +2,7 @@
 #include "debug/dump/listing.h"
 #include "debug/unwind/symbols.h"
 #include "sched/goroutine/enter.h"
-#include "sched/runtime/world.h"
+#include "sched/runtime/stopper.h"
 
 /* Before glibc 2.35 the unwinder takes the loader's lock, which a stopped goroutine may hold. */
 enum { DUMP_ATTEMPTS = 4 };

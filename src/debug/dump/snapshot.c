@@ -4,7 +4,8 @@
 #include "debug/unwind/precedent.h"
 #include "os/memory.h"
 #include "sched/memory/pack.h"
-#include "sched/runtime/world.h"
+#include "sched/runtime/stopper.h"
+#include "sched/state/newq_global.h"
 #include "sync/mutex.h"
 
 enum { BUCKET_COUNT = 1 << 16, PRECEDENT_COUNT = 127, CHUNK_SIZE = 1 << 20 };

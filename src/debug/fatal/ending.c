@@ -8,7 +8,7 @@
 #include "os/memory.h"
 #include "os/signal.h"
 #include "os/wait.h"
-#include "sched/runtime/world.h"
+#include "sched/runtime/stopper.h"
 
 enum { REPORT_STACK_SIZE = 1 << 20 };
 

@@ -3,7 +3,7 @@
 #include "os/io.h"
 #include "os/poll.h"
 #include "os/wait.h"
-#include "sched/proc/idle.h"
+#include "sched/state/sched.h"
 
 enum { EVENT_BATCH = 128, INTERRUPT_TOKEN = 0 };
 
@@ -13,16 +13,13 @@ enum { EVENT_BATCH = 128, INTERRUPT_TOKEN = 0 };
 #define SHORT_WAIT (2 * LINGER_TIME) /* which includes waking up */
 enum { SHORT_WAITS_TO_LINGER = 4 };
 
-enum watcher_state { WATCHER_AWAKE, WATCHER_ON_FUTEX, WATCHER_IN_EPOLL, WATCHER_INTERRUPTED };
-
 static struct {
     struct lock lock;           /* for opening */
     _Atomic(poller_fn) deliver; /* NULL until the two descriptors are open */
-    int epoll, interrupt;
+    int epoll;
     _Atomic int descriptor_count;
 
-    OWN_CACHE_LINE _Atomic uint32_t watcher;
-    _Atomic int64_t last_poll;
+    OWN_CACHE_LINE _Atomic int64_t last_poll;
     int short_waits; /* in a row; the watcher's own */
 } poller;
 
@@ -43,13 +40,13 @@ static int open_locked(poller_fn deliver) {
         return error;
     }
     poller.epoll = epoll;
-    poller.interrupt = interrupt;
+    gort__sched.watcher_fd = interrupt;
     store_release(&poller.deliver, deliver);
-    gort__poller_interrupt(); /* so that the watcher moves from its futex */
+    gort__watcher_interrupt(); /* so that the watcher moves from its futex */
     return 0;
 }
 
-int gort__poller_add(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver) {
+int gort__poller_register(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver) {
     int error = 0;
     if (unlikely(!load_acquire(&poller.deliver))) {
         gort__lock(&poller.lock, RANK_LEAF);
@@ -59,12 +56,7 @@ int gort__poller_add(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn
     if (!error) {
         error = gort__os_epoll_add(poller.epoll, os_fd, epoll_events, token);
     }
-    if (!error && atomic_fetch_add(&poller.descriptor_count, 1) == 0) {
-        gort__sched_lock();
-        gort__keep_watch_locked(NEVER);
-        gort__sched_unlock();
-    }
-    return error;
+    return error ? error : atomic_fetch_add(&poller.descriptor_count, 1);
 }
 
 void gort__poller_remove(int os_fd) {
@@ -77,7 +69,7 @@ bool gort__poller_in_use(void) {
 }
 
 bool gort__poller_is_unattended(int64_t since) {
-    return gort__poller_in_use() && load_relaxed(&poller.watcher) != WATCHER_IN_EPOLL &&
+    return gort__poller_in_use() && load_relaxed(&gort__sched.watcher_state) != WATCHER_IN_EPOLL &&
            load_relaxed(&poller.last_poll) <= since;
 }
 
@@ -93,7 +85,7 @@ static void collect(int64_t deadline, struct g_list *woken) {
         if (events[i].data.u64 != INTERRUPT_TOKEN) {
             deliver(events[i].data.u64, events[i].events, woken);
         } else if (deadline != NO_WAIT) {
-            gort__os_counter_clear(poller.interrupt);
+            gort__os_counter_clear(gort__sched.watcher_fd);
         }
     }
 }
@@ -106,7 +98,7 @@ void gort__poller_poll(int64_t now, struct g_list *woken) {
 /* Returns false if the time ran out. It leaves the processors to any P that is at work. Relaxed: an
  * interruption also ends the wait that follows. */
 static bool linger(int64_t until, struct g_list *woken) {
-    while (!woken->first && load_relaxed(&poller.watcher) == WATCHER_IN_EPOLL &&
+    while (!woken->first && load_relaxed(&gort__sched.watcher_state) == WATCHER_IN_EPOLL &&
            load_relaxed(&gort__sched.idle_p_count) == gort__proc_count()) {
         if (gort__os_now() >= until) {
             return false;
@@ -136,29 +128,20 @@ void gort__poller_wait(int64_t deadline, struct g_list *woken) {
     bool is_open = load_acquire(&poller.deliver) != NULL;
     uint32_t awake = WATCHER_AWAKE;
     gort__racy();
-    if (atomic_compare_exchange_strong(&poller.watcher, &awake,
+    if (atomic_compare_exchange_strong(&gort__sched.watcher_state, &awake,
                                        is_open ? WATCHER_IN_EPOLL : WATCHER_ON_FUTEX)) {
         if (is_open) {
             wait_in_epoll(deadline, woken);
         } else {
-            gort__os_futex_wait(&poller.watcher, WATCHER_ON_FUTEX, deadline);
+            gort__os_futex_wait(&gort__sched.watcher_state, WATCHER_ON_FUTEX, deadline);
         }
     }
-    atomic_exchange(&poller.watcher, WATCHER_AWAKE);
-}
-
-void gort__poller_interrupt(void) {
-    uint32_t was = atomic_exchange(&poller.watcher, WATCHER_INTERRUPTED);
-    if (was == WATCHER_ON_FUTEX) {
-        gort__os_futex_wake_all(&poller.watcher);
-    } else if (was == WATCHER_IN_EPOLL) {
-        gort__os_counter_add(poller.interrupt);
-    }
+    atomic_exchange(&gort__sched.watcher_state, WATCHER_AWAKE);
 }
 
 void gort__poller_stop(void) {
     if (atomic_exchange(&poller.deliver, NULL)) {
-        gort__os_fd_close(poller.interrupt);
+        gort__os_fd_close(gort__sched.watcher_fd);
         gort__os_fd_close(poller.epoll);
     }
 }

@@ -8,9 +8,8 @@
  * that it claims to `woken`. A descriptor's token may still arrive just after its removal. */
 typedef void (*poller_fn)(uint64_t token, uint32_t epoll_events, struct g_list *woken);
 
-/* Inside the runtime. The token is not 0, and `deliver` is the same in every call. A plain thread
- * needs gort__threads_ensure() to have succeeded. Returns 0 or a negative errno. */
-int gort__poller_add(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver);
+/* For gort__poller_add(). Returns how many others are registered, or a negative errno. */
+int gort__poller_register(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver);
 void gort__poller_remove(int os_fd);
 
 /* The scheduler's side. */
@@ -23,8 +22,6 @@ bool gort__poller_is_unattended(int64_t since);
 void gort__poller_poll(int64_t now, struct g_list *woken);
 /* For the watcher only: waits for an event, an interruption or the deadline. May return early. */
 void gort__poller_wait(int64_t deadline, struct g_list *woken);
-/* Ends the present wait, or else the next. */
-void gort__poller_interrupt(void);
 void gort__poller_stop(void);
 
 #endif

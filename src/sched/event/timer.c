@@ -1,7 +1,6 @@
 #include "sched/event/timer.h"
 
-#include "sched/goroutine/enter.h"
-#include "sched/proc/idle.h"
+#include "base/random.h"
 
 /* Bounds how long the lock is held, and leaves the woken Gs' stacks time to stay in the cache. */
 enum { FIRE_BATCH = 64 };
@@ -32,19 +31,6 @@ void gort__timers_add(struct timers *timers, struct timer *timer, timer_fn fire,
     store_relaxed(&timer->home, timers);
     add_locked(timers, &timer->entry);
     publish_and_unlock(timers);
-}
-
-void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire, int64_t when) {
-    struct p *p = gort__p_of(self);
-    if (p) {
-        gort__timers_add(&p->timers, timer, fire, when);
-        gort__keep_watch(p, when);
-        return;
-    }
-    gort__timers_add(&gort__procs[0].timers, timer, fire, when); /* no resize removes that one */
-    gort__sched_lock();
-    gort__keep_watch_locked(when);
-    gort__sched_unlock();
 }
 
 bool gort__timer_disarm(struct timer *timer) {

@@ -2,39 +2,8 @@
 #ifndef GORT_SCHED_EVENT_TIMER_H
 #define GORT_SCHED_EVENT_TIMER_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "sched/state/timer.h"
 
-#include "base/compiler.h"
-#include "base/lock.h"
-#include "base/wheel.h"
-#include "os/clock.h"
-
-struct g;
-struct g_list;
-struct timer;
-
-/* Runs inside the runtime and under the wheel's lock, so it must be brief, and must neither arm nor
- * disarm timers. It appends the Gs that it claims to `woken`. Returns when to fire again, or
- * NEVER. */
-typedef int64_t (*timer_fn)(struct g *self, struct timer *timer, struct g_list *woken);
-
-/* Disarmed when zeroed. Its user keeps arming and disarming from overlapping each other. */
-struct timer {
-    struct wheel_entry entry;
-    timer_fn fire;
-    _Atomic(struct timers *) home; /* NULL when it is neither armed nor firing */
-};
-
-struct timers {
-    struct lock lock;
-    _Atomic int64_t next; /* gort__timers_next(), or 0 for NEVER */
-    int64_t lull_end;     /* nothing fires before this */
-    struct wheel wheel;
-};
-
-/* Arms a disarmed timer. A plain thread needs gort__threads_ensure() to have succeeded. */
-void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire, int64_t when);
 /* Returns true if it was armed. Afterwards it is not firing either, so it may be freed. */
 bool gort__timer_disarm(struct timer *timer);
 
@@ -45,11 +14,5 @@ void gort__timers_add(struct timers *timers, struct timer *timer, timer_fn fire,
 /* Fires up to a batch of what is due. */
 void gort__timers_run(struct g *self, struct timers *timers, int64_t now, struct g_list *woken);
 void gort__timers_move(struct timers *to, struct timers *from);
-
-/* A time before which nothing is to fire, or NEVER. */
-static inline int64_t gort__timers_next(const struct timers *timers) {
-    int64_t next = load_relaxed(&timers->next);
-    return next == 0 ? NEVER : next;
-}
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "sched/goroutine/preempt.h"
 #include "sched/goroutine/syscall.h"
-#include "sched/runtime/world.h"
+#include "sched/proc/world.h"
 #include "sched/state/observe.h"
 
 static void freeze(struct switch_frame *frame, void *arg) {

@@ -77,11 +77,6 @@ ALWAYS_INLINE struct g *gort__self(void) {
     return likely(m) ? load_relaxed(&m->g) : gort__guest();
 }
 
-/* Inside the runtime: the caller's P, or NULL. */
-ALWAYS_INLINE struct p *gort__p_of(const struct g *self) {
-    return likely(self->m) ? load_relaxed(&self->m->p) : NULL;
-}
-
 /* For a call that may park but has a fast path outside the runtime: honours a wish to preempt. */
 ALWAYS_INLINE void gort__checkpoint(void) {
     struct m *m = gort__current_m();
@@ -89,17 +84,6 @@ ALWAYS_INLINE void gort__checkpoint(void) {
         gort__leave(gort__enter_parking());
     }
 }
-
-/* Adds to one of struct counters: the caller's P's, or else the shared one. */
-#define GORT_COUNT(self, counter, delta)                            \
-    do {                                                            \
-        struct p *counting_p = gort__p_of(self);                    \
-        if (likely(counting_p)) {                                   \
-            add_owned(&counting_p->counters.counter, delta);        \
-        } else {                                                    \
-            atomic_fetch_add(&gort__sched.counters.counter, delta); \
-        }                                                           \
-    } while (0)
 
 /* Outside the runtime: counts a channel, timer, context or descriptor as made (1) or freed (-1).
  * gort_runtime_stop refuses while any is live. */

@@ -1,18 +1,12 @@
 #include "sched/goroutine/guest.h"
 
 #include "sched/proc/idle.h"
-#include "sched/runtime/runtime.h"
-#include "sched/runtime/threads.h"
-#include "sched/runtime/world.h"
+#include "sched/proc/world.h"
+#include "sched/state/start.h"
 
 /* A wait that may be part of a deadlock is reported as such only after this, so that the common
  * short one touches nothing shared. */
 #define STUCK_AFTER (100 * MILLISECOND)
-
-struct guest {
-    struct g g;
-    struct note note;
-};
 
 static THREAD_LOCAL struct guest guest;
 
@@ -57,8 +51,4 @@ bool gort__guest_sleep(struct g *self, int64_t deadline) {
     }
     gort__runtime_hold();
     return woken;
-}
-
-void gort__guest_wake(struct g *g) {
-    gort__note_wake(&CONTAINER_OF(g, struct guest, g)->note);
 }

@@ -10,8 +10,7 @@ struct g *gort__guest(void);
 struct g *gort__guest_enter(void);
 void gort__guest_leave(void);
 
-/* In place of parking and readying. Returns false if the deadline came first. */
+/* In place of parking. Returns false if the deadline came first. */
 bool gort__guest_sleep(struct g *self, int64_t deadline);
-void gort__guest_wake(struct g *guest);
 
 #endif

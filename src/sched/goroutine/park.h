@@ -18,6 +18,7 @@
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/switch.h"
 #include "sched/proc/ready.h"
+#include "sched/proc/watch.h"
 
 enum claim { CLAIM_TAKEN, CLAIM_OPEN, CLAIM_CANCELLABLE };
 

@@ -31,16 +31,6 @@ const char *gort__segment_return_sp(const struct stack *segment) {
     return link_of(segment)->return_sp;
 }
 
-const struct stack *gort__segment_holding(const struct g *g, const void *sp) {
-    for (const struct stack *segment = g->segments; segment; segment = segment->next) {
-        if (gort__stack_holds(segment, sp)) {
-            return segment;
-        }
-    }
-    /* A guest or a g0 runs on its thread's stack, whose bounds we do not know. */
-    return g->stack.arena && gort__stack_holds(&g->stack, sp) ? &g->stack : NULL;
-}
-
 void gort__stack_check(const struct g *g, const void *sp) {
     /* An address outside every arena is on a stack of the program's own making. */
     if (gort__segment_holding(g, sp) || !g->stack.arena || !gort__stack_at(sp)) {

@@ -15,7 +15,4 @@ void gort__segments_unwind(struct g *self, const struct stack *mark);
 /* An address at or below everything live on the stack beneath `segment`. */
 const char *gort__segment_return_sp(const struct stack *segment);
 
-/* The segment that holds sp, or g's own stack, or NULL if sp is on none of them. */
-const struct stack *gort__segment_holding(const struct g *g, const void *sp);
-
 #endif

@@ -4,7 +4,7 @@
 #include "os/signal.h"
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/preempt.h"
-#include "sched/runtime/world.h"
+#include "sched/proc/world.h"
 
 /* Its address also tells our signals from the host's. */
 static struct os_handler handler;

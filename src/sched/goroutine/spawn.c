@@ -1,9 +1,9 @@
 #include "sched/goroutine/spawn.h"
 
 #include "sched/proc/idle.h"
-#include "sched/runtime/threads.h"
 #include "sched/state/cache.h"
 #include "sched/state/newq_global.h"
+#include "sched/state/start.h"
 
 enum { ID_BATCH = 1024 };
 

@@ -4,8 +4,8 @@
 #include "os/signal.h"
 #include "sched/goroutine/signals.h"
 #include "sched/proc/retake.h"
-#include "sched/runtime/threads.h"
-#include "sched/runtime/world.h"
+#include "sched/proc/threads.h"
+#include "sched/proc/world.h"
 #include "sched/state/observe.h"
 
 /* Small beside the precision that timers promise; the kernel's default is 50 us. */
@@ -79,10 +79,4 @@ void gort__m_move_out(struct m *m) {
     sigaltstack(&m->previous_signal_stack, NULL);
     gort__m = NULL;
     gort__m_rest(m);
-}
-
-int *gort_errno_location(void) {
-    int *(*look_up)(void) = __errno_location;
-    __asm__ volatile("" : "+r"(look_up)); /* hides that it is const, even from link-time inlining */
-    return look_up();
 }

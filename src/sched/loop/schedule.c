@@ -7,8 +7,8 @@
 #include "sched/loop/tick.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/sleep.h"
-#include "sched/runtime/threads.h"
-#include "sched/runtime/world.h"
+#include "sched/proc/threads.h"
+#include "sched/proc/world.h"
 
 /* Returns false if the G was locked to this thread, which then ends with it. */
 static bool bury_ended(struct m *m) {

@@ -5,7 +5,7 @@
 #include "sched/loop/sources.h"
 #include "sched/loop/steal.h"
 #include "sched/proc/idle.h"
-#include "sched/runtime/world.h"
+#include "sched/proc/world.h"
 #include "sched/state/global.h"
 
 /* About what sleeping and being woken again would cost the two threads. */

@@ -1,6 +1,7 @@
 #include "sched/loop/sources.h"
 
 #include "sched/event/poller.h"
+#include "sched/event/timer.h"
 #include "sched/goroutine/pick.h"
 #include "sched/proc/ready.h"
 #include "sched/state/global.h"

@@ -10,7 +10,6 @@
 #include "base/options.h"
 #include "os/memory.h"
 #include "os/pages.h"
-#include "sched/goroutine/segments.h"
 #include "sched/memory/pack.h"
 #include "sched/state/sched.h"
 

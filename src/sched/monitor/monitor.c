@@ -1,10 +1,11 @@
 #include "sched/monitor/monitor.h"
 
 #include "sched/event/poller.h"
+#include "sched/event/timer.h"
 #include "sched/monitor/stall.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/ready.h"
-#include "sched/runtime/world.h"
+#include "sched/proc/world.h"
 #include "sched/state/cache.h"
 #include "sched/state/service.h"
 

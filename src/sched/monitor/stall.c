@@ -3,7 +3,7 @@
 #include "sched/goroutine/signals.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
-#include "sched/runtime/threads.h"
+#include "sched/proc/threads.h"
 #include "sched/state/global.h"
 
 #define LONG_CALL (10 * MILLISECOND)

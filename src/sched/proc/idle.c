@@ -1,7 +1,7 @@
 #include "sched/proc/idle.h"
 
 #include "sched/event/poller.h"
-#include "sched/runtime/threads.h"
+#include "sched/proc/threads.h"
 #include "sched/state/global.h"
 
 void gort__wake_monitor_locked(void) {

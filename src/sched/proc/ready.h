@@ -2,7 +2,6 @@
 #ifndef GORT_SCHED_PROC_READY_H
 #define GORT_SCHED_PROC_READY_H
 
-#include "sched/goroutine/enter.h"
 #include "sched/proc/idle.h"
 #include "sched/state/observe.h"
 

@@ -8,8 +8,8 @@
 #include "sched/event/poller.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/ready.h"
-#include "sched/runtime/threads.h"
-#include "sched/runtime/world.h"
+#include "sched/proc/threads.h"
+#include "sched/proc/world.h"
 
 /* Long enough to span the lulls of a bursty load, since a new thread costs about 50 us. */
 #define RETIREMENT_AGE (5 * SECOND)

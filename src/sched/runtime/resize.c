@@ -3,11 +3,12 @@
  * nobody. */
 #include "sched/runtime/resize.h"
 
+#include "sched/event/timer.h"
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/signals.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
-#include "sched/runtime/world.h"
+#include "sched/runtime/stopper.h"
 #include "sched/state/cache.h"
 #include "sched/state/global.h"
 #include "sched/state/newq_global.h"

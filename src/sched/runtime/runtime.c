@@ -3,17 +3,17 @@
  * A plain thread counts itself among the holders and then reads the phase; a stop sets the phase
  * and then reads the count, all sequentially consistent. So either the thread waits for the stop to
  * be over, or the stop waits for the thread. */
-#include "sched/runtime/runtime.h"
+#include "sched/state/start.h"
 
 #include <string.h>
 
 #include "os/wait.h"
 #include "sched/event/poller.h"
 #include "sched/proc/retake.h"
+#include "sched/proc/world.h"
+#include "sched/runtime/creator.h"
 #include "sched/runtime/resize.h"
 #include "sched/runtime/stats.h"
-#include "sched/runtime/threads.h"
-#include "sched/runtime/world.h"
 #include "sched/state/newq_global.h"
 #include "sched/state/observe.h"
 #include "sched/state/service.h"

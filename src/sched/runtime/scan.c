@@ -5,7 +5,8 @@
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/segments.h"
 #include "sched/memory/pack.h"
-#include "sched/runtime/world.h"
+#include "sched/runtime/stopper.h"
+#include "sched/state/newq_global.h"
 
 #define STOP_PATIENCE (5 * SECOND)
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/race.h"
-#include "sched/runtime/world.h"
 #include "sched/sanitize/sanitizer.h"
+#include "sched/state/newq_global.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 WEAK_IMPORT void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t size);

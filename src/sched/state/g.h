@@ -13,9 +13,10 @@
 
 #include "base/compiler.h"
 #include "base/list.h"
+#include "base/note.h"
 #include "base/report.h"
-#include "sched/event/timer.h"
 #include "sched/state/newg.h"
+#include "sched/state/timer.h"
 #include "stack/stack.h"
 
 enum g_state {
@@ -109,6 +110,16 @@ struct g {
 };
 _Static_assert(sizeof(struct g) <= STACK_RECORD_SIZE, "a G must fit in the record of a stack");
 
+/* A plain thread's G, and what it sleeps on. */
+struct guest {
+    struct g g;
+    struct note note;
+};
+
+static inline void gort__guest_wake(struct g *g) {
+    gort__note_wake(&CONTAINER_OF(g, struct guest, g)->note);
+}
+
 #define G_BIT(state) (1U << (state))
 
 static inline bool gort__g_move_is_legal(enum g_state from, enum g_state to) {
@@ -149,6 +160,17 @@ static inline struct g *gort__g_next_live(struct stack_cursor *cursor) {
         g = (struct g *)gort__stack_next(cursor);
     } while (g && !gort__g_is_live(g));
     return g;
+}
+
+/* The segment that holds sp, or g's own stack, or NULL if sp is on none of them. */
+static inline const struct stack *gort__segment_holding(const struct g *g, const void *sp) {
+    for (const struct stack *segment = g->segments; segment; segment = segment->next) {
+        if (gort__stack_holds(segment, sp)) {
+            return segment;
+        }
+    }
+    /* A guest or a g0 runs on its thread's stack, whose bounds we do not know. */
+    return g->stack.arena && gort__stack_holds(&g->stack, sp) ? &g->stack : NULL;
 }
 
 /* A FIFO of Gs that its holder owns. It is empty when zeroed. */

@@ -105,7 +105,7 @@ bool gort__newq_global_take(struct newq *q, uint32_t most) {
     return count > 0;
 }
 
-void gort__newq_global_each(void (*visit)(const struct newg *newg, void *arg), void *arg) {
+static void visit_global(void (*visit)(const struct newg *newg, void *arg), void *arg) {
     gort__lock(&global_newq.lock, RANK_GLOBAL_NEWQ);
     for (struct link *link = global_newq.chunks.first; link; link = link->next) {
         const struct newg_chunk *chunk = (struct newg_chunk *)link;
@@ -114,6 +114,15 @@ void gort__newq_global_each(void (*visit)(const struct newg *newg, void *arg), v
         }
     }
     gort__unlock(&global_newq.lock, RANK_GLOBAL_NEWQ);
+}
+
+void gort__world_each_newg(void (*visit)(const struct newg *newg, void *arg), void *arg) {
+    FOR_EACH_P(p) {
+        for (int64_t i = load_relaxed(&p->newq.head); i < load_relaxed(&p->newq.tail); i++) {
+            visit(gort__newq_slot(&p->newq, i), arg);
+        }
+    }
+    visit_global(visit, arg);
 }
 
 void gort__newq_global_stop(void) {

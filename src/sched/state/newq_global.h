@@ -14,7 +14,8 @@ bool gort__newq_global_put_from(struct newq *q);
 /* Moves up to `most` to the owner's queue. Returns whether it moved any. */
 bool gort__newq_global_take(struct newq *q, uint32_t most);
 
-void gort__newq_global_each(void (*visit)(const struct newg *newg, void *arg), void *arg);
+/* With the world stopped: visits every newg, those of the global newq under its lock. */
+void gort__world_each_newg(void (*visit)(const struct newg *newg, void *arg), void *arg);
 void gort__newq_global_stop(void);
 
 static inline bool gort__newq_global_is_empty(void) {

@@ -5,10 +5,10 @@
 #ifndef GORT_SCHED_STATE_P_H
 #define GORT_SCHED_STATE_P_H
 
-#include "sched/event/timer.h"
 #include "sched/state/g.h"
 #include "sched/state/newq.h"
 #include "sched/state/runq.h"
+#include "sched/state/timer.h"
 
 enum { MAX_PROCS = 1024, G_CACHE_SIZE = 64 };
 

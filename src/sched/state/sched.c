@@ -1,6 +1,7 @@
 #include "sched/state/sched.h"
 
-#include "sched/event/poller.h"
+#include "os/io.h"
+#include "os/poll.h"
 #include "sched/state/observe.h"
 
 struct sched gort__sched;
@@ -8,6 +9,15 @@ struct p gort__procs[MAX_PROCS];
 __attribute__((used)) THREAD_LOCAL struct m *gort__m; /* only assembly reads it */
 void (*_Atomic gort__tracer)(enum trace_event event, struct p *p, const struct g *g,
                              uint64_t detail);
+
+void gort__watcher_interrupt(void) {
+    uint32_t was = atomic_exchange(&gort__sched.watcher_state, WATCHER_INTERRUPTED);
+    if (was == WATCHER_ON_FUTEX) {
+        gort__os_futex_wake_all(&gort__sched.watcher_state);
+    } else if (was == WATCHER_IN_EPOLL) {
+        gort__os_counter_add(gort__sched.watcher_fd);
+    }
+}
 
 void gort__sched_unlock(void) {
     struct sched *sched = &gort__sched;
@@ -32,7 +42,7 @@ void gort__sched_unlock(void) {
         m = next;
     }
     if (watcher) {
-        gort__poller_interrupt();
+        gort__watcher_interrupt();
     }
     if (creator) {
         gort__note_wake(&sched->creator_note);

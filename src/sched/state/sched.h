@@ -14,6 +14,8 @@ enum global_kind {
     GLOBAL_KINDS,
 };
 
+enum watcher_state { WATCHER_AWAKE, WATCHER_ON_FUTEX, WATCHER_IN_EPOLL, WATCHER_INTERRUPTED };
+
 struct sched {
     /* Read on hot paths, and written only as Ps go idle or wake. */
     OWN_CACHE_LINE _Atomic int idle_p_count;
@@ -45,6 +47,10 @@ struct sched {
     bool wake_watcher, wake_monitor, wake_creator;
     struct note monitor_note, creator_note;
 
+    /* How to wake the watcher (poller.c). */
+    OWN_CACHE_LINE _Atomic uint32_t watcher_state;
+    int watcher_fd;
+
     OWN_CACHE_LINE _Atomic(struct m *) all_ms; /* only grows; skip those whose thread_id is 0 */
     _Atomic int thread_count;                  /* the runtime's own, which excludes gort_main's */
     _Atomic uint64_t issued_ids;
@@ -63,9 +69,28 @@ static inline void gort__sched_lock(void) {
 /* Then wakes whoever was chosen under the lock, who would otherwise find it held. */
 void gort__sched_unlock(void);
 
+/* Ends the watcher's present wait, or else its next. */
+void gort__watcher_interrupt(void);
+
 static inline int gort__proc_count(void) {
     return load_acquire(&gort__sched.proc_count);
 }
+
+/* Inside the runtime: the caller's P, or NULL. */
+ALWAYS_INLINE struct p *gort__p_of(const struct g *self) {
+    return likely(self->m) ? load_relaxed(&self->m->p) : NULL;
+}
+
+/* Adds to one of struct counters: the caller's P's, or else the shared one. */
+#define GORT_COUNT(self, counter, delta)                            \
+    do {                                                            \
+        struct p *counting_p = gort__p_of(self);                    \
+        if (likely(counting_p)) {                                   \
+            add_owned(&counting_p->counters.counter, delta);        \
+        } else {                                                    \
+            atomic_fetch_add(&gort__sched.counters.counter, delta); \
+        }                                                           \
+    } while (0)
 
 /* How many Ps are neither idle nor looking for work. It is only a hint. */
 static inline int gort__busy_p_count(void) {

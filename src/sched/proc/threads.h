@@ -1,12 +1,8 @@
-/* threads.h: creating and retiring Ms. */
-#ifndef GORT_SCHED_RUNTIME_THREADS_H
-#define GORT_SCHED_RUNTIME_THREADS_H
+/* threads.h: how many Ms there are, and whether there should be another. */
+#ifndef GORT_SCHED_PROC_THREADS_H
+#define GORT_SCHED_PROC_THREADS_H
 
 #include "sched/state/sched.h"
-
-/* With no lock held, before a plain thread leaves it something to do (a goroutine, a timer, a
- * descriptor to poll): makes sure that there is an M. Returns 0 or -EAGAIN. */
-int gort__threads_ensure(void);
 
 /* Asks for an idle M, unless there is one. */
 void gort__threads_want_spare_locked(void);
@@ -19,9 +15,14 @@ void gort__threads_lose_locked(void);
 /* Whether an idle M may end. If so, it is no longer counted. */
 bool gort__threads_retire_locked(const struct m *m);
 
-/* Makes the caller M0, which then calls gort__schedule(). Returns NULL if memory is short. */
-struct m *gort__threads_adopt_main(void);
-/* Ends and joins every thread. */
-void gort__threads_stop(void);
+/* The creator's side. */
+enum demand { DEMAND_NONE, DEMAND_ONE, DEMAND_OVER_LIMIT };
+enum demand gort__threads_demand(void);
+/* Counts an M that is about to be created, or takes that back. */
+void gort__threads_count_on_way(bool on_way);
+void gort__threads_count_main(void);
+/* Returns the old one. */
+int gort__threads_set_limit(int limit);
+void gort__threads_forget(void);
 
 #endif
