@@ -3,12 +3,11 @@
  * Ending walks down with the locks of the whole path held, and by parent pointers, so that depth
  * costs no stack. A context's last release takes its lock and then, separately, its parent's. So it
  * waits for any walk that is passing through, and nothing is freed under a walker's feet. */
-#include "sync/ctx.h"
-
 #include "base/race.h"
 #include "base/random.h"
 #include "sched/goroutine/life.h"
 #include "sched/state/start.h"
+#include "sync/ctx_record.h"
 #include "sync/hook.h"
 #include "sync/keys.h"
 

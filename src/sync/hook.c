@@ -6,7 +6,7 @@
 #include "base/race.h"
 #include "sched/goroutine/spawn.h"
 #include "sched/state/start.h"
-#include "sync/ctx.h"
+#include "sync/ctx_record.h"
 #include "sync/panic.h"
 #include "sync/waitgroup.h"
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "sync/chan.h"
-#include "sync/ctx.h"
+#include "sync/ctx_record.h"
 
 enum { MOST_CASES = 65536, CASES_ON_STACK = 8 };
 
@@ -222,7 +222,7 @@ static void leave_queues(struct select *select, const struct option *except) {
     }
 }
 
-static int wait_and_unlock(struct g *self, struct select *select) {
+static int wait_for_any_and_unlock(struct g *self, struct select *select) {
     /* The channel of a single case may be freed as soon as a partner has claimed it. */
     size_t only_size = select->count == 1 ? select->options->chan->elem_size : 0;
     int64_t wake_at = join_queues_locked(self, select);
@@ -253,7 +253,7 @@ static int try_all_or_wait(struct select *select) {
     for_each_channel(select, gort__chan_lock);
     int index = try_all_locked(self, select, &partner);
     if (index < 0 && select->deadline != NO_WAIT) {
-        index = wait_and_unlock(self, select);
+        index = wait_for_any_and_unlock(self, select);
     } else {
         for_each_channel(select, gort__chan_unlock);
     }

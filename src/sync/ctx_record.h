@@ -1,12 +1,12 @@
-/* ctx.h: a context, as its hooks see it.
+/* ctx_record.h: the record of a context, which ctx.c shares with the files beneath it.
  *
  * It has two lifetimes. The user's references keep it from being cancelled. Its memory lasts
  * longer, for as long as a child, a hook or a G under it needs the lock: it is the tail of the
  * allocation of its own `done` channel, and each of those pins it with a reference to that channel.
  *
  * Invariant: whoever holds the lock and finds it ended, finds its descendants ended too. */
-#ifndef GORT_SYNC_CTX_H
-#define GORT_SYNC_CTX_H
+#ifndef GORT_SYNC_CTX_RECORD_H
+#define GORT_SYNC_CTX_RECORD_H
 
 #include "sync/chan.h"
 
