@@ -184,6 +184,10 @@ int gort_ctx_error(const gort_ctx *ctx) {
     return error;
 }
 
+gort_time gort_ctx_deadline(const gort_ctx *ctx) {
+    return ctx ? GORT_TIME(ctx->deadline) : GORT_FOREVER;
+}
+
 gort_chan *gort_ctx_done(gort_ctx *ctx) {
     return ctx ? gort__ctx_done(ctx) : NULL;
 }

@@ -26,6 +26,7 @@ struct gort_ctx {
     /* Fixed until the last release. */
     gort_ctx *parent; /* NULL if it has none, or was born after that had ended */
     int64_t deadline; /* the earliest of its own and its ancestors' */
+    gort_ctx *outer;  /* scope.c's: what the block that made it was under before; pinned */
 
     struct timer timer;
     struct list unstarted_hooks; /* the timer's, while that is armed */
