@@ -3,14 +3,22 @@
 add_library(bench-cli STATIC common/cli.c)
 target_include_directories(bench-cli PUBLIC common)
 
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+add_library(bench-support STATIC c/support.c)
+target_include_directories(bench-support PUBLIC c)
+target_link_libraries(bench-support PUBLIC bench-cli gort::gort)
+
+add_subdirectory(waiting)
+
 set(workloads
-  c/chans.c c/inspect.c c/main.c c/mixed.c c/net.c c/sched.c c/support.c c/system.c c/timers.c)
+  c/chans.c c/inspect.c c/main.c c/mixed.c c/net.c c/sched.c c/system.c c/timers.c)
 add_executable(bench-gort ${workloads})
-target_link_libraries(bench-gort PRIVATE bench-cli gort::gort)
+target_link_libraries(bench-gort PRIVATE bench-support)
 
 # The same workloads, counting their use of what all Ps share.
 if(GORT_CHECKS)
-  add_executable(bench-sharing EXCLUDE_FROM_ALL ${workloads} c/sharing.c)
+  add_executable(bench-sharing EXCLUDE_FROM_ALL ${workloads} c/sharing.c c/support.c)
   target_include_directories(bench-sharing PRIVATE "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(bench-sharing PRIVATE bench-cli gort::static)
   target_link_options(bench-sharing PRIVATE
@@ -20,7 +28,7 @@ endif()
 # The peers are built only for a benchmark run, and run.py says which are missing.
 add_executable(bench-pthreads EXCLUDE_FROM_ALL peers/pthreads.c)
 target_link_libraries(bench-pthreads PRIVATE bench-cli -pthread)
-set(programs bench-gort bench-pthreads)
+set(programs bench-gort bench-waiting bench-pthreads)
 
 if(CMAKE_CXX_COMPILER AND NOT CMAKE_CROSSCOMPILING)
   find_package(Boost CONFIG QUIET COMPONENTS fiber context)

@@ -3,13 +3,14 @@
 passes options on: make bench BENCH_ARGS="yield spawn --procs 1 --pairs 9"."""
 
 import argparse
+import math
 import os
 import shlex
 import signal
 import sys
 from pathlib import Path
 
-from runner import chart, markdown, programs, sections
+from runner import chart, markdown, programs, sections, waiting
 from runner.measure import BenchError
 from runner.workloads import ALL_NAMES
 
@@ -19,7 +20,9 @@ SECTIONS = {
     "alone": sections.gort_alone,
     "growth": sections.growth,
     "crowded": sections.crowded,
+    "builds": sections.against_build,
 }
+SECTION_NAMES = [*SECTIONS, "waiting"]
 
 
 def count(text: str) -> int:
@@ -32,12 +35,29 @@ def counts(text: str) -> list[int]:
     return [count(word) for word in text.split(",")]
 
 
+def seconds(text: str) -> float:
+    value = float(text.strip().removesuffix("s"))
+    if not value >= 0:
+        raise ValueError(text)
+    return value
+
+
+def window(text: str) -> float:
+    if not 0.05 <= seconds(text) <= 60:
+        raise argparse.ArgumentTypeError(f"{text!r} is not from 0.05 to 60 seconds")
+    return seconds(text)
+
+
+def words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",")]
+
+
 def section_names(text: str) -> list[str]:
-    names = [word.strip() for word in text.split(",")]
+    names = words(text)
     for name in names:
-        if name not in SECTIONS:
+        if name not in SECTION_NAMES:
             raise argparse.ArgumentTypeError(
-                f"{name!r} is not one of {', '.join(SECTIONS)}")
+                f"{name!r} is not one of {', '.join(SECTION_NAMES)}")
     return names
 
 
@@ -50,15 +70,31 @@ def parse_options() -> argparse.Namespace:
         help="where bench-gort was built (%(default)s)")
     add("--sections", type=section_names, default="go,peers,alone",
         help="any of go, peers, alone (stopping the world, dumps, idling, "
-        "tracing), growth (a tenth, once and ten times the size) and crowded "
-        "(64 Ps); default %(default)s")
+        "tracing), growth (a tenth, once and ten times the size), crowded "
+        "(64 Ps), builds (against another build) and waiting (mixed "
+        "programs); default %(default)s")
     add("--procs", type=counts, default="1,2", help="P counts (%(default)s)")
     add("--pairs", type=count, default=5,
         help="interleaved runs of each program (%(default)s)")
+    add("--against", type=Path, metavar="DIR",
+        help="the top of another build of gort, for builds and waiting")
     add("--write", type=Path, metavar="FILE",
         help="put each table between its markers in this Markdown file")
     add("--chart", type=Path, metavar="FILE",
         help="draw the ratios to Go in this SVG file")
+    add = parser.add_argument_group("the waiting section").add_argument
+    add("--cells", type=words, default="*", metavar="PATTERNS",
+        help="only those that match, as in 'echo/*,*/chain/20us/8/1P,calls/*'")
+    add("--sample", type=count, metavar="N", help="only N of the grid's cells")
+    add("--seed", type=int, default=0, help="chooses them (%(default)s)")
+    add("--window", type=window, default=0.5, metavar="SECONDS",
+        help="how long events fall due in each (%(default)s)")
+    add("--rounds", type=count, default=1,
+        help="interleaved runs of each (%(default)s)")
+    add("--log", type=Path, metavar="FILE",
+        help="append each round here, and count those already there")
+    add("--seconds", type=seconds, default=math.inf,
+        help="start no round after this long; 0 only sums up the log")
     extra = shlex.split(os.environ.get("BENCH_ARGS", ""))
     options = parser.parse_intermixed_args(sys.argv[1:] + extra)
     for name in options.workloads:
@@ -71,12 +107,16 @@ def main() -> int:
     options = parse_options()
     if options.write:
         markdown.check_markers(options.write, options.sections)
-    run = sections.Run(programs.Programs(options.bin.resolve()),
+    other_build = options.against and options.against.resolve()
+    plan = waiting.Plan(options.cells, options.sample, options.seed, options.window,
+                        options.rounds, options.log, options.seconds)
+    run = sections.Run(programs.Programs(options.bin.resolve(), other_build),
                        options.workloads, options.procs, options.pairs)
     for name in options.sections:
-        table = SECTIONS[name](run)
-        if options.write and table.rows:
-            markdown.replace_between_markers(options.write, name, table)
+        tables = ([SECTIONS[name](run)] if name in SECTIONS
+                  else waiting.measure(run.programs, run.procs, plan, run.failures))
+        if options.write and any(table.rows for table in tables):
+            markdown.replace_between_markers(options.write, name, tables)
     if options.chart:
         if not run.bars:
             raise BenchError("no chart: nothing was compared with Go")

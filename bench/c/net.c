@@ -14,17 +14,6 @@ struct client {
     int64_t first, rounds;
 };
 
-static void echo_back(void *arg) {
-    gort_fd conn = *(const gort_fd *)arg;
-    char buffer[MESSAGE_SIZE];
-    for (;;) {
-        ssize_t got = gort_read(conn, buffer, sizeof buffer, GORT_FOREVER);
-        if (got <= 0 || gort_write(conn, buffer, (size_t)got, NULL, GORT_FOREVER) < 0)
-            break;
-    }
-    gort_close(conn);
-}
-
 static void read_full(gort_fd conn, char *buffer, size_t size) {
     for (size_t filled = 0; filled < size;) {
         int64_t got = MUST(gort_read(conn, buffer + filled, size - filled, GORT_FOREVER));

@@ -1,6 +1,5 @@
 #include "support.h"
 
-#include <stdlib.h>
 #include <time.h>
 
 void produce(void *arg) {
@@ -9,10 +8,21 @@ void produce(void *arg) {
         put(producer.out, (uint64_t)i);
 }
 
+void echo_back(void *arg) {
+    gort_fd conn = *(const gort_fd *)arg;
+    char buffer[64];
+    for (;;) {
+        ssize_t got = gort_read(conn, buffer, sizeof buffer, GORT_FOREVER);
+        if (got <= 0 || gort_write(conn, buffer, (size_t)got, NULL, GORT_FOREVER) < 0)
+            break;
+    }
+    gort_close(conn);
+}
+
 uint64_t compute(uint64_t x, int64_t steps) {
     for (int64_t i = 0; i < steps; i++) {
         x = lcg(x);
-        __asm__("" : "+r"(x)); /* no instruction: it only keeps the compiler from merging steps */
+        __asm__ volatile("" : "+r"(x)); /* keeps the compiler from merging or dropping steps */
     }
     return x;
 }
@@ -36,17 +46,6 @@ gort_duration cpu_time(void) {
     struct timespec used;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
     return used.tv_sec * GORT_SECOND + used.tv_nsec;
-}
-
-static int compare_durations(const void *left, const void *right) {
-    gort_duration a = *(const gort_duration *)left;
-    gort_duration b = *(const gort_duration *)right;
-    return (a > b) - (a < b);
-}
-
-gort_duration percentile(gort_duration *samples, int64_t n, int percent) {
-    qsort(samples, (size_t)n, sizeof *samples, compare_durations);
-    return samples[share(n * percent, 100) - 1];
 }
 
 static void wait_at_gate(void *arg) {

@@ -52,6 +52,9 @@ struct producer {
 /* A goroutine that sends 0 to count - 1. Takes a struct producer. */
 void produce(void *arg);
 
+/* A goroutine that writes back what it reads, and then closes. Takes a pointer to a gort_fd. */
+void echo_back(void *arg);
+
 /* ---- Computation ---- */
 
 #define LCG_MUL UINT64_C(6364136223846793005)
@@ -71,9 +74,6 @@ uint64_t sum_after_steps(int64_t count, int64_t steps);
 
 /* User and system time of the whole process. */
 gort_duration cpu_time(void);
-
-/* Sorts the samples and returns the given percentile, by nearest rank. */
-gort_duration percentile(gort_duration *samples, int64_t n, int percent);
 
 /* ---- Goroutines in the background; both structs start zeroed ---- */
 

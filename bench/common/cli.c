@@ -76,3 +76,14 @@ int64_t now_ns(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
+
+static int compare_samples(const void *left, const void *right) {
+    int64_t a = *(const int64_t *)left;
+    int64_t b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+int64_t percentile(int64_t *samples, int64_t n, int percent) {
+    qsort(samples, (size_t)n, sizeof *samples, compare_samples);
+    return samples[share(n * percent, 100) - 1];
+}

@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -51,6 +52,14 @@ static inline uint64_t sum_below(int64_t n) {
 
 /* The monotonic clock. */
 int64_t now_ns(void);
+
+static inline struct timespec to_timespec(int64_t ns) {
+    struct timespec time = {ns / 1000000000, ns % 1000000000};
+    return time;
+}
+
+/* Sorts the samples and returns the given percentile, by nearest rank. */
+int64_t percentile(int64_t *samples, int64_t n, int percent);
 
 static inline double ns_per(int64_t ns, int64_t n) {
     return (double)ns / (double)n;

@@ -6,6 +6,8 @@
 //
 //	bench WORKLOAD [N]
 //	bench httpd PORT
+//	bench httpd-mixed PORT
+//	bench cell FOREGROUND BACKGROUND
 //
 // It honours GOMAXPROCS and prints one line, "WORKLOAD VALUE UNIT"; lower is
 // always better. It exits with 1 if a workload fails or computes a wrong
@@ -61,6 +63,14 @@ var workloads = []workload{
 
 func main() {
 	args := os.Args[1:]
+	if len(args) == 3 && args[0] == "cell" {
+		cell(args[1], args[2])
+		return
+	}
+	if len(args) == 2 && args[0] == "httpd-mixed" {
+		httpdBesideWorkers(positive(args[1]))
+		return
+	}
 	if len(args) < 1 || len(args) > 2 {
 		usage()
 	}

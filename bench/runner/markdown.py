@@ -6,6 +6,10 @@ from pathlib import Path
 from .measure import BenchError
 
 
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
 class Table:
     def __init__(self, title: str, columns: dict[str, int]) -> None:
         """columns maps each heading to a width: negative to align left."""
@@ -50,8 +54,9 @@ def check_markers(document: Path, names: list[str]) -> None:
                              + " and ".join(_markers(name)))
 
 
-def replace_between_markers(document: Path, name: str, table: Table) -> None:
+def replace_between_markers(document: Path, name: str, tables: list[Table]) -> None:
     start, end = _markers(name)
-    text = _marked(name).sub(lambda _: f"{start}\n\n{table}\n\n{end}",
+    parts = [start, *(str(table) for table in tables if table.rows), end]
+    text = _marked(name).sub(lambda _: "\n\n".join(parts),
                              document.read_text(encoding="utf-8"))
     document.write_text(text, encoding="utf-8")

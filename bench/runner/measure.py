@@ -15,7 +15,7 @@ from types import TracebackType
 
 HANG_SECONDS = 120
 HELLO_RUNS = 51
-WRK = ("wrk", "-t1", "-c100", "-d1s", "--latency")
+WRK = ("wrk", "-t1", "-c100", "--latency")
 MICROSECONDS_IN = {"us": 1.0, "ms": 1e3, "s": 1e6}
 
 
@@ -28,6 +28,11 @@ class Program:
     name: str
     path: Path
     procs_variable: str
+    libraries: Path | None = None  # where to find libgort, if not where it was linked
+
+    def environment(self, procs: int) -> dict[str, str]:
+        libraries = {"LD_LIBRARY_PATH": str(self.libraries)} if self.libraries else {}
+        return {self.procs_variable: str(procs), **libraries}
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ class Process:
         argv = [str(job.program.path), job.workload]
         argv += [str(argument)] if argument else []
         environment = {**os.environ, **job.environment,
-                       job.program.procs_variable: str(job.procs)}
+                       **job.program.environment(job.procs)}
         redirect = [(os.POSIX_SPAWN_DUP2, self.output.fileno(), 1)]
         self.started = time.perf_counter()
         self.pid = os.posix_spawn(argv[0], argv, environment,
@@ -99,6 +104,12 @@ class Process:
         return self.reap()
 
 
+def figures_in(output: str) -> list[tuple[str, float, str]]:
+    """The name, value and unit of each line that reports a figure."""
+    return [(name, float(value), unit)
+            for name, value, unit in re.findall(r"^(\S+) (-?[\d.]+) (\S+)$", output, re.M)]
+
+
 def run_to_end(job: Job) -> Sample:
     with Process(job, job.size) as process:
         if not process.ends_within(HANG_SECONDS):
@@ -107,9 +118,8 @@ def run_to_end(job: Job) -> Sample:
         if process.status != 0:
             raise BenchError(f"{job}: exit status {process.status}")
         process.output.seek(0)
-        for name, value, unit in re.findall(r"^(\S+) (-?[\d.]+) (\S+)$",
-                                            process.output.read(), re.M):
-            sample.add(name, float(value), unit)
+        for name, value, unit in figures_in(process.output.read()):
+            sample.add(name, value, unit)
     if job.workload not in sample.values:
         raise BenchError(f"{job}: printed no result")
     return sample
@@ -137,12 +147,13 @@ def wait_for_listener(server: Process, port: int) -> None:
     raise BenchError(f"{server.job}: never listened")
 
 
-def load_with_wrk(job: Job) -> Sample:
+def load_with_wrk(job: Job, seconds: int = 1) -> Sample:
     port = free_port()
     with Process(job, port) as server:
         wait_for_listener(server, port)
-        wrk = subprocess.run([*WRK, f"http://127.0.0.1:{port}/"], text=True,
-                             capture_output=True, timeout=HANG_SECONDS)
+        wrk = subprocess.run([*WRK, f"-d{seconds}s", f"--timeout={HANG_SECONDS}s",
+                              f"http://127.0.0.1:{port}/"],
+                             text=True, capture_output=True, timeout=seconds + HANG_SECONDS)
         sample = server.kill()
     rate = re.search(r"Requests/sec:\s*([\d.]+)", wrk.stdout)
     p99 = re.search(r"\s99%\s*([\d.]+)(us|ms|s)", wrk.stdout)
@@ -154,8 +165,9 @@ def load_with_wrk(job: Job) -> Sample:
 
 
 def measure(job: Job) -> Sample:
-    special = {"hello": time_from_outside, "httpd": load_with_wrk}
-    return special.get(job.workload, run_to_end)(job)
+    if job.workload == "hello":
+        return time_from_outside(job)
+    return load_with_wrk(job) if job.workload == "httpd" else run_to_end(job)
 
 
 def interleave(jobs: list[Job], rounds: int) -> list[list[Sample]]:

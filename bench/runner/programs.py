@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from .measure import BenchError, Program
 
 SOURCES = Path(__file__).resolve().parent.parent
 DEBIAN_CRATES = Path("/usr/share/cargo/registry")
+OTHER_BUILD = "other"
 
 
 def leave_out(name: str, advice: str) -> None:
@@ -30,11 +32,38 @@ def build(name: str, command: list[str], directory: Path) -> bool:
 class Programs:
     """Each is looked for when first wanted. A missing one is explained."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, other_build: Path | None) -> None:
         self.directory = directory
-        self.gort = Program("gort", directory / "bench-gort", "GORT_MAXPROCS")
-        if not self.gort.path.exists():
-            raise BenchError(f"no {self.gort.path}: run `make bench`")
+        self.other_build = other_build
+
+    def beside(self, file: str) -> Program:
+        """One of the programs that this build has made."""
+        if not (self.directory / file).exists():
+            raise BenchError(f"no {self.directory / file}: run `make bench`")
+        return Program("gort", self.directory / file, "GORT_MAXPROCS")
+
+    @cached_property
+    def gort(self) -> Program:
+        return self.beside("bench-gort")
+
+    @cached_property
+    def other_gort(self) -> Program:
+        """The other build's own bench-gort."""
+        if not self.other_build:
+            raise BenchError("name the other build's directory with --against")
+        path = self.other_build / "bench/bench-gort"
+        if not path.exists():
+            raise BenchError(f"no {path}: build the target bench-gort there")
+        return replace(self.gort, name=OTHER_BUILD, path=path)
+
+    def on_other_library(self, program: Program) -> Program | None:
+        """This build's program, running on the other build's libgort."""
+        if not self.other_build:
+            return None
+        for build in self.directory.parent, self.other_build:
+            if not (build / "libgort.so").exists():
+                raise BenchError(f"no {build}/libgort.so: build the shared library there")
+        return replace(program, name=OTHER_BUILD, libraries=self.other_build)
 
     @cached_property
     def go(self) -> Program | None:

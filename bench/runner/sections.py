@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 
 from . import workloads
 from .chart import Bar
-from .markdown import Table
+from .markdown import Table, number
 from .measure import BenchError, Job, Sample, interleave, measure
 from .programs import Programs, leave_out
 from .workloads import Goal, Growing
@@ -39,10 +39,6 @@ class Run:
         except BenchError as error:
             self.failures.append(str(error))
             table.add(name, str(procs), "failed")
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def values(samples: list[Sample], figure: str) -> list[float]:
@@ -114,6 +110,35 @@ def against_go(run: Run) -> Table:
                 for goal in workload.goals:
                     table.add(*goal_row(run, goal, procs, samples[0],
                                         samples[1] if go else None))
+    return table
+
+
+def against_build(run: Run) -> Table:
+    table = Table(
+        f"Against another build: medians of {run.pairs} interleaved pairs. "
+        "A ratio above 1 is a win for this one.",
+        {"workload": -20, "Ps": 2, "unit": -15, "this": 7, "other": 7, "ratio": 7,
+         "lowest": 7, "highest": 7})
+    programs = run.programs.gort, run.programs.other_gort
+    ratios = []
+    for workload in workloads.AGAINST_GO:
+        if workload.name not in (run.only or workloads.SCHEDULING):
+            continue
+        for procs in run.procs:
+            with run.attempt(table, workload.name, procs):
+                this, other = interleave(
+                    [Job(program, workload.name, procs, workload.size) for program in programs],
+                    1 if workload.steady else run.pairs)
+                for goal in workload.goals:
+                    ours, theirs = values(this, goal.figure), values(other, goal.figure)
+                    tops, bottoms = (ours, theirs) if goal.higher_is_better else (theirs, ours)
+                    ratios.append(median_ratio(tops, bottoms))
+                    each = [top / bottom for top, bottom in zip(tops, bottoms)]
+                    table.add(goal.figure, str(procs), this[0].units[goal.figure],
+                              number(median(ours)), number(median(theirs)),
+                              *(f"{ratio:.2f}x" for ratio in (ratios[-1], min(each), max(each))))
+    if ratios:
+        table.add("geometric mean", "", "", "", "", f"{geometric_mean(ratios):.2f}x")
     return table
 
 

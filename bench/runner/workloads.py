@@ -68,6 +68,9 @@ AGAINST_GO = (
     faster("hello", 1.3),
 )
 
+# The workloads that spend nearly all their time in the scheduler.
+SCHEDULING = ("yield", "spawn", "skynet", "fib", "pingpong", "ring", "select", "sieve", "mpmc")
+
 # The size that each program runs. One that takes a stack or a thread for
 # every task at once cannot manage gort's size in reasonable time and memory.
 PEER_SIZES = {
