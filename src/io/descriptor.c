@@ -6,7 +6,7 @@
  *     0    generation, high     1    and low bits   OS descriptor
  *
  * so it is positive, and negative once cut down to an int. Generations come from one counter, which
- * outlives the runtime. */
+ * outlives the runtime. It is also the poller's token. A watch's has bit 31 clear. */
 #include "io/descriptor.h"
 
 #include <sys/epoll.h>
@@ -19,10 +19,18 @@
 #include "sched/proc/watch.h"
 #include "sched/state/service.h"
 #include "sched/state/start.h"
+#include "sync/waitq.h"
 
 enum { NUMBER_BITS = 24, LOW_GENERATION_BITS = 31 - NUMBER_BITS };
 enum { MAX_NUMBER = (1 << NUMBER_BITS) - 1, CHUNK_LENGTH = 4096 };
 #define CHUNK_SIZE (CHUNK_LENGTH * sizeof(struct descriptor))
+#define GORT_FD_BIT (UINT64_C(1) << 31)
+#define WATCH_BIT (UINT64_C(1) << 32)
+
+/* A gort_fd is registered for whatever a watch may ask. */
+#define EVERY_EVENT                                                                         \
+    (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLRDNORM | EPOLLWRNORM | EPOLLRDBAND | \
+     EPOLLWRBAND)
 
 static _Atomic(struct descriptor *) chunks[(MAX_NUMBER + 1) / CHUNK_LENGTH];
 static _Atomic uint64_t generations_issued;
@@ -33,7 +41,7 @@ static gort_fd new_id(int os_fd) {
     uint64_t generation = atomic_fetch_add_explicit(&generations_issued, 1, memory_order_relaxed);
     uint64_t high = generation >> LOW_GENERATION_BITS;
     uint64_t low = generation & ((1U << LOW_GENERATION_BITS) - 1);
-    return (gort_fd)((high << 32 | 1U << 31 | low << NUMBER_BITS | (uint64_t)os_fd) & INT64_MAX);
+    return (gort_fd)((high << 32 | GORT_FD_BIT | low << NUMBER_BITS | (uint64_t)os_fd) & INT64_MAX);
 }
 
 static struct descriptor *find_record(int os_fd) {
@@ -91,7 +99,38 @@ static void claim_waiters(struct descriptor *d, unsigned directions, struct g_li
     }
 }
 
+static void ring_watches(struct descriptor *d, uint32_t events, struct g_list *woken) {
+    for (struct link *link = d->watches.first, *next; link; link = next) {
+        next = link->next;
+        struct watch *watch = (struct watch *)link;
+        if (events & (watch->events | EPOLLHUP | EPOLLERR)) {
+            gort__list_remove(&d->watches, link);
+            watch->listed = false;
+            struct waitq_bucket *bucket = gort__waitq_lock(watch->bell);
+            atomic_store(watch->bell, 1);
+            struct g *g = gort__waitq_claim(bucket, watch->bell);
+            gort__waitq_unlock(bucket);
+            if (g) {
+                gort__g_list_append(woken, g);
+            }
+        }
+    }
+}
+
+/* The registration is spent, so every watch must be begun again, whatever the event was. */
+static void deliver_to_watches(int os_fd, struct g_list *woken) {
+    struct descriptor *d = find_record(os_fd);
+    gort__lock(&d->lock, RANK_FD);
+    ring_watches(d, EPOLLHUP, woken);
+    gort__descriptor_unlock(d);
+}
+
 static void deliver(uint64_t token, uint32_t events, struct g_list *woken) {
+    if (!(token & GORT_FD_BIT)) {
+        gort__racy();
+        deliver_to_watches((int)(token & MAX_NUMBER), woken);
+        return;
+    }
     unsigned directions = 0;
     if (events & (EPOLLIN | EPOLLRDHUP | EPOLLHUP | EPOLLERR)) {
         directions |= GORT_READABLE;
@@ -106,7 +145,51 @@ static void deliver(uint64_t token, uint32_t events, struct g_list *woken) {
         d->exhausted &= (uint8_t)~directions;
         d->hung_up |= (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
         claim_waiters(d, directions, woken);
+        ring_watches(d, events, woken);
         gort__descriptor_unlock(d);
+    }
+}
+
+/* It reports whatever is ready by now. */
+static int register_open(int os_fd, gort_fd fd) {
+    return gort__poller_add(os_fd, EVERY_EVENT | EPOLLET, (uint64_t)fd, deliver);
+}
+
+/* ---- Watches ---- */
+
+/* The lock keeps a watch's registration from replacing that of a gort_fd being opened. */
+static int register_watch_locked(struct descriptor *d, int os_fd, uint32_t events) {
+    if (d->state != DESCRIPTOR_FREE) {
+        return d->state == DESCRIPTOR_OPEN ? register_open(os_fd, d->id) : -EBADF;
+    }
+    d->watched_events = (d->watches.first ? d->watched_events : 0) | (events & EVERY_EVENT);
+    return gort__poller_add(os_fd, d->watched_events | EPOLLONESHOT, WATCH_BIT | (uint64_t)os_fd,
+                            deliver);
+}
+
+bool gort__watch_begin(struct watch *watch, int os_fd) {
+    struct descriptor *d = os_fd <= MAX_NUMBER ? make_record(os_fd) : NULL;
+    if (d) {
+        gort__lock(&d->lock, RANK_FD);
+        if (register_watch_locked(d, os_fd, watch->events) == 0) {
+            watch->d = d;
+            watch->listed = true;
+            gort__list_append(&d->watches, &watch->link);
+        }
+        gort__descriptor_unlock(d);
+    }
+    return watch->d != NULL;
+}
+
+void gort__watch_end(struct watch *watch) {
+    struct descriptor *d = watch->d;
+    if (d) {
+        gort__lock(&d->lock, RANK_FD);
+        if (watch->listed) {
+            gort__list_remove(&d->watches, &watch->link);
+        }
+        gort__descriptor_unlock(d);
+        gort__poller_forget();
     }
 }
 
@@ -152,10 +235,11 @@ static void free_record(struct descriptor *d) {
 static void end_calls_locked(struct g *self, struct descriptor *d) {
     struct g_list woken = {0};
     d->state = DESCRIPTOR_CLOSING;
-    if (d->call_count == 0) {
+    if (d->call_count == 0 && !d->watches.first) {
         gort__descriptor_unlock(d);
         return;
     }
+    ring_watches(d, EPOLLHUP, &woken);
     gort__waiters_claim_all(&d->waiters, -EBADF, &woken);
     gort__waiters_claim_all(gort__turn_queue(d, GORT_READABLE), -EBADF, &woken);
     gort__waiters_claim_all(gort__turn_queue(d, GORT_WRITABLE), -EBADF, &woken);
@@ -229,9 +313,7 @@ static gort_fd install(const struct description *is, unsigned exhausted) {
         return fd;
     }
 
-    /* Registering reports whatever is ready by now, which corrects `exhausted`. */
-    uint32_t events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET;
-    int error = gort__poller_add(is->os_fd, events, (uint64_t)fd, deliver);
+    int error = register_open(is->os_fd, fd); /* which corrects `exhausted` */
     if (error) {
         free_record(d);
     }

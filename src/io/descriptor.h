@@ -48,10 +48,26 @@ struct descriptor {
     bool hung_up;        /* an event has reported an error or the end of the input */
     uint32_t call_count;
     struct list waiters;        /* for an event; each one's word is its directions */
+    struct list watches;        /* whether or not the number is a gort_fd's */
     struct list turn_queues[2]; /* for the turn to read, and to write */
     struct g *closer;           /* waits for call_count to reach 0 */
+    uint32_t watched_events;    /* at least those that the watches ask for */
 
     struct description is;
+};
+
+/* A wish to hear of the next event on an OS descriptor, whoever owns it.
+ *
+ * The poller knows a registration by its file and its number, which an owner may part at any time.
+ * So a watch registers afresh, for one event, and never removes that: by then the number may be
+ * another file's. What is left behind causes at most one needless wake-up, and goes with its file.
+ * A watch on the number of a gort_fd renews that one's registration instead. */
+struct watch {
+    struct link link;
+    _Atomic uint64_t *bell; /* an event sets it to 1, and wakes whoever waits on it (waitq.h) */
+    uint32_t events;        /* poll's, which epoll numbers alike */
+    bool listed;            /* under the lock */
+    struct descriptor *d;   /* NULL unless it has begun */
 };
 
 static inline struct list *gort__turn_queue(struct descriptor *d, unsigned direction) {
@@ -72,6 +88,12 @@ struct descriptor *gort__descriptor_lock(gort_fd fd);
 static inline void gort__descriptor_unlock(struct descriptor *d) {
     gort__unlock(&d->lock, RANK_FD);
 }
+
+/* Inside the runtime, with `bell` and `events` set and the rest zero. An event that is ready
+ * already counts. Returns false if the descriptor cannot be watched. */
+bool gort__watch_begin(struct watch *watch, int os_fd);
+/* Inside the runtime, whether or not it has begun. Afterwards nobody touches it or its bell. */
+void gort__watch_end(struct watch *watch);
 
 /* gort_close for a descriptor that nobody else has been told of. It never parks. */
 void gort__descriptor_discard(gort_fd fd);

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/eventfd.h>
@@ -56,10 +55,8 @@ ssize_t gort__os_pipe_write(int fd, const struct iovec *iov, int count) {
     return result;
 }
 
-int gort__os_fd_poll(int fd, short events) {
-    struct pollfd entry = {.fd = fd, .events = events};
-    long result = CALL(SYS_ppoll, &entry, 1, &(struct timespec){0});
-    return result < 0 ? (int)result : entry.revents;
+int gort__os_poll(struct pollfd *fds, size_t count) {
+    return (int)CALL(SYS_ppoll, fds, count, &(struct timespec){0});
 }
 
 __attribute__((noinline)) int gort__os_fd_stat(int fd, struct stat *out) {
@@ -76,10 +73,6 @@ int gort__os_fd_set_nonblocking(int fd, bool nonblocking) {
     }
     long result = CALL(SYS_fcntl, fd, F_SETFL, flags ^ O_NONBLOCK);
     return result < 0 ? (int)result : 1;
-}
-
-int gort__os_fd_copy(int fd) {
-    return (int)CALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
 /* The number is free even after EINTR, so trying again could close somebody else's descriptor. */

@@ -2,6 +2,7 @@
 #ifndef GORT_OS_IO_H
 #define GORT_OS_IO_H
 
+#include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/socket.h>
@@ -15,13 +16,11 @@ ssize_t gort__os_fd_read(int fd, void *buf, size_t size);
 ssize_t gort__os_fd_write(int fd, const struct iovec *iov, int count);
 /* The same, without SIGPIPE. */
 ssize_t gort__os_pipe_write(int fd, const struct iovec *iov, int count);
-/* Returns poll's `revents`, without waiting. */
-int gort__os_fd_poll(int fd, short events);
+/* It does not wait. */
+int gort__os_poll(struct pollfd *fds, size_t count);
 int gort__os_fd_stat(int fd, struct stat *out);
 /* Returns 1 if that was a change, and 0 if not. */
 int gort__os_fd_set_nonblocking(int fd, bool nonblocking);
-/* The copy is closed on exec, and is none of the three standard descriptors. */
-int gort__os_fd_copy(int fd);
 int gort__os_fd_close(int fd);
 /* The same where a sanitizer can see it. This one is a cancellation point. */
 int gort__os_fd_close_by_libc(int fd);

@@ -17,7 +17,11 @@ int gort__os_epoll_open(void) {
 
 int gort__os_epoll_add(int epoll, int fd, uint32_t events, uint64_t token) {
     struct epoll_event event = {.events = events, .data.u64 = token};
-    return (int)GORT_OS_SYSCALL(SYS_epoll_ctl, epoll, EPOLL_CTL_ADD, fd, &event);
+    long result = GORT_OS_SYSCALL(SYS_epoll_ctl, epoll, EPOLL_CTL_ADD, fd, &event);
+    if (result == -EEXIST) {
+        result = GORT_OS_SYSCALL(SYS_epoll_ctl, epoll, EPOLL_CTL_MOD, fd, &event);
+    }
+    return (int)result;
 }
 
 void gort__os_epoll_remove(int epoll, int fd) {

@@ -8,6 +8,7 @@
 /* For where merely trying that system call draws a warning. */
 void gort__os_epoll_forgo_pwait2(void);
 int gort__os_epoll_open(void);
+/* It replaces any registration of that file under that number. */
 int gort__os_epoll_add(int epoll, int fd, uint32_t events, uint64_t token);
 void gort__os_epoll_remove(int epoll, int fd);
 /* Returns the number of events, which may be 0 before the deadline. */

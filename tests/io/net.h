@@ -7,6 +7,7 @@
 #include <netinet/in.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 struct listener {
@@ -115,6 +116,22 @@ static inline struct listener unanswering_listener(void) {
     opened(gort_dial("tcp", listener.address, GORT_FOREVER));
     CHECK_EQ(gort_fd_wait(listener.fd, GORT_READABLE, GORT_FOREVER), GORT_READABLE);
     return listener;
+}
+
+/* Leaves no descriptor free. Returns one that can be closed to make room. */
+static inline int use_up_descriptors(void) {
+    struct rlimit limit;
+    CHECK_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    limit.rlim_cur = 64;
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+    int last = -1;
+    for (int tries = 0; tries < 3; tries++) { /* the monitor may have one open for a moment */
+        for (int fd; (fd = dup(STDERR_FILENO)) >= 0;) {
+            last = fd;
+        }
+        let_others_park();
+    }
+    return last;
 }
 
 /* Puts the caller under a context that is about to end. */

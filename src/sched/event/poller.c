@@ -53,14 +53,20 @@ int gort__poller_register(int os_fd, uint32_t epoll_events, uint64_t token, poll
         error = load_relaxed(&poller.deliver) ? 0 : open_locked(deliver);
         gort__unlock(&poller.lock, RANK_LEAF);
     }
-    if (!error) {
-        error = gort__os_epoll_add(poller.epoll, os_fd, epoll_events, token);
+    if (!error) { /* a number that its owner has closed may have become the poller's own */
+        error = os_fd == gort__sched.watcher_fd
+                    ? -EBADF
+                    : gort__os_epoll_add(poller.epoll, os_fd, epoll_events, token);
     }
     return error ? error : atomic_fetch_add(&poller.descriptor_count, 1);
 }
 
 void gort__poller_remove(int os_fd) {
     gort__os_epoll_remove(poller.epoll, os_fd);
+    gort__poller_forget();
+}
+
+void gort__poller_forget(void) {
     atomic_fetch_sub(&poller.descriptor_count, 1);
 }
 

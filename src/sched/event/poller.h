@@ -10,7 +10,9 @@ typedef void (*poller_fn)(uint64_t token, uint32_t epoll_events, struct g_list *
 
 /* For gort__poller_add(). Returns how many others are registered, or a negative errno. */
 int gort__poller_register(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver);
+/* Each success of that needs one of these two. The second leaves the registration in place. */
 void gort__poller_remove(int os_fd);
+void gort__poller_forget(void);
 
 /* The scheduler's side. */
 
