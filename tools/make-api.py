@@ -44,6 +44,7 @@ def without_machinery(code: str) -> str:
     """Drops what only the compiler needs, and lines up a declaration's second line again."""
     code = re.sub(r"(?m)^(#define \w+\([^)]*\)) .*GORT__.*$", r"\1 /* ... */", code)
     code = re.sub(r"__attribute__\(\(__noreturn__.*\)\) void\s", "_Noreturn void ", code)
+    code = re.sub(r"__attribute__\(\(__format__.*\)\) int\s", "int ", code)
     if "GORT__API " in code:
         code = code.replace("GORT__API ", "").replace("\n" + " " * len("GORT__API "), "\n")
     return re.sub(r"\n {20,}", lambda _: "\n" + " " * (code.index("(") + 1), code)

@@ -51,6 +51,9 @@ int gort_tls_handshake(gort_tls *tls, gort_time deadline);
  * Returns the number read, 0 once the peer has sent its closing message, or an error. */
 ssize_t gort_tls_read(gort_tls *tls, void *buf, size_t size, gort_time deadline);
 
+/* gort_reader_new for `tls`, which the reader does not own. */
+gort_reader *gort_tls_reader_new(gort_tls *tls, size_t limit);
+
 /* [parks] [cancels] Writes all `size` bytes. `*written`, unless `written` is NULL, is set to the
  * number taken, on failure too. After a failure the last 16 KiB of those may still be queued: they
  * go out first in the next write, so carry on from `*written`, even if no bytes are left.

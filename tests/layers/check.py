@@ -11,7 +11,7 @@ LAYERS = """
     arch os base stack
     sched/state sched/sanitize sched/event sched/proc sched/memory
     sched/goroutine sched/loop sched/monitor sched/runtime
-    sync io
+    sync io toolkit
     debug/unwind debug/dump debug/fatal debug/trace debug
     .
 """.split()

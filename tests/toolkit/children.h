@@ -1,0 +1,44 @@
+/* children.h: what the cases about child processes share. */
+#ifndef TEST_CHILDREN_H
+#define TEST_CHILDREN_H
+
+#include "../io/net.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define SH(...) ARGV("sh", "-c", __VA_ARGS__)
+
+static inline void check_exit(int status, int code) {
+    CHECK(WIFEXITED(status));
+    CHECK_EQ(WEXITSTATUS(status), code);
+}
+
+static inline void check_killed(int status, int signo) {
+    CHECK(WIFSIGNALED(status));
+    CHECK_EQ(WTERMSIG(status), signo);
+}
+
+static inline void check_no_children(void) {
+    CHECK_EQ(waitpid(-1, NULL, WNOHANG), -1);
+    CHECK_EQ(errno, ECHILD);
+}
+
+/* An orphan stays a zombie if the container's first process reaps none. */
+static inline bool is_running(long pid) {
+    char path[64], state = 'Z';
+    CHECK_GT(pid, 1);
+    snprintf(path, sizeof path, "/proc/%ld/stat", pid);
+    FILE *file = fopen(path, "re");
+    if (file) {
+        int matched = fscanf(file, "%*d (%*[^)]) %c", &state);
+        fclose(file);
+        return matched == 1 && state != 'Z';
+    }
+    return false;
+}
+
+#endif

@@ -1,0 +1,141 @@
+/* Starting, signalling and waiting for a child process. */
+#include "children.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+static gort_process *start(gort_command command, gort_fd *in, gort_fd *out, gort_fd *err) {
+    gort_process *p;
+    CHECK_EQ(gort_process_start(&p, &command, in, out, err, GORT_FOREVER), 0);
+    return p;
+}
+
+static int status_of(gort_process *p) {
+    int status = -1;
+    CHECK_EQ(gort_process_wait(p, &status, GORT_FOREVER), 0);
+    return status;
+}
+
+TEST(a_conversation_goes_through_the_pipes) {
+    gort_fd in, out, err;
+    gort_process *p =
+        start((gort_command){.argv = SH("cat; echo $$ >&2; exit 4")}, &in, &out, &err);
+    for (int i = 0; i < 10; i++) {
+        write_text(in, "ping");
+        expect_text(out, "ping");
+    }
+    CHECK_EQ(gort_close(in), 0);
+    check_exit(status_of(p), 4);
+    check_exit(status_of(p), 4);
+    char id[32];
+    snprintf(id, sizeof id, "%d\n", (int)gort_process_id(p));
+    gort_process_free(p);
+    check_no_children();
+    expect_text(err, id);
+    CHECK_EQ(read_byte(out, GORT_FOREVER), 0);
+    close_pair((struct pair){out, err});
+}
+
+TEST(one_pipe_can_carry_both_outputs, "procs=2") {
+    gort_command command = {.argv = SH("echo 1; echo 2 >&2; echo 3")};
+    gort_fd both;
+    gort_process *p;
+    CHECK_EQ(gort_process_start(&p, &command, &both, &both, NULL, GORT_FOREVER), -EINVAL);
+    CHECK(p == NULL && both == -EBADF);
+    gort_process_free(p);
+    p = start(command, NULL, &both, &both);
+    expect_text(both, "1\n2\n3\n");
+    CHECK_EQ(read_byte(both, GORT_FOREVER), 0);
+    gort_process_free(p);
+    CHECK_EQ(gort_close(both), 0);
+}
+
+CHILD(share_the_outputs) {
+    gort_process *p = start((gort_command){.argv = SH("echo out; echo err >&2")}, NULL, NULL, NULL);
+    check_exit(status_of(p), 0);
+    gort_process_free(p);
+}
+
+TEST_PLAIN(a_stream_without_a_pipe_is_shared, "procs=2") {
+    struct test_child child = RUN_CHILD(share_the_outputs);
+    CHECK_EQ(child.status, 0);
+    CHECK_CONTAINS(child.out, "out\n");
+    CHECK_CONTAINS(child.err, "err\n");
+}
+
+static void expect_sigkill(void *p) {
+    check_killed(status_of(p), SIGKILL);
+}
+
+static void check_waits(gort_process *p) {
+    CHECK_EQ(gort_process_wait(p, NULL, GORT_NO_WAIT), -EAGAIN);
+    CHECK_EQ(gort_process_wait(p, NULL, gort_after(BRIEFLY)), -ETIMEDOUT);
+    be_cancelled_soon();
+    CHECK_EQ(gort_process_wait(p, NULL, GORT_FOREVER), -ECANCELED);
+    leave_context();
+    CHECK_EQ(gort_process_signal(p, -1), -EINVAL);
+
+    gort_waitgroup wg = {0};
+    spawn_many(&wg, 5, expect_sigkill, p);
+    let_others_park();
+    CHECK_EQ(gort_process_signal(p, SIGKILL), 0);
+    gort_waitgroup_wait(&wg);
+    CHECK_EQ(gort_process_wait(p, NULL, gort_after(-1)), 0);
+    gort_process_free(p);
+    check_no_children();
+}
+
+TEST(a_wait_that_fails_leaves_it_running) {
+    check_waits(start((gort_command){.argv = ARGV("sleep", "100")}, NULL, NULL, NULL));
+}
+
+/* As before Linux 5.3. Here the reason is that no descriptor is free. */
+TEST(waiting_works_without_a_pidfd, "native") {
+    close_pair(pipe_pair()); /* opens the runtime's own */
+    struct rlimit limit;
+    CHECK_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    CHECK_EQ(fcntl(STDIN_FILENO, F_SETFD, FD_CLOEXEC), 0); /* leaves the loader one to use */
+    int64_t descriptors = test_descriptor_count();
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, limit.rlim_max}), 0);
+    gort_process *p = start((gort_command){.argv = ARGV("sleep", "100")}, NULL, NULL, NULL);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+    CHECK_EQ(test_descriptor_count(), descriptors);
+    check_waits(p);
+}
+
+TEST(a_signal_reaches_what_it_started) {
+    gort_fd out;
+    gort_process *p =
+        start((gort_command){.argv = SH("sleep 100 & echo up; wait")}, NULL, &out, NULL);
+    expect_text(out, "up\n");
+    CHECK_EQ(gort_process_signal(p, SIGHUP), 0);
+    CHECK_EQ(read_byte(out, GORT_FOREVER), 0);
+    check_killed(status_of(p), SIGHUP);
+    gort_process_free(p);
+    CHECK_EQ(gort_close(out), 0);
+}
+
+TEST(a_suspended_program_gets_to_use_its_grace) {
+    gort_command command = {.argv = SH("trap 'exit 6' TERM; kill -STOP $$; exit 1"),
+                            .grace = AN_HOUR};
+    gort_process *p = start(command, NULL, NULL, NULL);
+    CHECK_EQ(waitid(P_PID, (id_t)gort_process_id(p), &(siginfo_t){0}, WSTOPPED), 0);
+    int status = -1;
+    CHECK_EQ(gort_process_stop(p, &status), 0);
+    check_exit(status, 6);
+    gort_process_free(p);
+}
+
+TEST(freeing_ends_it_even_under_an_ended_context) {
+    gort_fd out;
+    gort_command command = {.argv = SH("trap '' TERM; echo up; sleep 100"), .grace = BRIEFLY};
+    gort_process *p = start(command, NULL, &out, NULL);
+    expect_text(out, "up\n");
+    be_cancelled_soon();
+    gort_sleep(AN_HOUR);
+    gort_process_free(p);
+    leave_context();
+    check_no_children();
+    CHECK_EQ(read_byte(out, GORT_FOREVER), 0);
+    CHECK_EQ(gort_close(out), 0);
+}
