@@ -11,32 +11,18 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-struct client {
-    gort_fd fd;
-    size_t used;
-    char *buffer; /* HTTP_MAX_REQUEST bytes */
-};
-
-static ssize_t read_more(struct client *client, gort_time deadline) {
-    ssize_t got = gort_read(client->fd, client->buffer + client->used,
-                            HTTP_MAX_REQUEST - client->used, deadline);
-    if (got > 0)
-        client->used += (size_t)got;
-    return got;
-}
-
-static enum http_status read_request(struct client *client, struct http_request *request,
+static enum http_status read_request(gort_reader *input, struct http_request *request,
                                      gort_time deadline) {
-    for (;;) {
-        enum http_status status = http_parse(client->buffer, client->used, request);
-        if (status != HTTP_INCOMPLETE)
-            return status;
-        ssize_t got = read_more(client, deadline);
-        if (got <= 0)
+    enum http_status status = HTTP_INCOMPLETE;
+    for (ssize_t held = 0, got; status == HTTP_INCOMPLETE; held = got) {
+        const char *data;
+        got = gort_reader_peek(input, (size_t)held + 1, &data, deadline);
+        if (got <= held)
             return got == -ETIMEDOUT ? HTTP_TIMEOUT : HTTP_BAD_REQUEST;
+        status = http_parse(data, (size_t)got, request);
     }
+    return status;
 }
 
 static enum http_status route(const struct http_request *request, struct text *body) {
@@ -62,46 +48,42 @@ static int respond(gort_fd fd, const struct http_request *request, enum http_sta
     return gort_writev(fd, parts, text_is(request->method, "HEAD") ? 1 : 2, NULL, deadline);
 }
 
-/* Closing with input unread would reset the connection, and the client could lose our reply. */
-static void hang_up(struct client *client) {
-    gort_close_write(client->fd);
-    gort_time deadline = gort_after(GORT_SECOND);
-    client->used = 0;
-    while (read_more(client, deadline) > 0 && gort_now().ns < deadline.ns)
-        client->used = 0;
-}
-
 /* Answers one request. Returns whether the connection stays open. */
-static bool exchange(struct client *client, gort_ctx *server_ctx, gort_time deadline) {
-    struct http_request request;
+static bool exchange(gort_fd fd, gort_reader *input, gort_time deadline) {
+    gort_ctx *server_ctx = gort_ctx_current();
+    GORT_SHIELD(GORT_FOREVER); /* a request that has begun ends by its deadline alone */
+    struct http_request request = {0};
     struct text body = {"", 0};
-    enum http_status status = read_request(client, &request, deadline);
+    enum http_status status = read_request(input, &request, deadline);
     if (status != HTTP_OK || gort_ctx_error(server_ctx))
         request.keep_alive = false;
     if (status == HTTP_OK)
         status = route(&request, &body);
-    if (respond(client->fd, &request, status, body, deadline) < 0)
+    if (respond(fd, &request, status, body, deadline) < 0)
         return false;
-    if (!request.keep_alive) {
-        hang_up(client);
-        return false;
-    }
-    client->used -= request.size;
-    memmove(client->buffer, client->buffer + request.size, client->used);
-    return true;
+    const char *used;
+    if (request.keep_alive)
+        return gort_reader_take(input, request.size, &used, deadline) > 0;
+
+    /* Closing with input unread would reset the connection, and the client could lose our reply. */
+    gort_close_write(fd);
+    GORT_WITH_DEADLINE(gort_after(GORT_SECOND));
+    while (gort_reader_take(input, HTTP_MAX_REQUEST, &used, GORT_FOREVER) > 0)
+        continue;
+    return false;
 }
 
+/* The wait for a request is under the server's context, so stopping the server ends it. */
 static void handle(gort_fd fd, void *arg) {
     const gort_duration timeout = *(const gort_duration *)arg;
-    char buffer[HTTP_MAX_REQUEST];
-    struct client client = {fd, 0, buffer};
-    /* The wait for a request is under the server's context, so stopping the server ends it. */
-    for (bool open = true; open && (client.used || read_more(&client, gort_after(timeout)) > 0);) {
-        /* A request that has begun is shielded from that, and ends by its deadline alone. */
-        gort_ctx *server_ctx = gort_ctx_swap(NULL);
-        open = exchange(&client, server_ctx, gort_after(timeout));
-        gort_ctx_swap(server_ctx);
+    gort_reader *input = gort_reader_new(fd, HTTP_MAX_REQUEST);
+    const char *next;
+    for (bool open = input; open;) {
+        bool has_begun = gort_reader_peek(input, 0, &next, GORT_NO_WAIT) > 0;
+        open = (has_begun || gort_reader_peek(input, 1, &next, gort_after(timeout)) > 0) &&
+               exchange(fd, input, gort_after(timeout));
     }
+    gort_reader_free(input);
 }
 
 static int run(int argc, char **argv) {
