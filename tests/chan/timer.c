@@ -1,4 +1,5 @@
 /* Time, sleeping, and Go's rules for timers and tickers. */
+#include "bodies.h"
 #include "go.h"
 
 #include <stdatomic.h>
@@ -205,10 +206,6 @@ TEST(a_function_runs_in_a_new_goroutine_each_time) {
     gort_chan_release(ids);
 }
 
-static void increment(void *counter) {
-    (*(atomic_int *)counter)++;
-}
-
 TEST(a_function_runs_exactly_when_stop_was_too_late) {
     enum { TIMERS = 2000 };
     static gort_timer *timers[TIMERS];
@@ -216,7 +213,7 @@ TEST(a_function_runs_exactly_when_stop_was_too_late) {
     static bool stopped[TIMERS];
     struct test_random random = test_random_stream(0);
     for (int i = 0; i < TIMERS; i++) {
-        timers[i] = gort_timer_new_func(test_random_below(&random, 4000000), increment, &runs[i]);
+        timers[i] = gort_timer_new_func(test_random_below(&random, 4000000), count_run, &runs[i]);
     }
     for (int i = 0; i < TIMERS; i += 2) {
         stopped[i] = gort_timer_stop(timers[i]);
@@ -232,9 +229,9 @@ TEST(a_function_runs_exactly_when_stop_was_too_late) {
 }
 
 static void slow_function(void *stage) {
-    increment(stage);
+    count_run(stage);
     gort_sleep(4 * BRIEFLY);
-    increment(stage);
+    count_run(stage);
 }
 
 TEST(free_waits_for_a_running_function) {

@@ -2,6 +2,7 @@
  * program may also enter its sandbox after the runtime has started. */
 #include "../preempt/spinning.h"
 #include "../stack/stacks.h"
+#include "bodies.h"
 #include "inject.h"
 #include "workload.h"
 
@@ -11,10 +12,6 @@ enum { OPTIONAL_CALLS = CALL_MEMBARRIER | CALL_PROCESS_MADVISE | CALL_EPOLL_PWAI
 
 static void wait_in_read(void *pipe_end) {
     CHECK_EQ(read(*(int *)pipe_end, &(char){0}, 1), 0);
-}
-
-static void do_nothing(void *arg) {
-    (void)arg;
 }
 
 /* These use no CPU time, so only a hand-off can free their Ps. */

@@ -1,9 +1,6 @@
 /* Threads that the runtime did not create need no registration, and leave nothing behind. */
+#include "bodies.h"
 #include "go.h"
-
-static void send_one(void *ch) {
-    send_int(ch, 1);
-}
 
 static void *visit(void *key) {
     gort_chan *ch = int_chan(0);

@@ -1,5 +1,6 @@
 /* fork, posix_spawn and exit, while goroutines are busy and some are stopped holding libc's
  * locks. */
+#include "bodies.h"
 #include "go.h"
 #include "workload.h"
 
@@ -11,11 +12,6 @@
 #include <unistd.h>
 
 static atomic_int runs;
-
-static void count_run(void *arg) {
-    (void)arg;
-    runs++;
-}
 
 /* Returns the child's status as a shell would. */
 static int fork_and_run(void (*in_child)(void)) {
@@ -58,7 +54,7 @@ TEST(a_forked_child_can_exec_and_exit, "native", "GORT_DEBUG=slice=100us") {
 }
 
 static void spawn_one(void) {
-    gort_go(count_run, NULL);
+    gort_go(count_run, &runs);
 }
 
 static void sleep_briefly(void) {
@@ -73,11 +69,11 @@ static void receive_on_inherited(void) {
 
 static void call_gort_after_fork(void) {
     inherited = int_chan(0);
-    run_many(10, count_run, NULL);
+    run_many(10, count_run, &runs);
     CHECK_NE(fork_and_run(spawn_one), 0);
     CHECK_NE(fork_and_run(sleep_briefly), 0);
     CHECK_NE(fork_and_run(receive_on_inherited), 0);
-    run_many(10, count_run, NULL);
+    run_many(10, count_run, &runs);
     gort_chan_release(inherited);
 }
 
@@ -147,7 +143,7 @@ static void hold_lock_until_exit(void *arg) {
 static void exit_handler(void) {
     exiting = true;
     CHECK_EQ(pthread_mutex_lock(&lock), 0);
-    run_many(10, count_run, NULL);
+    run_many(10, count_run, &runs);
     printf("handler ran %d", runs);
 }
 

@@ -1,4 +1,5 @@
 /* Stopping the runtime and starting it again. */
+#include "bodies.h"
 #include "go.h"
 #include "workload.h"
 
@@ -7,11 +8,6 @@
 #include <stdlib.h>
 
 static atomic_int runs;
-
-static void count_run(void *arg) {
-    (void)arg;
-    runs++;
-}
 
 TEST_PLAIN(a_stopped_runtime_starts_again, "GORT_DEBUG=slice=100us") {
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
@@ -24,7 +20,7 @@ TEST_PLAIN(a_stopped_runtime_starts_again, "GORT_DEBUG=slice=100us") {
 /* The stop meets threads that are still being created, or have yet to go to sleep. */
 TEST_PLAIN(stop_waits_for_a_goroutine_just_spawned) {
     for (int i = 1; i <= 50; i++) {
-        CHECK_EQ(gort_go(count_run, NULL), 0);
+        CHECK_EQ(gort_go(count_run, &runs), 0);
         CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
         CHECK_EQ(runs, i);
     }
@@ -32,7 +28,7 @@ TEST_PLAIN(stop_waits_for_a_goroutine_just_spawned) {
 
 static void wait_for_group(void *wg) {
     gort_waitgroup_wait(wg);
-    run_many(1, count_run, NULL);
+    run_many(1, count_run, &runs);
 }
 
 TEST_PLAIN(a_stop_that_times_out_changes_nothing) {
@@ -40,7 +36,7 @@ TEST_PLAIN(a_stop_that_times_out_changes_nothing) {
     gort_waitgroup_add(&gate, 1);
     CHECK_EQ(gort_go(wait_for_group, &gate), 0);
     CHECK_EQ(gort_runtime_stop(gort_after(BRIEFLY)), -ETIMEDOUT);
-    run_many(1, count_run, NULL);
+    run_many(1, count_run, &runs);
 
     gort_waitgroup_done(&gate);
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
@@ -54,7 +50,7 @@ TEST_PLAIN(a_live_object_makes_it_busy) {
     CHECK_EQ(recv_int(ch), 4);
     gort_chan_release(ch);
 
-    gort_timer *timer = gort_timer_new_func(AN_HOUR, count_run, NULL);
+    gort_timer *timer = gort_timer_new_func(AN_HOUR, count_run, &runs);
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), -EBUSY);
     CHECK(gort_timer_reset(timer, 0));
     WAIT_UNTIL(runs == 1);
@@ -62,7 +58,7 @@ TEST_PLAIN(a_live_object_makes_it_busy) {
 
     gort_ctx *ctx = gort_ctx_new(NULL, GORT_FOREVER);
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), -EBUSY);
-    gort_hook *hook = gort_ctx_on_cancel(ctx, count_run, NULL);
+    gort_hook *hook = gort_ctx_on_cancel(ctx, count_run, &runs);
     gort_ctx_release(ctx);
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), -EBUSY);
     CHECK(!gort_hook_free(hook));
@@ -90,17 +86,17 @@ TEST_PLAIN(a_handler_is_restored_only_if_it_is_still_ours, "procs=2") {
     workload_run_and_stop();
     CHECK(signal(SIGURG, first_handler) == first_handler);
 
-    run_many(1, count_run, NULL);
+    run_many(1, count_run, &runs);
     CHECK(signal(SIGURG, second_handler) != first_handler);
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
     CHECK(signal(SIGURG, SIG_DFL) == second_handler);
 }
 
 static void *use_two_runtimes(void *barrier) {
-    run_many(1, count_run, NULL);
+    run_many(1, count_run, &runs);
     pthread_barrier_wait(barrier);
     pthread_barrier_wait(barrier);
-    run_many(1, count_run, NULL);
+    run_many(1, count_run, &runs);
     CHECK_EQ(gort_sleep(GORT_MICROSECOND), 0);
     return NULL;
 }
@@ -121,7 +117,8 @@ static pthread_key_t thread_key;
 
 static void use_gort_in_destructor(void *arg) {
     gort_chan_release(int_chan(1));
-    count_run(arg);
+    (void)arg;
+    runs++;
 }
 
 static void set_thread_key(void *arg) {

@@ -1,5 +1,6 @@
 #include "workload.h"
 
+#include "bodies.h"
 #include "go.h"
 
 #include <stdatomic.h>
@@ -27,8 +28,8 @@ static void keep_blocking(void *arg) {
     }
 }
 
-static void send_one(void *ch) {
-    send_int(*(gort_chan **)ch, 1);
+static void send_one_on_copy(void *ch) {
+    send_one(*(gort_chan **)ch);
 }
 
 static void keep_communicating(void *arg) {
@@ -43,7 +44,7 @@ static void keep_communicating(void *arg) {
     attr.ctx = ctx;
     started++;
     do {
-        CHECK_EQ(gort_go_with(&attr, send_one, &ch), 0);
+        CHECK_EQ(gort_go_with(&attr, send_one_on_copy, &ch), 0);
         CHECK_EQ(recv_int(ch), 1);
         CHECK_EQ(gort_chan_recv(gort_timer_chan(ticker), NULL), 0);
     } while (!stop);

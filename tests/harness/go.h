@@ -74,6 +74,10 @@ static inline gort_stats stats_now(void) {
     return stats;
 }
 
+static inline int64_t memory_in_use(void) {
+    return test_resident_bytes() + test_page_table_bytes();
+}
+
 /* Computes for this much of its thread's CPU time, with no call into the runtime. */
 static inline void burn_cpu(gort_duration amount) {
     int64_t end = test_thread_cpu_ns() + amount;

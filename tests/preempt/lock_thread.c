@@ -1,4 +1,5 @@
 /* gort_lock_thread ties a goroutine and a thread to each other. */
+#include "bodies.h"
 #include "go.h"
 
 #include <stdatomic.h>
@@ -16,10 +17,6 @@ static void stay_off_the_claimed_thread(void *arg) {
         CHECK_NE(test_thread_id(), claimed_thread);
         gort_yield();
     }
-}
-
-static void send_one(void *ch) {
-    send_int(ch, 1);
 }
 
 static void park_every_way_on_one_thread(void *arg) {
@@ -84,10 +81,6 @@ TEST(ending_while_locked_to_the_main_thread_is_survived) {
         run_many(1, end_while_locked, NULL);
         CHECK_NE(test_thread_id(), claimed_thread);
     }
-}
-
-static void do_nothing(void *arg) {
-    (void)arg;
 }
 
 static void end_locked_once_refused(void *arg) {

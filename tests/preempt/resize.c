@@ -1,4 +1,5 @@
 /* The P count can change at any time, and no goroutine or timer is lost. */
+#include "bodies.h"
 #include "spinning.h"
 
 #include <unistd.h>
@@ -36,10 +37,6 @@ static void keep_spawning(void *arg) {
         run_many(300, deliver, NULL);
         run_many(20, deliver_after_sleep, NULL);
     }
-}
-
-static void send_one(void *ch) {
-    send_int(ch, 1);
 }
 
 static void keep_setting_timers(void *arg) {

@@ -1,5 +1,6 @@
 /* No queue starves. Goroutines that always have a successor at hand occupy every P, and something
  * else must still get its turn. The signal is off, so that the scheduler's own rules are tested. */
+#include "bodies.h"
 #include "go.h"
 
 #include <stdatomic.h>
@@ -37,10 +38,6 @@ static void yield_loop(void *arg) {
     while (!stop) {
         gort_yield();
     }
-}
-
-static void do_nothing(void *arg) {
-    (void)arg;
 }
 
 static void *spawn_from_thread(void *done) {

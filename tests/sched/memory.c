@@ -1,4 +1,5 @@
 /* What goroutines cost, that their stacks are guarded, and what happens when memory runs out. */
+#include "gate.h"
 #include "go.h"
 
 #include <stdatomic.h>
@@ -10,16 +11,6 @@
 #define MIB (1024 * KIB)
 
 static gort_waitgroup wg;
-static gort_chan *gate;
-static atomic_int started;
-static atomic_int finished;
-
-static void wait_at_gate(void *arg) {
-    (void)arg;
-    started++;
-    CHECK_EQ(gort_chan_recv(gate, NULL), -EPIPE);
-    finished++;
-}
 
 static void open_gate(void) {
     CHECK_EQ(gort_chan_close(gate), 0);
@@ -137,10 +128,6 @@ TEST_PLAIN(a_threads_spawn_fails_cleanly_without_address_space) {
 
 TEST(a_spawn_fails_cleanly_without_markers_too, "GORT_DEBUG=guardmarkers=0") {
     exhaust_address_space();
-}
-
-static int64_t memory_in_use(void) {
-    return test_resident_bytes() + test_page_table_bytes();
 }
 
 TEST(ended_goroutines_are_reused) {

@@ -1,4 +1,6 @@
 /* Starting goroutines: arguments, ids, attributes, statistics, and what is refused. */
+#include "bodies.h"
+#include "gate.h"
 #include "go.h"
 
 #include <stdatomic.h>
@@ -7,11 +9,6 @@
 
 static gort_waitgroup wg;
 static atomic_int runs;
-
-static void count_run(void *arg) {
-    (void)arg;
-    runs++;
-}
 
 static void mark(void *slot) {
     (*(char *)slot)++;
@@ -115,10 +112,10 @@ TEST(ids_are_never_reused) {
 TEST(zeroed_and_named_attributes_are_accepted) {
     static char long_name[5000];
     memset(long_name, 'x', sizeof long_name - 1);
-    CHECK_EQ(gort_go_with(&(gort_attr){0}, count_run, NULL), 0);
-    CHECK_EQ(gort_go_with(&(gort_attr){.name = long_name}, count_run, NULL), 0);
-    CHECK_EQ(gort_go_with(&(gort_attr){.flags = GORT_PRIVATE_STACK}, count_run, NULL), 0);
-    CHECK_EQ(gort_go_with(&(gort_attr){.stack_limit = (size_t)1 << 30}, count_run, NULL), 0);
+    CHECK_EQ(gort_go_with(&(gort_attr){0}, count_run, &runs), 0);
+    CHECK_EQ(gort_go_with(&(gort_attr){.name = long_name}, count_run, &runs), 0);
+    CHECK_EQ(gort_go_with(&(gort_attr){.flags = GORT_PRIVATE_STACK}, count_run, &runs), 0);
+    CHECK_EQ(gort_go_with(&(gort_attr){.stack_limit = (size_t)1 << 30}, count_run, &runs), 0);
     WAIT_UNTIL(runs == 4);
 }
 
@@ -149,14 +146,10 @@ TEST(bad_attributes_are_refused_and_run_nothing) {
     CHECK_EQ(runs, 0);
 }
 
-static void wait_at_gate(void *gate) {
-    CHECK_EQ(gort_chan_recv(gate, NULL), -EPIPE);
-}
-
 TEST(stats_follow_the_goroutines) {
-    gort_chan *gate = int_chan(0);
+    gate = int_chan(0);
     gort_stats before = stats_now();
-    spawn_many(&wg, 100, wait_at_gate, gate);
+    spawn_many(&wg, 100, wait_at_gate, NULL);
     CHECK_EQ(stats_now().goroutines, before.goroutines + 100);
     CHECK_EQ(stats_now().spawns, before.spawns + 100);
 

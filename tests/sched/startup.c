@@ -1,4 +1,5 @@
 /* How the runtime starts: on first use or through gort_main, and with which settings. */
+#include "bodies.h"
 #include "go.h"
 
 #include <sched.h>
@@ -8,22 +9,21 @@
 
 static atomic_int runs;
 
-static void count_run(void *arg) {
-    (void)arg;
+static void count_if_goroutine(void *counter) {
     CHECK_NE(gort_id(), 0);
-    runs++;
+    count_run(counter);
 }
 
 TEST_PLAIN(nothing_starts_before_first_use, "native") {
     CHECK_EQ(test_thread_count(), 1);
-    run_many(1, count_run, NULL);
+    run_many(1, count_if_goroutine, &runs);
     CHECK_EQ(runs, 1);
     CHECK_EQ(gort_id(), 0);
 }
 
 static void *use_at_barrier(void *barrier) {
     pthread_barrier_wait(barrier);
-    run_many(10, count_run, NULL);
+    run_many(10, count_if_goroutine, &runs);
     return NULL;
 }
 
@@ -65,7 +65,7 @@ TEST_PLAIN(main_exits_with_its_result_and_waits_for_nobody, "procs=1,2,8") {
 }
 
 CHILD_PLAIN(print_procs) {
-    run_many(10, count_run, NULL);
+    run_many(10, count_if_goroutine, &runs);
     printf("%d", gort_maxprocs());
 }
 

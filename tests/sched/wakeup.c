@@ -1,5 +1,7 @@
 /* No wake-up is lost. Work arrives at every stage of a thread's going to sleep, and nothing else
  * would wake it later: a lost one is a hang. And an idle runtime does stay asleep. */
+#include "bodies.h"
+#include "gate.h"
 #include "go.h"
 
 #include <stdatomic.h>
@@ -16,16 +18,12 @@ static void random_pause(struct test_random *random) {
     }
 }
 
-static void increment(void *counter) {
-    (*(atomic_int *)counter)++;
-}
-
 TEST_PLAIN(a_spawn_from_a_thread_wakes_the_runtime) {
     struct test_random random = test_random_stream(0);
     atomic_int runs = 0;
     for (int i = 1; i <= ROUNDS; i++) {
         random_pause(&random);
-        run_many(1, increment, &runs);
+        run_many(1, count_run, &runs);
         CHECK_EQ(runs, i);
     }
 }
@@ -36,7 +34,7 @@ TEST(a_spawn_wakes_an_idle_p, "procs=2,8", "GORT_DEBUG=asyncpreemptoff=1") {
     static atomic_int runs;
     for (int i = 1; i <= ROUNDS / 3; i++) {
         random_pause(&random);
-        CHECK_EQ(gort_go(increment, &runs), 0);
+        CHECK_EQ(gort_go(count_run, &runs), 0);
         while (runs != i) {
         }
     }
@@ -97,10 +95,6 @@ static void sleep_for(void *duration) {
     CHECK_GE(gort_since(start), *(gort_duration *)duration);
 }
 
-static void send_one(void *ch) {
-    send_int(ch, 1);
-}
-
 TEST_PLAIN(an_earlier_timer_wakes_a_runtime_asleep_on_a_later_one) {
     static gort_duration hour = AN_HOUR;
     CHECK_EQ(gort_go(sleep_for, &hour), 0);
@@ -122,18 +116,11 @@ TEST_PLAIN(an_earlier_timer_wakes_a_runtime_asleep_on_a_later_one) {
 TEST(a_busy_ps_timer_is_run_by_an_idle_one, "procs=2,8", "GORT_DEBUG=asyncpreemptoff=1") {
     static atomic_int runs;
     for (int i = 1; i <= 20; i++) {
-        gort_timer *timer = gort_timer_new_func(20 * GORT_MICROSECOND * i, increment, &runs);
+        gort_timer *timer = gort_timer_new_func(20 * GORT_MICROSECOND * i, count_run, &runs);
         while (runs != i) {
         }
         gort_timer_free(timer);
     }
-}
-
-static atomic_int parked;
-
-static void wait_at_gate(void *gate) {
-    parked++;
-    CHECK_EQ(gort_chan_recv(gate, NULL), -EPIPE);
 }
 
 /* Housekeeping may follow the burst of spawns, so the quiet second need not be the first. */
@@ -153,9 +140,9 @@ TEST_PLAIN(an_idle_runtime_stays_asleep, "heavy", "procs=8") {
     static gort_duration hour = AN_HOUR;
     CHECK_EQ(gort_go(sleep_for, &hour), 0);
     gort_waitgroup wg = {0};
-    gort_chan *gate = int_chan(0);
-    spawn_many(&wg, 10000, wait_at_gate, gate);
-    WAIT_UNTIL(parked == 10000);
+    gate = int_chan(0);
+    spawn_many(&wg, 10000, wait_at_gate, NULL);
+    WAIT_UNTIL(started == 10000);
 
     CHECK(passes_a_quiet_second());
 

@@ -1,5 +1,6 @@
 /* lives.c: how goroutines begin and end, and what becomes of their stacks. */
 #include "../stack/stacks.h"
+#include "bodies.h"
 #include "soak.h"
 
 /* ---- Spawning ---- */
@@ -99,10 +100,6 @@ static void wait_for_cancellation(struct test_random *random) {
                  : one_in(random, 2) ? gort_chan_send(silent, &(int){0})
                                      : gort_select(&only, 1, GORT_FOREVER);
     CHECK_EQ(result, -ECANCELED);
-}
-
-static void count_run(void *runs) {
-    ++*(atomic_int *)runs;
 }
 
 static void live_under(void *parent, struct test_random *random) {

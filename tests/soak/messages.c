@@ -1,4 +1,5 @@
 /* messages.c: channels, select and timers. */
+#include "bodies.h"
 #include "soak.h"
 
 /* Larger than a word, so that it does not travel in the waiter's record. */
@@ -179,10 +180,6 @@ static void follow_ticks(struct test_random *random) {
     CHECK(gort_timer_stop(timer));
     CHECK_EQ(gort_chan_recv_until(gort_timer_chan(timer), NULL, GORT_NO_WAIT), -EAGAIN);
     gort_timer_free(timer);
-}
-
-static void count_run(void *runs) {
-    ++*(atomic_int *)runs;
 }
 
 /* Each setting either runs the function or is reported as undone. */

@@ -1,11 +1,10 @@
 /* An overflow ends the process with an explanation, and other faults are left to the host. */
+#include "gate.h"
 #include "stacks.h"
 
 #include <signal.h>
 
 static gort_waitgroup wg;
-static gort_chan *gate;
-static atomic_int started;
 static volatile bool always = true;
 
 static NOINLINE void recurse_for_ever(void *arg) {
@@ -98,12 +97,6 @@ TEST_PLAIN(another_fault_goes_to_the_hosts_handler) {
     struct test_child child = RUN_CHILD(fault_in_a_host_with_a_handler);
     CHECK_EQ(child.status, SIGSEGV);
     CHECK_STR(child.err, "");
-}
-
-static void wait_at_gate(void *arg) {
-    (void)arg;
-    started++;
-    gort_chan_recv(gate, NULL);
 }
 
 static void park_crowd(int count) {

@@ -1,10 +1,10 @@
 /* Stopping the world stops it, and a scan finds a value wherever a goroutine keeps it. */
+#include "gate.h"
 #include "stacks.h"
 
 #include <signal.h>
 
 static gort_waitgroup wg;
-static gort_chan *gate;
 static atomic_bool done;
 static _Atomic uint64_t holder; /* the id of the goroutine that has the token, once it has */
 
@@ -162,11 +162,6 @@ TEST(in_a_packed_stack, "GORT_DEBUG=slice=200us") {
     start_holder(park_and_show_frame, GORT_PRIVATE_STACK);
     WAIT_UNTIL(frame && !is_resident(frame));
     find_then_end();
-}
-
-static void wait_at_gate(void *arg) {
-    (void)arg;
-    gort_chan_recv(gate, NULL);
 }
 
 static void grow_and_wait(void *arg) {

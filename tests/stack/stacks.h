@@ -41,10 +41,6 @@ static inline void check_words(const uint64_t *words, size_t count, uint64_t key
     }
 }
 
-static inline int64_t memory_in_use(void) {
-    return test_resident_bytes() + test_page_table_bytes();
-}
-
 static inline bool is_resident(const void *address) {
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
     unsigned char in_memory = 0;

@@ -1,4 +1,5 @@
 /* Contexts: how they end, what that interrupts, and hooks. */
+#include "bodies.h"
 #include "go.h"
 
 #include <stdatomic.h>
@@ -19,10 +20,6 @@ static void await_end(gort_ctx *ctx, int error) {
 static void spawn_under(gort_ctx *ctx, gort_fn fn, void *arg) {
     gort_waitgroup_add(&wg, 1);
     CHECK_EQ(gort_go_with(&(gort_attr){.ctx = ctx}, fn, arg), 0);
-}
-
-static void cancel(void *ctx) {
-    gort_ctx_cancel(ctx);
 }
 
 TEST(cancelling_reaches_descendants_and_no_one_else) {
@@ -136,7 +133,7 @@ TEST(ending_interrupts_every_kind_of_wait) {
 static void check_cancel_racing_with_a_wait(void) {
     for (int round = 0; round < 100 * WAIT_KINDS; round++) {
         gort_ctx *ctx = child_of(NULL);
-        spawn(&wg, cancel, ctx);
+        spawn(&wg, cancel_context, ctx);
         CHECK(gort_ctx_swap(ctx) == NULL);
         CHECK_EQ(wait_for_ever(round % WAIT_KINDS), -ECANCELED);
         CHECK(gort_ctx_swap(NULL) == ctx);
@@ -185,7 +182,7 @@ TEST(a_waiting_select_on_its_own_context_chooses_that_case) {
         gort_ctx *ctx = child_of(NULL);
         gort_case cases[] = {GORT_CASE_RECV(NULL, NULL), GORT_CASE_RECV(gort_ctx_done(ctx), NULL)};
         gort_ctx_swap(ctx);
-        spawn(&wg, cancel, ctx);
+        spawn(&wg, cancel_context, ctx);
         CHECK_EQ(gort_select(cases, 2, GORT_FOREVER), 1);
         CHECK_EQ(cases[1].result, -EPIPE);
         gort_waitgroup_wait(&wg);
@@ -295,7 +292,7 @@ TEST(freeing_a_hook_says_truly_whether_it_ran) {
         gort_ctx *ctx = child_of(NULL);
         atomic_int steps = 0;
         gort_hook *hook = gort_ctx_on_cancel(ctx, count_in_two_steps, &steps);
-        spawn(&wg, cancel, ctx);
+        spawn(&wg, cancel_context, ctx);
         if (round % 2 == 0) {
             gort_yield();
         }

@@ -87,14 +87,14 @@ TEST(the_limit_bounds_the_members_running) {
     CHECK_EQ(finished, 500);
 }
 
-static int wait_at_gate(void *gate) {
+static int receive_as_member(void *gate) {
     return gort_chan_recv(gate, NULL);
 }
 
 TEST(a_wait_at_the_limit_can_be_given_up) {
     gort_chan *gate = int_chan(0);
     gort_group *group = gort_group_new(NULL, 1);
-    CHECK_EQ(gort_group_go(group, wait_at_gate, gate), 0);
+    CHECK_EQ(gort_group_go(group, receive_as_member, gate), 0);
 
     CHECK_EQ(gort_group_go_with(group, NULL, succeed_in_group, group, GORT_NO_WAIT), -EAGAIN);
     CHECK_EQ(gort_group_go_with(group, NULL, succeed_in_group, group, gort_after(BRIEFLY)),

@@ -1,6 +1,7 @@
 /* An object may be freed the moment its last wait returns, while the call that ended the wait is
  * still on its way out. Embedded objects are overwritten at that moment, so that a late write shows
  * and a late read finds nonsense. For the others, the sanitized builds are the real judge. */
+#include "bodies.h"
 #include "go.h"
 
 #include <stdatomic.h>
@@ -173,10 +174,6 @@ TEST(a_late_wake_up_does_no_harm_to_the_next_object_there) {
     }
 }
 
-static void send_one(void *ch) {
-    send_int(ch, 1);
-}
-
 static void receive_one(void *ch) {
     CHECK_EQ(recv_int(ch), 1);
 }
@@ -209,15 +206,11 @@ TEST(of_a_channel) {
     check_may_be_released(0, close_channel, expect_close);
 }
 
-static void cancel(void *ctx) {
-    gort_ctx_cancel(ctx);
-}
-
 TEST(of_a_context) {
     for (int round = 0; round < ROUNDS; round++) {
         gort_ctx *parent = gort_ctx_new(NULL, gort_after(AN_HOUR));
         gort_ctx *child = gort_ctx_new(parent, GORT_FOREVER);
-        spawn(&releasers, cancel, parent);
+        spawn(&releasers, cancel_context, parent);
         expect_close(gort_ctx_done(round % 2 == 0 ? parent : child));
         gort_ctx_release(child);
         gort_ctx_release(parent);

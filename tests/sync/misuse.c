@@ -1,4 +1,5 @@
 /* A caller's bug ends in a message that names the call and the goroutine. */
+#include "bodies.h"
 #include "go.h"
 
 #include <setjmp.h>
@@ -92,10 +93,6 @@ TEST(a_channel_is_unharmed_by_a_recovered_misuse) {
 }
 
 static jmp_buf landing;
-
-static void do_nothing(void *arg) {
-    (void)arg;
-}
 
 static void jump_out(void) {
     GORT_DEFER(do_nothing, NULL);

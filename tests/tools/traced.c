@@ -1,4 +1,5 @@
 /* Programs for the tracer. The scenario's argument is the file to write. */
+#include "bodies.h"
 #include "scenario.h"
 
 #include <signal.h>
@@ -40,10 +41,6 @@ static void block_announced(void *arg) {
 static void block_unannounced(void *ends) {
     char byte;
     CHECK_EQ(read(*(int *)ends, &byte, 1), 1);
-}
-
-static void do_nothing(void *arg) {
-    (void)arg;
 }
 
 /* Makes each kind of event happen. */
