@@ -41,15 +41,22 @@ TEST_PLAIN(sleep_is_never_short) {
     gort_waitgroup_wait(&wg);
 }
 
-/* Load can make any one sleep late, but only rounding to milliseconds makes all of them late. */
-TEST(sleep_is_finer_than_a_millisecond, "native") {
-    gort_duration shortest = AN_HOUR;
-    for (int i = 0; i < 5000 && shortest >= 700 * GORT_MICROSECOND; i++) {
-        gort_time start = gort_now();
-        CHECK_EQ(gort_sleep(300 * GORT_MICROSECOND), 0);
-        shortest = gort_since(start);
+static int short_sleeps_before_a_timer(void) {
+    gort_timer *timer = gort_timer_new(900 * GORT_MICROSECOND, 0);
+    int sleeps = 0;
+    while (gort_sleep(50 * GORT_MICROSECOND) == 0 &&
+           gort_chan_recv_until(gort_timer_chan(timer), NULL, GORT_NO_WAIT) == -EAGAIN) {
+        sleeps++;
     }
-    CHECK_LT(shortest, 700 * GORT_MICROSECOND);
+    gort_timer_free(timer);
+    return sleeps;
+}
+
+/* Load can spoil any one try, but only rounding to milliseconds spoils them all. */
+TEST(sleep_is_finer_than_a_millisecond, "native") {
+    for (int tries = 0; short_sleeps_before_a_timer() < 3; tries++) {
+        CHECK_LT(tries, 5000);
+    }
 }
 
 TEST(sleeping_for_no_time_returns) {

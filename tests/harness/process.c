@@ -75,6 +75,37 @@ int64_t test_context_switches(void) {
     return usage.ru_nvcsw;
 }
 
+static int other_threads_running(void) {
+    DIR *tasks = opendir("/proc/self/task");
+    CHECK(tasks != NULL);
+    int count = 0;
+    for (struct dirent *task = readdir(tasks); task != NULL; task = readdir(tasks)) {
+        long id = strtol(task->d_name, NULL, 10);
+        char line[256];
+        snprintf(line, sizeof line, "/proc/self/task/%ld/status", id);
+        FILE *status = id == test_thread_id() ? NULL : fopen(line, "re"); /* it may have ended */
+        if (status != NULL) {
+            while (fgets(line, sizeof line, status) != NULL) {
+                count += strncmp(line, "State:\tR", 8) == 0;
+            }
+            CHECK_EQ(fclose(status), 0);
+        }
+    }
+    closedir(tasks);
+    return count;
+}
+
+/* A thread that spins is seen running, and one that polls is seen going to sleep. */
+bool test_others_rest_for(int milliseconds) {
+    enum { FEW_SWITCHES = 5, NS_PER_MS = 1000000 };
+    int64_t switches = test_context_switches();
+    int running = other_threads_running();
+    struct timespec nap = {milliseconds / 1000, (long)(milliseconds % 1000) * NS_PER_MS};
+    CHECK_EQ(nanosleep(&nap, NULL), 0);
+    running += other_threads_running();
+    return running == 0 && test_context_switches() - switches <= FEW_SWITCHES;
+}
+
 int64_t test_thread_id(void) {
     return syscall(SYS_gettid);
 }

@@ -127,6 +127,8 @@ int64_t test_address_space_bytes(void);
 int64_t test_context_switches(void); /* times that any of its threads went to sleep */
 int64_t test_thread_id(void);        /* unlike pthread_self(), never cached by the compiler */
 int64_t test_thread_cpu_ns(void);
+/* For a plain thread: sleeps, and says whether every other thread slept too. */
+bool test_others_rest_for(int milliseconds);
 
 /* ---- Random numbers ---- */
 

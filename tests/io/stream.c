@@ -165,25 +165,24 @@ TEST(a_reader_that_never_reads_gives_a_timeout_and_the_count) {
     free(data);
 }
 
-static int64_t process_cpu_ns(void) {
-    struct timespec used;
-    CHECK_EQ(clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used), 0);
-    return used.tv_sec * GORT_SECOND + used.tv_nsec;
+static void write_until_closed(void *fd) {
+    static const char zeros[1 << 16];
+    int result;
+    while ((result = gort_write(*(gort_fd *)fd, zeros, sizeof zeros, NULL, GORT_FOREVER)) == 0) {
+    }
+    CHECK_EQ(result, -EBADF);
 }
 
 /* This peer has said that it will write no more, never reads, and stays silent. */
-TEST(waiting_on_a_half_open_peer_does_not_spin, "native") {
+TEST_PLAIN(waiting_on_a_half_open_peer_does_not_spin, "native") {
     struct pair pair = tcp_pair();
     CHECK_EQ(gort_close_write(pair.far), 0);
-    static const char zeros[1 << 16];
-    fill(pair.near);
-    int64_t before = process_cpu_ns();
-    gort_time deadline = gort_after(100 * GORT_MILLISECOND);
-    int result;
-    while ((result = gort_write(pair.near, zeros, sizeof zeros, NULL, deadline)) == 0) {
+    gort_waitgroup writer = {0};
+    spawn(&writer, write_until_closed, &pair.near);
+    while (!test_others_rest_for(100)) {
     }
-    CHECK_EQ(result, -ETIMEDOUT);
-    CHECK_LT(process_cpu_ns() - before, 50 * GORT_MILLISECOND);
+    CHECK_EQ(gort_close(pair.near), 0);
+    gort_waitgroup_wait(&writer);
 }
 
 static void read_expecting_ebadf(void *fd) {

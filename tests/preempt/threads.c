@@ -123,10 +123,9 @@ TEST_PLAIN(threads_are_reused) {
 
 TEST_PLAIN(spare_threads_are_gone_within_10_seconds, "heavy") {
     block_all_at_once(200);
-    gort_time idle_since = gort_now();
     int few = gort_maxprocs() + 6;
-    while (test_thread_count() > few) {
-        CHECK_LT(gort_since(idle_since), 10 * GORT_SECOND);
+    for (int naps = 0; test_thread_count() > few; naps++) {
+        CHECK_LT(naps, 200); /* load stretches these naps as it does the runtime's */
         CHECK_EQ(usleep(50000), 0);
     }
     block_all_at_once(BLOCKERS);

@@ -5,7 +5,6 @@
 #include "go.h"
 
 #include <stdatomic.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { ROUNDS = 300 };
@@ -126,10 +125,7 @@ TEST(a_busy_ps_timer_is_run_by_an_idle_one, "procs=2,8", "GORT_DEBUG=asyncpreemp
 /* Housekeeping may follow the burst of spawns, so the quiet second need not be the first. */
 static bool passes_a_quiet_second(void) {
     for (int second = 0; second < 15; second++) {
-        int64_t switches = test_context_switches();
-        clock_t cpu = clock();
-        CHECK_EQ(sleep(1), 0);
-        if (test_context_switches() - switches <= 5 && clock() - cpu < CLOCKS_PER_SEC / 1000) {
+        if (test_others_rest_for(1000)) {
             return true;
         }
     }
