@@ -4,6 +4,7 @@
  * which part of that hierarchy is mounted where. The group and each parent up to the mount point
  * may have a quota, and the kernel enforces them all, so the smallest counts. */
 #include "os/cpus.h"
+#include "os/fd.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,7 +55,9 @@ static void path_cut(struct path *path, size_t length) {
 /* `name` begins with a slash. The directory's path is as it was afterwards. */
 static int open_in(struct path *directory, const char *name) {
     size_t length = directory->length;
-    int fd = path_append(directory, name) ? open(directory->text, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = path_append(directory, name)
+                 ? gort__os_fd_lift(open(directory->text, O_RDONLY | O_CLOEXEC))
+                 : -1;
     path_cut(directory, length);
     return fd;
 }

@@ -9,6 +9,7 @@
 #include <sys/eventfd.h>
 
 #include "os/call.h"
+#include "os/fd.h"
 
 /* Callers park between attempts, so nothing that names errno may be inlined into them: the compiler
  * would keep its address. Hence each noinline in this file. */
@@ -87,7 +88,7 @@ __attribute__((noinline)) int gort__os_fd_close_by_libc(int fd) {
 }
 
 int gort__os_counter_open(void) {
-    return (int)CALL(SYS_eventfd2, 0, EFD_NONBLOCK | EFD_CLOEXEC);
+    return gort__os_fd_lift(CALL(SYS_eventfd2, 0, EFD_NONBLOCK | EFD_CLOEXEC));
 }
 
 void gort__os_counter_add(int fd) {
@@ -99,7 +100,7 @@ void gort__os_counter_add(int fd) {
 enum { SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL };
 
 int gort__os_socket_open(int family, int type) {
-    return (int)CALL(SYS_socket, family, type | SOCK_NONBLOCK | SOCK_CLOEXEC);
+    return gort__os_fd_lift(CALL(SYS_socket, family, type | SOCK_NONBLOCK | SOCK_CLOEXEC));
 }
 
 int gort__os_socket_get(int fd, int level, int option) {
@@ -122,7 +123,11 @@ int gort__os_socket_listen(int fd) {
 }
 
 int gort__os_socket_accept(int fd, void *peer, socklen_t *size) {
-    return (int)CALL(SYS_accept4, fd, peer, size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    /* A connection that was given a standard number and could not be moved would be lost. */
+    int error = gort__os_fd_lifts() ? gort__os_fd_check_room() : 0;
+    return error
+               ? error
+               : gort__os_fd_lift(CALL(SYS_accept4, fd, peer, size, SOCK_NONBLOCK | SOCK_CLOEXEC));
 }
 
 int gort__os_socket_connect(int fd, const void *address, socklen_t size) {

@@ -29,7 +29,7 @@ int gort__os_fd_close_by_libc(int fd);
 int gort__os_counter_open(void);
 void gort__os_counter_add(int fd);
 
-/* ---- Sockets. Those made here are non-blocking and closed on exec. ---- */
+/* ---- Sockets. Those made here are non-blocking, closed on exec and numbered above 2. ---- */
 
 int gort__os_socket_open(int family, int type);
 int gort__os_socket_get(int fd, int level, int option); /* for options that are never negative */

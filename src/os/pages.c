@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "os/call.h"
+#include "os/fd.h"
 #include "os/memory.h"
 
 /* These are newer than most libcs' headers, and the same on both architectures. */
@@ -79,8 +80,8 @@ bool gort__os_renew(void *start, size_t size) {
 
 size_t gort__os_mapping_limit(void) {
     char text[16] = {0};
-    long fd =
-        GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, "/proc/sys/vm/max_map_count", O_RDONLY | O_CLOEXEC);
+    long fd = gort__os_fd_lift(
+        GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, "/proc/sys/vm/max_map_count", O_RDONLY | O_CLOEXEC));
     if (fd >= 0) {
         GORT_OS_SYSCALL(SYS_read, fd, text, sizeof text - 1);
         GORT_OS_SYSCALL(SYS_close, fd);

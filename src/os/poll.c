@@ -7,12 +7,13 @@
 
 #include "os/call.h"
 #include "os/clock.h"
+#include "os/fd.h"
 #include "os/wait.h"
 
 enum { CALL_EPOLL_PWAIT2 = 441 }; /* Linux 5.11; the same on every processor */
 
 int gort__os_epoll_open(void) {
-    return (int)GORT_OS_CALL(epoll_create1(EPOLL_CLOEXEC));
+    return gort__os_fd_lift(GORT_OS_CALL(epoll_create1(EPOLL_CLOEXEC)));
 }
 
 int gort__os_epoll_add(int epoll, int fd, uint32_t events, uint64_t token) {
@@ -67,7 +68,8 @@ void gort__os_counter_clear(int fd) {
 }
 
 int gort__os_clock_fd_open(void) {
-    return (int)GORT_OS_CALL(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK));
+    return gort__os_fd_lift(
+        GORT_OS_CALL(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)));
 }
 
 void gort__os_clock_fd_set(int fd, int64_t when) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "os/call.h"
+#include "os/fd.h"
 
 /* The fields of a `stat` file, numbered as in proc(5). */
 enum { FIELD_STATE = 3, FIELD_THREAD_COUNT = 20, FIELD_BLOCKED = 32 };
@@ -38,7 +39,7 @@ static uint64_t field(const struct stat_line *line, int number) {
 }
 
 static int read_stat(long directory, const char *path, struct stat_line *line) {
-    long fd = GORT_OS_SYSCALL(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC);
+    long fd = gort__os_fd_lift(GORT_OS_SYSCALL(SYS_openat, directory, path, O_RDONLY | O_CLOEXEC));
     if (fd < 0) {
         return (int)fd;
     }
@@ -73,7 +74,8 @@ static int visit_entry(long directory, const char *name,
 }
 
 int gort__os_each_task(void (*visit)(const struct os_task *task, void *arg), void *arg) {
-    long directory = GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC);
+    long directory = gort__os_fd_lift(
+        GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_CLOEXEC));
     if (directory < 0) {
         return (int)directory;
     }

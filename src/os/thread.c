@@ -7,6 +7,7 @@
 
 #include "os/call.h"
 #include "os/clock.h"
+#include "os/fd.h"
 #include "os/memory.h"
 
 /* Only the scheduler runs on this stack, but libc carves the program's thread-locals out of it. */
@@ -124,7 +125,7 @@ int gort__os_thread_is_asleep(int thread_id) {
     path -= sizeof prefix - 1;
     memcpy(path, prefix, sizeof prefix - 1); /* NOLINT(bugprone-not-null-terminated-result) */
 
-    long fd = GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long fd = gort__os_fd_lift(GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
     if (fd < 0) {
         return (int)fd;
     }

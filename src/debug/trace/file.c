@@ -8,6 +8,7 @@
 #include "base/report.h"
 #include "base/utf8.h"
 #include "os/call.h"
+#include "os/fd.h"
 
 enum { BATCH_SIZE = 128 << 10, EVENT_SIZE = 4 << 10, STRING_SIZE = 255 };
 
@@ -116,9 +117,9 @@ void gort__json_next(void) {
 
 int gort__trace_file_open(const char *path) {
     /* Not blocking, so that a pipe with no reader is an error rather than a hang. */
-    long fd =
+    long fd = gort__os_fd_lift(
         GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, path,
-                        O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+                        O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666));
     if (fd < 0) {
         return (int)fd;
     }
