@@ -24,9 +24,27 @@ function(gort_compile_as_library target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
 endfunction()
 
+# Writes a shared library's version script. What a release first exported is listed in
+# symbols/<release>/<target>.txt, and keeps that version for ever. Any other public name, which is
+# gort_ and a letter, gets the newest version.
+function(gort_write_version_script target script)
+  set(past_releases 0.1)
+  set(newest 0.2)
+  set(nodes "")
+  foreach(release IN LISTS past_releases)
+    set(list "${gort_SOURCE_DIR}/cmake/symbols/${release}/${target}.txt")
+    if(EXISTS "${list}")
+      file(STRINGS "${list}" names)
+      string(APPEND nodes "GORT_${release} { global: ${names}; };\n")
+    endif()
+  endforeach()
+  file(CONFIGURE OUTPUT "${script}" CONTENT "${nodes}GORT_${newest} { global: gort_[a-z]*; local: *; };")
+endfunction()
+
 # Binding at load time keeps the dynamic linker's large frames off goroutine and signal stacks.
 function(gort_link_as_shared_library target)
-  set(script "${gort_SOURCE_DIR}/cmake/gort.map")
+  set(script "${CMAKE_CURRENT_BINARY_DIR}/${target}.map")
+  gort_write_version_script(${target} "${script}")
   set_target_properties(${target} PROPERTIES
     VERSION ${gort_VERSION} SOVERSION ${gort_VERSION_MAJOR} LINK_DEPENDS "${script}")
   target_link_options(${target} PRIVATE "LINKER:--version-script=${script}"
