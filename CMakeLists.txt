@@ -30,6 +30,7 @@ gort_add_subdirectories(modules)
 
 if(GORT_INSTALL)
   include(cmake/Install.cmake)
+  include(cmake/ManPages.cmake)
 endif()
 if(GORT_INSTALL AND PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)

@@ -23,8 +23,8 @@ endfunction()
 #                 [USER_LINK_OPTIONS <flag>...])
 #
 # Declares libgort-<name> as the target gort-<name>, known to users as gort::<name>, and installs it
-# with gort-<name>.pc. As in the core, a function is exported if its name is gort_ and a letter and
-# it is declared under `#pragma GCC visibility push(default)`.
+# with gort-<name>.pc and man pages. As in the core, a function is exported if its name is gort_ and
+# a letter and it is declared under `#pragma GCC visibility push(default)`.
 function(gort_add_module name)
   cmake_parse_arguments(PARSE_ARGV 1 arg STATIC DESCRIPTION
     "SOURCES;HEADERS;LIBRARIES;PACKAGES;PC_REQUIRES;USER_OPTIONS;USER_LINK_OPTIONS")
@@ -44,6 +44,7 @@ function(gort_add_module name)
   target_link_options(${target} INTERFACE ${arg_USER_LINK_OPTIONS})
   foreach(header IN LISTS arg_HEADERS)
     cmake_path(ABSOLUTE_PATH header)
+    set_property(GLOBAL APPEND PROPERTY gort_module_headers "${header}")
     cmake_path(GET header PARENT_PATH directory)
     target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${directory}>")
   endforeach()
