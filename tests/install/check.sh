@@ -6,6 +6,7 @@ source=$(cd "$(dirname "$0")/../.." && pwd)
 . "$source/examples/checks.sh"
 
 consumer=$source/tests/install/consumer
+old=$source/tests/install/release-0.1
 prefix=$work/prefix
 lib=$prefix/$LIBDIR
 strict="-O2 -pedantic -Wall -Wextra -Wconversion -Wshadow -Werror"
@@ -35,12 +36,34 @@ build_and_run_consumer() {
     nm consumer/with_prologue | grep -q ' U gort_prologue_check' || fail "the hook is not ours"
 }
 
+# functions_in HEADER: the public functions that it declares itself, if it exists.
+functions_in() {
+    [ -e "$1" ] || return 0
+    sed '/^#include/d' "$1" | "$CC" -E -P - | grep -oE '\<gort_[a-z][a-z0-9_]*\(' | tr -d '(' | sort -u
+}
+
+# user_of HEADER: a program that refers to each of those functions.
+user_of() {
+    [ ! -e "$1" ] || echo "#include <${1##*/}>"
+    echo 'void (*volatile functions[])(void) = {'
+    functions_in "$1" | sed 's/.*/(void (*)(void))&,/'
+    echo '0}; int main(void) { return 0; }'
+}
+
 exports_only_the_header() {
     install_gort
-    "$CC" -E -P "$prefix/include/gort.h" | grep -oE '\<gort_[a-z][a-z_]*\(' | tr -d '(' |
-        sort -u >declared
-    nm -D --defined-only "$lib/libgort.so" | awk '$2 != "A" { print $3 }' | sort >exported
-    sed 's/$/@@GORT_0.1/' declared | sort | diff - exported || fail "declared (<) is not exported (>)"
+    functions_in "$prefix/include/gort.h" >core
+    for library in "$lib"/libgort*.so; do
+        name=$(basename "$library" .so)
+        name=${name#lib}
+        functions_in "$old/$name.h" >released
+        functions_in "$prefix/include/$name.h" | comm -23 - released >added
+        { sed 's/$/@@GORT_0.1/' released && sed 's/$/@@GORT_0.2/' added; } | sort >declared
+        nm -D --defined-only "$library" | awk '$2 != "A" { print $3 }' | sort >exported
+        # A module may stand in for the core, and then has its functions too.
+        [ "$name" = gort ] || sed 's,.*,/^&@/d,' core | sed -i -f - exported
+        diff declared exported || fail "what $name declares (<) is not what it exports (>)"
+    done
 
     # Statically linked, the library shares a namespace with the program.
     same "$(nm -g --defined-only "$lib/libgort.a" | awk 'NF == 3 && $3 !~ /^(gort_|DW\.ref\.)/')" ""
@@ -51,8 +74,90 @@ exports_only_the_header() {
     same "$(grep NEEDED dynamic | grep -vE '\[(lib(c|gcc_s|pthread|rt|dl)\.so|ld-linux)')" ""
     for library in "$lib"/libgort*.so; do
         same "$(readelf -lW "$library" | awk '$1 == "GNU_STACK" { print $7 }')" RW
-        same "$(nm -D --defined-only "$library" | awk '$2 != "A" && $3 !~ /^gort_[a-z]/')" ""
     done
+}
+
+# link_as_released NAME: makes a library in released/ with 0.1.0's soname and symbols, and no code.
+link_as_released() {
+    mkdir -p released
+    functions_in "$old/$1.h" | sed 's/.*/void &(void) {}/' >stub.c
+    echo 'GORT_0.1 { global: gort_*; local: *; };' >stub.map
+    "$CC" -shared -fPIC stub.c -Wl,--version-script=stub.map,-soname,"lib$1.so.0" -o "released/lib$1.so"
+}
+
+old_programs_still_work() {
+    install_gort
+    export LD_LIBRARY_PATH="$lib" LD_BIND_NOW=1
+    for header in "$old"/gort*.h; do
+        name=$(basename "$header" .h)
+        [ -e "$lib/lib$name.so" ] || continue
+        link_as_released "$name"
+        user_of "$header" >user.c
+        "$CC" user.c -I"$old" -Lreleased "-l$name" -o user
+        ./user || fail "$name has lost a function"
+
+        # C accepts a second declaration only if it has the same type.
+        awk '/^GORT__API|^[a-zA-Z_].*[ *]gort_[a-z][a-z_]*\(/, /;$/' "$header" |
+            sed 's/^GORT__API//' >>user.c
+        "$CC" user.c -I"$prefix/include" -fsyntax-only || fail "$name has changed a type"
+    done
+    "$CC" -O2 "$old/program.c" -I"$old" -Lreleased -lgort -o binary
+    "$CC" -O2 -Wall -Werror "$old/program.c" -I"$prefix/include" -L"$lib" -lgort -o rebuilt
+    for procs in 1 2; do
+        GORT_MAXPROCS=$procs ./binary >old.out
+        GORT_MAXPROCS=$procs ./rebuilt | diff old.out - || fail "a size or a constant has changed"
+    done
+}
+
+# check_modules PREFIX: each module can be used from there, through pkg-config and through CMake.
+# shellcheck disable=SC2046 # lists of flags are meant to be split
+check_modules() {
+    export PKG_CONFIG_PATH="$1/$LIBDIR/pkgconfig" LD_LIBRARY_PATH="$1/$LIBDIR"
+    for module in $MODULES; do
+        user_of "$source/modules/$module/gort-$module.h" >"$module.c"
+        same "$(pkg-config --modversion "gort-$module")" "$VERSION"
+        "$CC" "$module.c" $(pkg-config --cflags --libs "gort-$module") -o program
+        ./program
+    done
+    "$CMAKE" -S "$source/tests/install/modules" -B modules -DCMAKE_PREFIX_PATH="$1" \
+        -DMODULES="$MODULES" -DSOURCES="$work"
+    "$CMAKE" --build modules --parallel 2
+    for module in $MODULES; do
+        "modules/with_$module"
+    done
+}
+
+modules_are_installed() {
+    install_gort
+    check_modules "$prefix"
+}
+
+# Nothing can be found, so each module must either need nothing or say that it is left out.
+missing_modules_are_explained() {
+    PKG_CONFIG_PATH="" PKG_CONFIG_LIBDIR=$work "$CMAKE" -S "$source" -B build -DBUILD_TESTING=OFF \
+        -DCMAKE_FIND_ROOT_PATH="$work" -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY \
+        -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_PACKAGE=ONLY >said
+    grep -q "leaving out gort-tls" said || fail "libraries were found all the same"
+    for directory in "$source"/modules/*/; do
+        name=gort-$(basename "$directory")
+        [ -e "build/$name.pc" ] || grep -q "leaving out $name" said || fail "$name vanished"
+    done
+}
+
+man_pages() {
+    install_gort
+    export MANPATH="$prefix/share/man"
+    for header in "$prefix"/include/gort*.h; do
+        for function in $(functions_in "$header"); do
+            grep -q "$function(" "$MANPATH/man3/$function.3" || fail "no page declares $function"
+        done
+    done
+    for page in "$MANPATH"/man3/gort.3 "$MANPATH"/man3/gort-*.3; do
+        same "$(groff -man -Tutf8 -ww -z "$page" 2>&1)" ""
+        lexgrog "$page" >/dev/null || fail "whatis cannot read $page"
+    done
+    MANWIDTH=500 man gort_chan_send >page
+    grep -qF 'Returns 0, -EPIPE if the channel is closed, or -ECANCELED.' page || fail "garbled"
 }
 
 # shellcheck disable=SC2046,SC2086 # lists of flags are meant to be split
@@ -83,7 +188,7 @@ find_package() {
 # The repository is made here, so that this also works in a source archive or with local changes.
 fetch_content() {
     git init -q -b main repository
-    for part in CMakeLists.txt cmake include src modules tests examples; do
+    for part in CMakeLists.txt cmake include src modules tests tools examples; do
         cp -R "$source/$part" repository
     done
     git -C repository add .
@@ -126,14 +231,15 @@ deb() {
     dpkg-deb --extract packages/gort_*.deb root
     "$CC" "$consumer/program.c" -Iroot/usr/include -L"root/usr/$LIBDIR" -lgort -o program
     check_runs env LD_LIBRARY_PATH="root/usr/$LIBDIR" ./program
+    check_modules "$work/root/usr"
 }
 
 source_archive() {
     "$CPACK" --config "$BUILD/CPackSourceConfig.cmake" -B packages
     tar -xzf "packages/gort-$VERSION.tar.gz"
     same "$(find "gort-$VERSION" -name .git -o -name CMakeCache.txt)" ""
-    for part in LICENSE Makefile cmake include src modules; do
-        diff -r "$source/$part" "gort-$VERSION/$part"
+    for part in LICENSE Makefile cmake include src modules tests/install tools; do
+        diff -r -x __pycache__ "$source/$part" "gort-$VERSION/$part"
     done
     "$CMAKE" -S "gort-$VERSION" -B build -DBUILD_TESTING=OFF
     [ ! -e build/tests ] || fail "BUILD_TESTING=OFF still has tests"
