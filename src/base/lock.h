@@ -14,13 +14,13 @@
 
 /* Acquire from top to bottom. Builds with GORT_CHECKS verify it. */
 enum lock_rank {
-    RANK_SETTING,     /* stopping or resetting a gort_timer arms and disarms */
-    RANK_TIMERS,      /* a timer fires under it. A resize holds two */
-    RANK_CTX,         /* a deadline ends a context. Parent before child */
-    RANK_FD,          /* readiness claims the waiters of a descriptor */
-    RANK_CHAN,        /* a context closes its channel. A select holds several, in address order */
-    RANK_WAITQ,       /* the waiters for an address */
-    RANK_M,           /* an M's CPU timer, against the end of its thread */
+    RANK_SETTING, /* stopping or resetting a gort_timer arms and disarms */
+    RANK_TIMERS,  /* a timer fires under it. A resize holds two */
+    RANK_CTX,     /* a deadline ends a context. Parent before child */
+    RANK_FD,      /* readiness claims the waiters of a descriptor */
+    RANK_CHAN,    /* a context closes its channel. A select holds several, in address order */
+    RANK_WAITQ,   /* the waiters for an address */
+    RANK_M,       /* an M's CPU timer, against the end of its thread; or the interrupter's list */
     RANK_GLOBAL_NEWQ, /* the unstarted goroutines that belong to no P */
     RANK_NEWQ,        /* a P's own, which overflow to the global newq */
     RANK_SCHED,       /* the global queue and the idle lists; any of the above may ready or spawn */

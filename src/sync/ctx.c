@@ -26,6 +26,9 @@ static void end_locked(gort_ctx *ctx, int error, struct g_list *woken, struct li
             gort__g_list_append(woken, member);
         }
     }
+    for (struct link *link = ctx->calls.first; link; link = link->next) {
+        gort__interrupter_add(CONTAINER_OF(link, struct interruptible, ctx_link));
+    }
     gort__hooks_commit_locked(&ctx->hooks, due_hooks);
 }
 
@@ -215,15 +218,22 @@ gort_ctx *gort_ctx_swap(gort_ctx *ctx) {
     }
 
     gort__enter();
+    struct interruptible *call = gort__interruptible();
     if (before) {
         gort__lock(&before->lock, RANK_CTX);
         gort__list_remove(&before->members, &self->ctx_link);
+        if (call) {
+            gort__ctx_remove_call_locked(before, call);
+        }
         gort__unlock(&before->lock, RANK_CTX);
     }
     if (ctx) {
         gort__ctx_pin(ctx);
         gort__lock(&ctx->lock, RANK_CTX);
         gort__list_append(&ctx->members, &self->ctx_link);
+        if (call) {
+            gort__ctx_add_call_locked(ctx, call);
+        }
         gort__unlock(&ctx->lock, RANK_CTX);
     }
     self->ctx = ctx;

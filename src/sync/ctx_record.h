@@ -8,6 +8,7 @@
 #ifndef GORT_SYNC_CTX_RECORD_H
 #define GORT_SYNC_CTX_RECORD_H
 
+#include "sched/monitor/interrupter.h"
 #include "sync/chan.h"
 
 struct gort_ctx {
@@ -19,6 +20,8 @@ struct gort_ctx {
 
     /* Under the lock. */
     struct list children, members, hooks;
+    struct list
+        calls; /* its members' cancellable calls; the interrupter's too, once it has ended */
 
     /* Under the parent's lock. */
     struct link sibling;
@@ -43,6 +46,20 @@ static inline void gort__ctx_pin(gort_ctx *ctx) {
 /* Outside the runtime. */
 static inline void gort__ctx_unpin(gort_ctx *ctx) {
     gort_chan_release(gort__ctx_done(ctx));
+}
+
+static inline void gort__ctx_add_call_locked(gort_ctx *ctx, struct interruptible *call) {
+    gort__list_append(&ctx->calls, &call->ctx_link);
+    if (unlikely(load_relaxed(&ctx->error))) {
+        gort__interrupter_add(call);
+    }
+}
+
+static inline void gort__ctx_remove_call_locked(gort_ctx *ctx, struct interruptible *call) {
+    gort__list_remove(&ctx->calls, &call->ctx_link);
+    if (unlikely(load_relaxed(&ctx->error))) {
+        gort__interrupter_remove(call);
+    }
 }
 
 #endif

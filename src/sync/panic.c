@@ -19,7 +19,7 @@
 #include "sched/goroutine/life.h"
 #include "sched/goroutine/segments.h"
 
-enum { MESSAGE_SIZE = 1024, FATAL_STATUS = 2 };
+enum { FATAL_STATUS = 2 };
 
 struct unwinding {
     struct unwinding *outer;
@@ -28,7 +28,7 @@ struct unwinding {
 
 struct panic {
     struct unwinding unwinding;
-    char message[MESSAGE_SIZE];
+    char message[PANIC_MESSAGE_SIZE];
 };
 
 struct recovery {

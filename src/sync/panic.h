@@ -4,6 +4,8 @@
 
 #include "sched/state/g.h"
 
+enum { PANIC_MESSAGE_SIZE = 1024 };
+
 /* Prints the goroutine that is ending the process, which is the caller and may be a guest, and any
  * others that should be shown, to standard error. It is called at most once, outside the runtime,
  * after the message and a blank line. While it is NULL, only the goroutine's number is printed. */

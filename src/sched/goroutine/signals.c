@@ -3,6 +3,7 @@
 #include "os/libc.h"
 #include "os/signal.h"
 #include "sched/goroutine/enter.h"
+#include "sched/goroutine/interruptible.h"
 #include "sched/goroutine/preempt.h"
 #include "sched/proc/world.h"
 
@@ -34,6 +35,11 @@ void gort__signals_send(struct m *m) {
     if (thread_id != 0 && gort__os_handler_is_current(&handler)) {
         gort__os_signal_thread(thread_id, handler.signo, &handler);
     }
+}
+
+bool gort__signals_send_to(int thread_id) {
+    return gort__os_handler_is_current(&handler) &&
+           gort__os_signal_thread(thread_id, handler.signo, &handler) == 0;
 }
 
 static bool timer_is_near(const struct m *m) {
@@ -109,6 +115,7 @@ static void interrupt_goroutine(struct m *m, const ucontext_t *context, bool fro
 
 static void on_signal(int signo, siginfo_t *info, void *context) {
     (void)signo;
+    gort__interruptible_on_signal(context);
     bool from_timer = info->si_code == SI_TIMER;
     if ((!from_timer && info->si_code != SI_QUEUE) || info->si_value.sival_ptr != &handler) {
         gort__os_handler_forward(&handler, info, context);

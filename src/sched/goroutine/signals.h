@@ -15,6 +15,8 @@ void gort__signals_stop(void);
 bool gort__signals_arm(struct m *m);
 /* For stopping the world: sends one at once, even if that interrupts a system call. */
 void gort__signals_send(struct m *m);
+/* The same for any thread, to cancel its call. Returns whether it was sent. */
+bool gort__signals_send_to(int thread_id);
 
 /* On m's own thread. */
 void gort__signals_arm_early(struct m *m); /* if gort__long_until() is near */
