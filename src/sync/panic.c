@@ -123,6 +123,13 @@ static void print_panics(struct panic *panic) {
     print("\n");
 }
 
+void gort__panic_unrecovered(struct g *self, const char *message) {
+    (void)message; /* it is printed with those that it replaced */
+    begin_report();
+    print_panics((struct panic *)self->unwinding);
+    end_report(self);
+}
+
 /* ---- Unwinding ---- */
 
 bool gort__is_panicking(const struct g *self) {
@@ -159,9 +166,7 @@ void gort_panic(const char *format, ...) {
         call_latest(self);
     }
     if (!recovery) {
-        begin_report();
-        print_panics(&panic);
-        end_report(self);
+        gort__panic_unrecovered(self, panic.message);
     }
     if (exiting) {
         gort_exit();

@@ -15,6 +15,9 @@ extern INTERNAL void (*_Atomic gort__panic_reporter)(struct g *self);
  * goroutine, and exits with 2. `what` names the call. */
 NORETURN __attribute__((cold)) void gort__misuse(const char *what);
 
+/* Ends the process for the caller's latest panic, whose deferred calls have been made. */
+NORETURN void gort__panic_unrecovered(struct g *self, const char *message);
+
 /* Whether a deferred call is being made because of a panic. */
 bool gort__is_panicking(const struct g *self);
 

@@ -23,6 +23,7 @@ struct select {
     gort_case *cases;
     struct option *options; /* in the order of locking */
     uint32_t count;         /* of options */
+    uint32_t case_count;
     enum wait_reason reason;
     int64_t deadline;
 };
@@ -102,9 +103,9 @@ static int compare_channels(const void *a, const void *b) {
 }
 
 /* Outside the runtime, since qsort may allocate. A few are quicker to insert in order. */
-static void list_options(struct select *select, size_t case_count) {
-    bool are_few = case_count <= CASES_ON_STACK;
-    for (uint32_t i = 0; i < case_count; i++) {
+static void list_options(struct select *select) {
+    bool are_few = select->case_count <= CASES_ON_STACK;
+    for (uint32_t i = 0; i < select->case_count; i++) {
         gort_chan *ch = select->cases[i].chan;
         if (!ch) {
             continue;
@@ -133,10 +134,13 @@ ALWAYS_INLINE void for_each_channel(const struct select *select, void (*fn)(gort
 }
 
 /* A waiter counts even if its wait has been claimed. Trying the case takes such ones out. */
-ALWAYS_INLINE bool looks_ready_locked(const struct option *option) {
-    const gort_chan *ch = option->chan;
+ALWAYS_INLINE bool looks_ready_locked(const gort_case *each) {
+    const gort_chan *ch = each->chan;
+    if (!ch) {
+        return false;
+    }
     size_t count = load_relaxed(&ch->count);
-    if (option->op == GORT_OP_SEND) {
+    if (each->op == GORT_OP_SEND) {
         return count < ch->capacity || ch->receivers.first || ch->closed;
     }
     int64_t tick = gort__chan_next_tick_locked(ch);
@@ -144,14 +148,15 @@ ALWAYS_INLINE bool looks_ready_locked(const struct option *option) {
            (tick != NEVER && tick <= gort__os_now());
 }
 
-/* Returns the index of the case that it performed, or -EAGAIN. */
+/* Returns the index of the case that it performed, or -EAGAIN. It goes by the order of the cases,
+ * so that the same random numbers make the same choice wherever the channels lie in memory. */
 ALWAYS_INLINE int try_all_locked(struct g *self, const struct select *select, struct g **partner) {
     for (;;) {
         uint32_t ready_count = 0;
         uint32_t index = 0;
-        for (uint32_t i = 0; i < select->count; i++) {
-            if (looks_ready_locked(&select->options[i]) && draw(self, ++ready_count) == 0) {
-                index = select->options[i].index;
+        for (uint32_t i = 0; i < select->case_count; i++) {
+            if (looks_ready_locked(&select->cases[i]) && draw(self, ++ready_count) == 0) {
+                index = i;
             }
         }
         if (ready_count == 0) {
@@ -290,8 +295,8 @@ static NOINLINE int select_with_locks(struct g *self, gort_case *cases, size_t c
     if (!options) {
         return -ENOMEM;
     }
-    struct select select = {cases, options, 0, reason, deadline};
-    list_options(&select, count);
+    struct select select = {cases, options, 0, (uint32_t)count, reason, deadline};
+    list_options(&select);
     int index = select_among_options(self, &select);
     if (options != few) {
         free(options);

@@ -21,25 +21,9 @@ ALWAYS_INLINE void become(struct p *p, struct g *g, const struct newg *newg) {
     }
 }
 
-/* Outside the runtime, since all of these may run the user's code. */
-ALWAYS_INLINE void release_belongings(struct g *self) {
-    if (unlikely(self->locals)) {
-        load_relaxed (&gort__release_locals)(self);
-    }
-    if (unlikely(self->ctx)) {
-        load_relaxed (&gort__release_ctx)(self);
-    }
-    struct extras *extras = self->origin.extras;
-    if (extras && extras->end) {
-        self->origin.extras = NULL; /* a dump must not find what is being freed */
-        atomic_signal_fence(memory_order_seq_cst);
-        extras->end(self, extras);
-    }
-}
-
 /* Returns the caller's P, having entered the runtime. */
 ALWAYS_INLINE struct p *finish(struct g *self) {
-    release_belongings(self);
+    gort__release_belongings(self);
     gort__enter_parking();
     struct p *p = gort__p_of(self);
     add_owned(&p->counters.exits, 1);

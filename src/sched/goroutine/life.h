@@ -27,4 +27,20 @@ void gort__life_bury(struct p *p, struct g *g);
 extern INTERNAL void (*_Atomic gort__release_locals)(struct g *self); /* outside the runtime */
 extern INTERNAL void (*_Atomic gort__release_ctx)(struct g *self);    /* outside the runtime */
 
+/* As a goroutine ends. Outside the runtime, since all of these may run the user's code. */
+ALWAYS_INLINE void gort__release_belongings(struct g *self) {
+    if (unlikely(self->locals)) {
+        load_relaxed (&gort__release_locals)(self);
+    }
+    if (unlikely(self->ctx)) {
+        load_relaxed (&gort__release_ctx)(self);
+    }
+    struct extras *extras = self->origin.extras;
+    if (extras && extras->end) {
+        self->origin.extras = NULL; /* a dump must not find what is being freed */
+        atomic_signal_fence(memory_order_seq_cst);
+        extras->end(self, extras);
+    }
+}
+
 #endif
