@@ -31,6 +31,7 @@ static const struct workload workloads[] = {
     {"pool-10us", bench_pool_10us, 20000, "ns/job"},
     {"pool-100us", bench_pool_100us, 2000, "ns/job"},
     {"request", bench_request, 300000, "ns/request"},
+    {"rpc", bench_rpc, 500000, "ns/call"},
     /* These have no twin in Go. */
     {"blocking-unannounced", bench_blocking_unannounced, 200, "ms"},
     {"parked-private", bench_parked_private, 1000000, "bytes/goroutine"},

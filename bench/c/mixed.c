@@ -79,22 +79,64 @@ static void make_calls(void *arg) {
     put(caller->sums, sum);
 }
 
-double bench_request(int64_t n) {
-    int64_t each = share(n, CLIENTS);
-    gort_chan *requests = gort_chan_new(sizeof(struct request), 0);
+struct service {
+    int64_t clients;
+    size_t queue;
+    int64_t steps; /* that `server` takes for each request */
+    gort_fn server, client;
+};
+
+static double run_service(const struct service *service, int64_t n) {
+    int64_t each = share(n, service->clients);
+    gort_chan *requests = gort_chan_new(sizeof(struct request), service->queue);
     if (!requests)
         fail("no memory for a channel");
-    gort_chan *sums = make_chan(CLIENTS);
+    gort_chan *sums = make_chan((size_t)service->clients);
     gort_time start = gort_now();
     for (int i = 0; i < SERVERS; i++)
-        MUST(gort_go(serve, requests));
-    for (int i = 0; i < CLIENTS; i++) {
+        MUST(gort_go(service->server, requests));
+    for (int64_t i = 0; i < service->clients; i++) {
         struct caller caller = {requests, sums, i * each, each};
-        MUST(gort_go_copy(make_calls, &caller, sizeof caller));
+        MUST(gort_go_copy(service->client, &caller, sizeof caller));
     }
-    uint64_t sum = collect(sums, CLIENTS);
+    uint64_t sum = collect(sums, service->clients);
     gort_duration elapsed = gort_since(start);
     MUST(gort_chan_close(requests));
-    check(sum, sum_after_steps(CLIENTS * each, STEPS_PER_REQUEST));
-    return ns_per(elapsed, CLIENTS * each);
+    check(sum, sum_after_steps(service->clients * each, service->steps));
+    return ns_per(elapsed, service->clients * each);
+}
+
+double bench_request(int64_t n) {
+    static const struct service service = {CLIENTS, 0, STEPS_PER_REQUEST, serve, make_calls};
+    return run_service(&service, n);
+}
+
+/* ---- rpc ---- */
+
+enum { RPC_CLIENTS = 1000, RPC_QUEUE = 128 };
+
+static void answer(void *requests) {
+    struct request request;
+    while (gort_chan_recv(requests, &request) == 0)
+        put(request.reply, request.value);
+}
+
+static void call_with_new_channels(void *arg) {
+    const struct caller *caller = arg;
+    uint64_t sum = 0;
+    for (int64_t i = 0; i < caller->count; i++) {
+        struct request request = {(uint64_t)(caller->first + i), make_chan(1)};
+        uint64_t value = 0;
+        MUST(gort_chan_send(caller->requests, &request));
+        MUST(gort_chan_recv_until(request.reply, &value, gort_after(10 * GORT_SECOND)));
+        gort_chan_release(request.reply);
+        sum += value;
+    }
+    put(caller->sums, sum);
+}
+
+double bench_rpc(int64_t n) {
+    static const struct service service = {RPC_CLIENTS, RPC_QUEUE, 0, answer,
+                                           call_with_new_channels};
+    return run_service(&service, n);
 }

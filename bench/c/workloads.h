@@ -43,6 +43,7 @@ double bench_pool_1us(int64_t n);
 double bench_pool_10us(int64_t n);
 double bench_pool_100us(int64_t n);
 double bench_request(int64_t n);
+double bench_rpc(int64_t n);
 
 /* inspect.c */
 double bench_stop_world(int64_t n);

@@ -59,6 +59,7 @@ var workloads = []workload{
 	{"pool-10us", pool(10_000), 20_000, "ns/job"},
 	{"pool-100us", pool(100_000), 2000, "ns/job"},
 	{"request", requestReply, 300_000, "ns/request"},
+	{"rpc", rpc, 500_000, "ns/call"},
 }
 
 func main() {

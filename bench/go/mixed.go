@@ -40,10 +40,18 @@ type request struct {
 // sends a request on one shared unbuffered channel, then receives the reply on
 // the client's own channel of capacity 1, both within one 10 s timeout, which
 // must not expire. A server does 200 lcg steps a request. Wall time / all calls.
-func requestReply(n int) float64 {
-	const clients, servers, steps = 64, 4, 200
+func requestReply(n int) float64 { return runService(n, 64, 0, 200, makeCalls) }
+
+// rpc: 1,000 clients each make an equal share of N calls to 4 servers, which
+// do no work. A call makes a reply channel of capacity 1, sends a request on one
+// shared channel of capacity 128, and receives the reply within a 10 s timeout
+// of its own, which must not expire. Wall time / all calls.
+func rpc(n int) float64 { return runService(n, 1000, 128, 0, callWithNewChannels) }
+
+func runService(n, clients, queue, steps int, client func(chan<- request, int, int) uint64) float64 {
+	const servers = 4
 	each := share(n, clients)
-	requests := make(chan request)
+	requests := make(chan request, queue)
 	sums := make(chan uint64, clients)
 	start := time.Now()
 	for range servers {
@@ -54,7 +62,7 @@ func requestReply(n int) float64 {
 		}()
 	}
 	for i := range clients {
-		go func() { sums <- makeCalls(requests, i*each, each) }()
+		go func() { sums <- client(requests, i*each, each) }()
 	}
 	sum := collect(sums, clients)
 	elapsed := time.Since(start)
@@ -82,6 +90,22 @@ func makeCalls(requests chan<- request, first, count int) (sum uint64) {
 		case <-timeout.C:
 			must(errors.New("request: no reply"))
 		}
+	}
+	return sum
+}
+
+func callWithNewChannels(requests chan<- request, first, count int) (sum uint64) {
+	for i := range count {
+		reply := make(chan uint64, 1)
+		requests <- request{uint64(first + i), reply}
+		timeout := time.NewTimer(10 * time.Second)
+		select {
+		case v := <-reply:
+			sum += v
+		case <-timeout.C:
+			must(errors.New("rpc: no reply"))
+		}
+		timeout.Stop()
 	}
 	return sum
 }

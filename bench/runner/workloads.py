@@ -52,6 +52,7 @@ AGAINST_GO = (
     faster("pool-10us", 1),
     faster("pool-100us", 1),
     faster("request", 1),
+    faster("rpc", 1),
     faster("timers", 1.2),
     faster("sleep-late", 10, size=300),
     faster("hog-latency", 4),
@@ -123,7 +124,7 @@ GROWTH_AT_MOST = 1.5
 
 CROWDED_PROCS = 64
 CROWDED = ("yield", "spawn", "skynet", "fib", "pingpong", "ring", "select",
-           "mpmc", "mutex", "pool-10us", "request", "timers", "echo", "cpu")
+           "mpmc", "mutex", "pool-10us", "request", "rpc", "timers", "echo", "cpu")
 
 ALL_NAMES = ([workload.name for workload in AGAINST_GO]
              + [solo.name for solo in ALONE] + [TRACE])
