@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 760, 190, 50, 66, 34
-BAR_HEIGHT, ROW_GAP, FIGURE_WIDTH = 11, 9, 42
+BAR_HEIGHT, ROW_GAP = 11, 9
 COLOURS = ("#2a6fb0", "#e08a2e", "#4c9a62", "#8c66b5")
 
 
@@ -14,7 +14,6 @@ class Bar:
     label: str
     procs: int
     ratio: float
-    target: float | None
 
 
 def _text(x: float, y: float, words: str, style: str = "") -> str:
@@ -33,7 +32,7 @@ def draw(bars: list[Bar]) -> str:
     colour = {p: COLOURS[i % len(COLOURS)] for i, p in enumerate(procs)}
     row_height = len(procs) * BAR_HEIGHT + ROW_GAP
     floor = TOP + len(labels) * row_height
-    shown = [bar.ratio for bar in bars] + [bar.target or 1 for bar in bars]
+    shown = [bar.ratio for bar in bars]
     low = math.floor(math.log2(min(*shown, 0.5)))
     high = math.ceil(math.log2(max(*shown, 2)))
 
@@ -47,8 +46,6 @@ def draw(bars: list[Bar]) -> str:
     for i, p in enumerate(procs):
         parts += [_box(16 + 64 * i, 38, 11, 11, colour[p]),
                   _text(32 + 64 * i, 48, f"{p} P")]
-    parts += [_box(20 + 64 * len(procs), 36, 2, 15, "black"),
-              _text(28 + 64 * len(procs), 48, "target")]
     for power in range(low, high + 1):
         at = x(2.0 ** power)
         parts += [_box(at, TOP - 4, 1, floor - TOP + 4,
@@ -64,10 +61,6 @@ def draw(bars: list[Bar]) -> str:
         left, right = sorted((x(1), x(bar.ratio)))
         parts.append(_box(left, y, right - left, BAR_HEIGHT - 1,
                           colour[bar.procs]))
-        if bar.target:
-            parts.append(_box(x(bar.target) - 1, y, 2, BAR_HEIGHT, "black"))
-            if right < x(bar.target) < right + FIGURE_WIDTH:
-                right = x(bar.target)
         parts.append(_text(right + 5, y + 9, f"{bar.ratio:.2f}x",
                            'font-size="10"'))
     return "\n".join([

@@ -81,7 +81,7 @@ def goal_row(run: Run, goal: Goal, procs: int, gort: list[Sample],
     theirs = values(go, goal.go_figure or goal.figure)
     ratio = (median_ratio(ours, theirs) if goal.higher_is_better
              else median_ratio(theirs, ours))
-    run.bars.append(Bar(goal.figure, procs, ratio, goal.ratio))
+    run.bars.append(Bar(goal.figure, procs, ratio))
     return row + [number(median(theirs)), f"{ratio:.2f}x",
                   judge(goal, median(ours), ratio),
                   cpu_and_wall(gort), cpu_and_wall(go)]
