@@ -1,6 +1,7 @@
 /* The harness itself: a check that cannot fail would make every other test worthless. */
 #include "test.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,25 @@ TEST_PLAIN(readers_see_the_process, "native") {
     CHECK_EQ(test_thread_count(), 1);
     CHECK_GT(test_mapping_count(), 2);
     CHECK_GT(test_address_space_bytes(), test_resident_bytes());
+}
+
+static void *spin_for_ever(void *unused) {
+    for (;;) {
+        __asm__ volatile("");
+    }
+    return unused;
+}
+
+TEST_PLAIN(a_thread_that_spins_is_not_at_rest, "native") {
+    while (!test_others_rest_for(1)) {
+    }
+    pthread_t thread;
+    CHECK_EQ(pthread_create(&thread, NULL, spin_for_ever, NULL), 0);
+    bool rested = false;
+    for (int i = 0; i < 10; i++) {
+        rested |= test_others_rest_for(1);
+    }
+    CHECK(!rested);
 }
 
 TEST_PLAIN(random_streams_repeat_and_differ) {
