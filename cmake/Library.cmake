@@ -80,6 +80,8 @@ gort_compile_as_library(gort_objects)
 add_library(gort_static STATIC $<TARGET_OBJECTS:gort_objects>)
 set_target_properties(gort_static PROPERTIES OUTPUT_NAME gort EXPORT_NAME static)
 gort_offer_to_users(gort_static)
+# Profiles need the index of the unwind tables, which gcc leaves out of a static program.
+target_link_libraries(gort_static INTERFACE -Wl,--eh-frame-hdr)
 
 if(GORT_SHARED)
   add_library(gort SHARED $<TARGET_OBJECTS:gort_objects>)

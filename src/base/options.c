@@ -219,6 +219,32 @@ static bool set_trace_path(struct text value) {
     return true;
 }
 
+/* Nothing is written unless the whole list makes sense, since a path may have had a comma in it. */
+static bool set_profile_paths(struct text list) {
+    static const char *const kinds[] = {"", "cpu", "block", "mutex", "goroutine"};
+    static char copy[2 * PATH_MAX];
+    const char *paths[COUNT_OF(kinds)] = {NULL};
+    if (list.length >= sizeof copy)
+        return false;
+    for (char *next = copy; list.length > 0;) {
+        struct text item = gort__text_split(&list, ',');
+        if (item.length == 0)
+            continue;
+        struct text name = gort__text_split(&item, '=');
+        struct text path = gort__text_trim(item);
+        size_t kind = COUNT_OF(kinds) - 1;
+        while (kind > 0 && !gort__text_is(name, kinds[kind]))
+            kind--;
+        if (kind == 0 || path.length == 0)
+            return false;
+        paths[kind] = memcpy(next, path.start, path.length);
+        next += path.length;
+        *next++ = '\0';
+    }
+    memcpy(gort__options.profile_paths, paths, sizeof paths);
+    return true;
+}
+
 static const struct setting variables[] = {
     {"GORT_MAXPROCS", set_maxprocs, "a whole number from 1 to 1024"},
     {"GORT_STACK_SIZE", set_stack_size, "a size up to 1 GiB, such as 65536, 256k or 8 MiB"},
@@ -226,6 +252,8 @@ static const struct setting variables[] = {
      "the name or number of SIGURG, SIGUSR1, SIGUSR2, SIGALRM, SIGPROF, SIGVTALRM, SIGIO, "
      "SIGWINCH, SIGPWR or a real-time signal such as SIGRTMIN+3"},
     {"GORT_TRACE", set_trace_path, "a path of under 4096 bytes"},
+    {"GORT_PROFILE", set_profile_paths,
+     "KIND=PATH,KIND=PATH, where a kind is cpu, block, mutex or goroutine"},
     {"GORT_DEBUG", set_debug, "KEY=VALUE,KEY=VALUE"},
     {NULL, NULL, NULL},
 };

@@ -13,10 +13,11 @@
 #define OPTIONS_MAX_STACK ((size_t)1 << 30)
 
 struct options {
-    int maxprocs;           /* GORT_MAXPROCS */
-    size_t stack_size;      /* GORT_STACK_SIZE; not rounded to pages */
-    int preempt_signal;     /* GORT_PREEMPT_SIGNAL */
-    const char *trace_path; /* GORT_TRACE, or NULL; a copy, which outlives any setenv */
+    int maxprocs;                 /* GORT_MAXPROCS */
+    size_t stack_size;            /* GORT_STACK_SIZE; not rounded to pages */
+    int preempt_signal;           /* GORT_PREEMPT_SIGNAL */
+    const char *trace_path;       /* GORT_TRACE, or NULL; a copy, which outlives any setenv */
+    const char *profile_paths[5]; /* GORT_PROFILE: likewise, by GORT_PROFILE_CPU and the rest */
 
     /* The keys of GORT_DEBUG. */
     bool async_preempt_off; /* asyncpreemptoff */

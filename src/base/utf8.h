@@ -26,4 +26,10 @@ static inline size_t gort__utf8_decode(const char *text, uint32_t *code) {
     return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
+/* The controls of ASCII and Latin-1, and Unicode's line breaks and changes of direction. */
+static inline bool gort__is_control(uint32_t code) {
+    return code < ' ' || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
 #endif

@@ -33,4 +33,4 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
     return idle ? gort__earlier(next, gort__deadlock_tick(now)) : next;
 }
 
-const struct service gort__debug_service = {start, stop, tick};
+const struct service gort__debug_service = {.start = start, .stop = stop, .tick = tick};

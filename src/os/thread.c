@@ -152,6 +152,11 @@ void gort__os_cpu_timer_set(int timer, bool armed) {
     GORT_OS_SYSCALL(SYS_timer_settime, timer, 0, &setting, NULL);
 }
 
+void gort__os_cpu_timer_repeat(int timer, int64_t first, int64_t period) {
+    struct itimerspec setting = {gort__os_timespec(period), gort__os_timespec(first)};
+    GORT_OS_SYSCALL(SYS_timer_settime, timer, 0, &setting, NULL);
+}
+
 void gort__os_cpu_timer_delete(int timer) {
     GORT_OS_SYSCALL(SYS_timer_delete, timer);
 }

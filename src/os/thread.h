@@ -47,6 +47,8 @@ int gort__os_thread_is_asleep(int thread_id);
 int gort__os_cpu_timer_create(int thread_id, int signo, void *tag);
 /* Armed, it fires on each kernel tick that finds the thread running. */
 void gort__os_cpu_timer_set(int timer, bool armed);
+/* Has it fire after `first` of the thread's time, which is above 0, and then every `period`. */
+void gort__os_cpu_timer_repeat(int timer, int64_t first, int64_t period);
 void gort__os_cpu_timer_delete(int timer);
 
 #endif

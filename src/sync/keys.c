@@ -17,11 +17,6 @@ enum {
     DESTRUCTOR_ROUNDS = 4, /* a destructor may set values; this is POSIX's limit on that */
 };
 
-struct locals {
-    size_t count;
-    void *values[];
-};
-
 /* Whoever uses a key got it from gort_key_new, and so sees its destructor. */
 static gort_fn destructors[MAX_KEYS + 1];
 static _Atomic gort_key last_key;
@@ -40,9 +35,21 @@ static bool destroy_values(struct g *self) {
     return called_any;
 }
 
+/* Returns the old record, which a signal handler on this thread can then no longer find. */
+static struct locals *replace_locals(struct g *g, struct locals *locals) {
+    struct locals *old = g->locals;
+    atomic_signal_fence(memory_order_seq_cst);
+    g->locals = locals;
+    atomic_signal_fence(memory_order_seq_cst);
+    return old;
+}
+
 static void forget_values(struct g *g) {
-    free(g->locals);
-    g->locals = NULL;
+    struct locals *old = replace_locals(g, NULL);
+    if (old) {
+        free(old->labels);
+        free(old);
+    }
 }
 
 static void release_locals(struct g *self) {
@@ -67,19 +74,24 @@ static int grow_locals(struct g *self, gort_key key) {
     if (!self->m && gort__guest_enrol(self) < 0) {
         return -ENOMEM;
     }
-    size_t old_count = self->locals ? self->locals->count : 0;
     size_t count = 2 * (size_t)key;
-    struct locals *locals = realloc(self->locals, sizeof *locals + count * sizeof(void *));
+    struct locals *locals = calloc(1, sizeof *locals + count * sizeof(void *));
     if (!locals) {
         return -ENOMEM;
     }
-    memset(locals->values + old_count, 0, (count - old_count) * sizeof(void *));
+    if (self->locals) {
+        memcpy(locals, self->locals, sizeof *locals + self->locals->count * sizeof(void *));
+    }
     locals->count = count;
     if (!load_relaxed(&gort__release_locals)) {
         store_relaxed(&gort__release_locals, release_locals);
     }
-    self->locals = locals;
+    free(replace_locals(self, locals));
     return 0;
+}
+
+int gort__locals_ensure(struct g *self) {
+    return self->locals ? 0 : grow_locals(self, 1);
 }
 
 static bool has_room(const struct g *self, gort_key key) {

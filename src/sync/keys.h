@@ -4,6 +4,16 @@
 
 #include "sched/state/service.h"
 
+/* What g->locals points to. */
+struct locals {
+    char *labels; /* see labels.h; from malloc */
+    size_t count;
+    void *values[];
+};
+
+/* Outside the runtime: gives the caller that record. Returns 0 or -ENOMEM. */
+int gort__locals_ensure(struct g *self);
+
 /* Outside the runtime, on a plain thread: sees to it that the guest's values are destroyed and its
  * context left when the thread ends, as a goroutine's would be. Returns 0 or -ENOMEM. */
 int gort__guest_enrol(struct g *self);

@@ -2,18 +2,26 @@
  * each ring is also in its bucket's chain, so a long queue costs other addresses nothing. */
 #include "sync/waitq.h"
 
-enum { BUCKET_BITS = 14 };
-
 struct waitq_bucket {
     struct lock lock;
     struct g *heads;
 };
 
-static struct waitq_bucket buckets[1 << BUCKET_BITS];
+static struct waitq_bucket buckets[WAITQ_BUCKET_COUNT];
+
+_Atomic waitq_observer_fn gort__waitq_observer;
+
+ALWAYS_INLINE void observe(const struct waitq_bucket *bucket, const void *address,
+                           const struct g *first, enum wait_reason reason, int change) {
+    if (gort__observed_by(OBSERVER_WAITQS)) {
+        load_acquire (&gort__waitq_observer)((size_t)(bucket - buckets), address, first, reason,
+                                             change);
+    }
+}
 
 struct waitq_bucket *gort__waitq_lock(const void *address) {
     uint64_t hash = (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15);
-    struct waitq_bucket *bucket = &buckets[hash >> (64 - BUCKET_BITS)];
+    struct waitq_bucket *bucket = &buckets[hash >> (64 - WAITQ_BUCKET_BITS)];
     gort__lock(&bucket->lock, RANK_WAITQ);
     return bucket;
 }
@@ -49,6 +57,7 @@ static void leave(struct g **head, struct g *g) {
 void gort__waitq_join(struct waitq_bucket *bucket, struct g *self, const void *address,
                       enum wait_reason reason, unsigned flags, int64_t deadline) {
     struct g **head = find(bucket, address);
+    observe(bucket, address, *head, reason, 1);
     struct link *link = &self->waiter.link;
     self->waiter.g = self;
     self->waitq.address = address;
@@ -83,6 +92,7 @@ struct g *gort__waitq_claim(struct waitq_bucket *bucket, const void *address) {
     struct g **head = find(bucket, address);
     while (*head && (*head)->waitq.address == address) {
         struct g *g = *head;
+        observe(bucket, address, g, g->reason, -1);
         leave(head, g);
         if (gort__wait_claim(g)) {
             return g;

@@ -11,6 +11,13 @@
 #include "sched/goroutine/park.h"
 
 struct waitq_bucket;
+enum { WAITQ_BUCKET_BITS = 14, WAITQ_BUCKET_COUNT = 1 << WAITQ_BUCKET_BITS };
+
+/* Set before OBSERVER_WAITQS. It is called under the lock of the bucket with that number, just
+ * before a waiter joins (1) or is claimed (-1). `first` heads the queue, or is NULL. */
+typedef void (*waitq_observer_fn)(size_t bucket, const void *address, const struct g *first,
+                                  enum wait_reason reason, int change);
+extern INTERNAL _Atomic waitq_observer_fn gort__waitq_observer;
 
 /* While the bucket is locked, nobody joins or leaves the address's queue. */
 struct waitq_bucket *gort__waitq_lock(const void *address);

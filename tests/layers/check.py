@@ -12,7 +12,7 @@ LAYERS = """
     sched/state sched/sanitize sched/event sched/proc sched/memory
     sched/goroutine sched/loop sched/monitor sched/runtime
     sync io toolkit
-    debug/unwind debug/dump debug/fatal debug/trace debug
+    debug/unwind debug/dump debug/fatal debug/trace debug/profile debug
     .
 """.split()
 

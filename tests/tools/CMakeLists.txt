@@ -16,7 +16,7 @@ function(add_script_tests suite script)
     string(REGEX MATCH "heavy$" label "${case}")
     add_test(NAME ${suite}.${case} COMMAND "${Python3_EXECUTABLE}" -B "${file}" ${case} ${ARGN})
     set_tests_properties(${suite}.${case} PROPERTIES
-      TIMEOUT 120 LABELS "${label}" SKIP_RETURN_CODE 77)
+      TIMEOUT 120 LABELS "${label}" SKIP_RETURN_CODE 77 ENVIRONMENT "${with_go}")
   endforeach()
 endfunction()
 
@@ -28,6 +28,11 @@ endfunction()
 add_scenario_program(traced)
 add_script_tests(trace trace ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tools_traced>)
 
+# Debian keeps each version of Go in a folder of its own.
+file(GLOB go_folders /usr/lib/go-*/bin)
+find_program(GORT_PROGRAM_go NAMES $ENV{GO} go PATHS ${go_folders})
+set(with_go "GO=${GORT_PROGRAM_go}")
+
 # The rest is about the library as it is usually installed.
 if(NOT GORT_TESTS_NATIVE OR NOT GORT_SHARED OR GORT_CHECKS OR CMAKE_INTERPROCEDURAL_OPTIMIZATION
    OR CMAKE_BUILD_TYPE MATCHES "Release|MinSizeRel")
@@ -37,6 +42,13 @@ endif()
 add_scenario_program(debugged)
 target_compile_options(tools_debugged PRIVATE -O0 -g)
 add_scenario_program(sanitized)
+
+if(GORT_PROGRAM_go)
+  add_scenario_program(profiled)
+  add_script_tests(pprof pprof $<TARGET_FILE:tools_profiled>)
+else()
+  gort_missing(go "the tests of profiles")
+endif()
 
 foreach(tool gdb perf valgrind)
   find_program(GORT_PROGRAM_${tool} ${tool})

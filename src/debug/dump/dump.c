@@ -1,4 +1,6 @@
 /* dump.c: gort_dump. The world is stopped only for the snapshot, not to look up names or write. */
+#include "debug/dump/dump.h"
+
 #include "debug/dump/listing.h"
 #include "debug/unwind/symbols.h"
 #include "sched/goroutine/enter.h"
@@ -12,21 +14,23 @@ enum { DUMP_ATTEMPTS = 4 };
 
 struct dump {
     int fd, result;
+    snapshot_visit_fn visit; /* or NULL, to write to fd */
     struct registers caller;
 };
 
 static void take_snapshot(struct snapshot *snapshot, struct shield *shield,
-                          const struct registers *caller) {
+                          const struct dump *dump) {
     gort__snapshot_open(snapshot, shield);
-    gort__snapshot_add_all(snapshot, gort__snapshot_add_caller(snapshot, caller));
+    snapshot->visit = dump->visit;
+    gort__snapshot_add_all(snapshot, gort__snapshot_add_caller(snapshot, &dump->caller));
 }
 
-static void stop_and_take_snapshot(struct snapshot *snapshot, const struct registers *caller) {
+static void stop_and_take_snapshot(struct snapshot *snapshot, const struct dump *dump) {
     struct g *self = gort__world_acquire();
     gort__world_stop(self, WORLD_ALL, gort__os_now() + STOP_PATIENCE);
     struct shield shield;
     gort__shield_raise(&shield, false);
-    take_snapshot(snapshot, &shield, caller);
+    take_snapshot(snapshot, &shield, dump);
     gort__shield_lower(&shield);
     gort__world_start();
     gort__world_release();
@@ -36,14 +40,17 @@ static void stop_and_take_snapshot(struct snapshot *snapshot, const struct regis
 static void dump_running_world(void *arg) {
     struct dump *dump = arg;
     struct snapshot snapshot;
-    stop_and_take_snapshot(&snapshot, &dump->caller);
-    for (int attempt = 1; attempt < DUMP_ATTEMPTS && snapshot.unwinder_stalled; attempt++) {
+    stop_and_take_snapshot(&snapshot, dump);
+    for (int attempt = 1; attempt < DUMP_ATTEMPTS && snapshot.unwinder_stalled && !dump->visit;
+         attempt++) {
         gort__snapshot_close(&snapshot);
         gort_yield();
-        stop_and_take_snapshot(&snapshot, &dump->caller);
+        stop_and_take_snapshot(&snapshot, dump);
     }
-    dump->result =
-        gort__listing_print(&(struct output){.fd = dump->fd}, &snapshot, LISTING_MAY_ALLOCATE);
+    if (!dump->visit) {
+        dump->result =
+            gort__listing_print(&(struct output){.fd = dump->fd}, &snapshot, LISTING_MAY_ALLOCATE);
+    }
     gort__snapshot_close(&snapshot);
 }
 
@@ -54,7 +61,7 @@ static void dump_stopped_world(void *arg) {
     struct shield shield;
     struct g *self = gort__enter();
     gort__shield_raise(&shield, false);
-    take_snapshot(&snapshot, &shield, &dump->caller);
+    take_snapshot(&snapshot, &shield, dump);
     dump->result =
         gort__listing_print(&(struct output){.fd = dump->fd, .shield = &shield}, &snapshot, 0);
     gort__shield_lower(&shield);
@@ -69,6 +76,12 @@ static void dump_from(struct switch_frame *frame, void *arg) {
     int error = gort_grow_stack(SYMBOLS_STACK_ROOM,
                                 stopped ? dump_stopped_world : dump_running_world, dump);
     dump->result = error ? error : dump->result;
+}
+
+int gort__dump_visit(snapshot_visit_fn visit) {
+    struct dump dump = {.visit = visit};
+    gort__arch_capture(dump_from, &dump);
+    return dump.result;
 }
 
 int gort_dump(int os_fd) {

@@ -1,6 +1,7 @@
 #include "debug/dump/listing.h"
 
 #include "debug/unwind/symbols.h"
+#include "sync/labels.h"
 
 #define MINUTE (60 * SECOND)
 
@@ -156,6 +157,14 @@ static void print_name(struct output *out, const struct member *member) {
         gort__print_escaped(out, member->name);
         gort__print(out, "\"%s", member->name_is_cut ? "..." : "");
     }
+    FOR_EACH_LABEL(key, member->labels) {
+        gort__print(out, "%s\"", key == member->labels ? " {" : ", ");
+        gort__print_escaped(out, key);
+        gort__print(out, "\": \"");
+        gort__print_escaped(out, gort__label_value(key));
+        gort__print(out, "\"");
+    }
+    gort__print(out, "%s", member->labels_are_cut ? "...}" : member->labels[0] ? "}" : "");
 }
 
 static void print_heading(struct output *out, const struct group *group) {

@@ -46,17 +46,11 @@ void gort__print(struct output *out, const char *format, ...) {
     va_end(arguments);
 }
 
-/* The controls of ASCII and Latin-1, and Unicode's line breaks and changes of direction. */
-static bool is_control(uint32_t code) {
-    return code < ' ' || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
-}
-
 void gort__print_escaped(struct output *out, const char *text) {
     while (*text) {
         uint32_t code = 0;
         size_t length = gort__utf8_decode(text, &code);
-        if (length == 0 || is_control(code)) {
+        if (length == 0 || gort__is_control(code)) {
             unsigned byte = (unsigned char)*text++;
             gort__print(out, "\\x%x%x", byte >> 4, byte & 15);
         } else {

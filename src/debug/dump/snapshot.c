@@ -6,6 +6,7 @@
 #include "sched/memory/pack.h"
 #include "sched/runtime/stopper.h"
 #include "sched/state/newq_global.h"
+#include "sync/labels.h"
 #include "sync/mutex.h"
 
 enum { BUCKET_COUNT = 1 << 16, PRECEDENT_COUNT = 127, CHUNK_SIZE = 1 << 20 };
@@ -245,6 +246,23 @@ static void read_name(struct member *member, const struct newg *newg) {
     }
 }
 
+static void read_labels(struct member *member, const char *labels) {
+    size_t size = gort__labels_size(labels);
+    if (size > 0) {
+        member->labels_are_cut = size > LABELS_KEPT;
+        memcpy(member->labels, labels, member->labels_are_cut ? LABELS_KEPT : size);
+    }
+}
+
+static void deliver(const struct look *look) {
+    struct snapshot *snapshot = look->snapshot;
+    if (snapshot->visit) {
+        snapshot->visit(look->g, &look->likeness, &look->member, snapshot->trace.pcs);
+    } else {
+        file(snapshot, &look->likeness, &look->member);
+    }
+}
+
 static struct look look_of(struct snapshot *snapshot, const struct newg *newg, const char *status) {
     return (struct look){
         .snapshot = snapshot,
@@ -259,6 +277,7 @@ static struct look look_of(struct snapshot *snapshot, const struct newg *newg, c
 static void read_details(void *arg) {
     struct look *look = arg;
     read_name(&look->member, &look->g->origin);
+    read_labels(&look->member, gort__labels_of(look->g));
     if (gort__observed_by(OBSERVER_LOCK_CYCLES) && gort__g_state(look->g) == G_WAITING) {
         look->likeness.lock_owner = gort__mutex_awaited_owner(look->g);
     }
@@ -333,7 +352,7 @@ static void unwind_and_file(struct look *look) {
     look->likeness.flags |= trace->complete ? 0 : GROUP_UNREADABLE;
     look->likeness.frame_count = trace->count;
     look->likeness.elided = trace->elided;
-    file(snapshot, &look->likeness, &look->member);
+    deliver(look);
 }
 
 void gort__snapshot_add(struct snapshot *snapshot, const struct g *g,
@@ -375,7 +394,7 @@ const struct g *gort__snapshot_add_caller(struct snapshot *snapshot,
 static void add_newg(const struct newg *newg, void *snapshot) {
     struct look look = look_of(snapshot, newg, "runnable, not started");
     read_name(&look.member, newg);
-    file(snapshot, &look.likeness, &look.member);
+    deliver(&look);
 }
 
 static void add_newgs(void *snapshot) {

@@ -9,14 +9,15 @@
 #include "debug/unwind/shield.h"
 #include "sched/state/g.h"
 
-enum { MEMBERS_KEPT = 10, NAME_KEPT = 100 };
+enum { MEMBERS_KEPT = 10, NAME_KEPT = 100, LABELS_KEPT = 200 };
 
 struct member {
     struct member *next;
     uint64_t id, parent_id;
     int64_t waited;
-    bool name_is_cut;
-    char name[NAME_KEPT + 1]; /* empty if it has none */
+    bool name_is_cut, labels_are_cut;
+    char name[NAME_KEPT + 1];     /* empty if it has none */
+    char labels[LABELS_KEPT + 3]; /* as in labels.h, with room to end a pair that is cut */
 };
 
 enum group_flags {
@@ -46,7 +47,12 @@ struct group {
     uintptr_t pcs[];
 };
 
+/* g is NULL for a thread, or a goroutine that has not started. It must not block or allocate. */
+typedef void (*snapshot_visit_fn)(const struct g *g, const struct likeness *likeness,
+                                  const struct member *member, const uintptr_t *pcs);
+
 struct snapshot {
+    snapshot_visit_fn visit; /* if set after opening, each addition goes there and is not kept */
     struct group *groups;
     uint64_t omitted;      /* for lack of memory */
     bool unwinder_stalled; /* so later goroutines have no frames */

@@ -247,6 +247,8 @@ void gort__timeline_add(int track, const struct trace_record *record, const char
     case TRACE_SYSCALL_ENTER:
         begin_blocking(track, record);
         break;
+    case TRACE_LABEL:
+        break;
     case TRACE_SYSCALL_EXIT:
         end_blocking(record->id, record->time);
         break;

@@ -1,5 +1,7 @@
 #include "sched/goroutine/park.h"
 
+const struct wait_observer *_Atomic gort__wait_observer;
+
 static int64_t expire(struct g *self, struct timer *timer, struct g_list *woken) {
     (void)self;
     struct g *g = CONTAINER_OF(timer, struct g, deadline);
@@ -38,7 +40,7 @@ static void park_until(struct g *self, int64_t deadline) {
     gort__timer_disarm(&self->deadline);
 }
 
-int gort__park_slowly(struct g *self, int64_t deadline) {
+void gort__park_slowly(struct g *self, int64_t deadline) {
     gort__racy();
     if (gort__cancelled(self) && gort__wait_cancel(self)) {
         carry_on(self);
@@ -49,5 +51,4 @@ int gort__park_slowly(struct g *self, int64_t deadline) {
     } else {
         gort__switch_away(self);
     }
-    return self->result;
 }

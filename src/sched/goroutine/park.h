@@ -64,16 +64,29 @@ static inline bool gort__wait_cancel(struct g *g) {
     return true;
 }
 
-int gort__park_slowly(struct g *self, int64_t deadline);
+void gort__park_slowly(struct g *self, int64_t deadline);
+
+/* Set before OBSERVER_WAITS. `end` gets what `begin` returned, or 0 if that was not called. */
+struct wait_observer {
+    int64_t (*begin)(void);
+    void (*end)(const struct g *self, int64_t begun);
+};
+extern INTERNAL const struct wait_observer *_Atomic gort__wait_observer;
 
 /* With no lock held: returns the claimer's result, -ETIMEDOUT or -ECANCELED. */
 ALWAYS_INLINE int gort__park(struct g *self, int64_t deadline) {
     GORT_ASSERT(gort__no_lock_held());
+    int64_t begun =
+        gort__observed_by(OBSERVER_WAITS) ? load_acquire(&gort__wait_observer)->begin() : 0;
     /* Given ||, gcc reads both with one wide load, which waits for the narrow stores before it. */
     if (unlikely(self->contested | self->tied)) {
-        return gort__park_slowly(self, deadline);
+        gort__park_slowly(self, deadline);
+    } else {
+        gort__switch_away(self);
     }
-    gort__switch_away(self);
+    if (gort__observed_by(OBSERVER_WAITS)) {
+        load_acquire(&gort__wait_observer)->end(self, begun);
+    }
     return self->result;
 }
 

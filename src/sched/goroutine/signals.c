@@ -113,10 +113,20 @@ static void interrupt_goroutine(struct m *m, const ucontext_t *context, bool fro
     store_release(&m->inside, false);
 }
 
+void (*_Atomic gort__sampler)(const siginfo_t *info, const ucontext_t *context);
+
+int gort__signals_number(void) {
+    return gort__os_handler_is_current(&handler) ? handler.signo : 0;
+}
+
 static void on_signal(int signo, siginfo_t *info, void *context) {
     (void)signo;
     gort__interruptible_on_signal(context);
     bool from_timer = info->si_code == SI_TIMER;
+    if (from_timer && info->si_value.sival_ptr == &gort__sampler) {
+        load_acquire (&gort__sampler)(info, context);
+        return;
+    }
     if ((!from_timer && info->si_code != SI_QUEUE) || info->si_value.sival_ptr != &handler) {
         gort__os_handler_forward(&handler, info, context);
         return;

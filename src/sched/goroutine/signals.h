@@ -18,6 +18,11 @@ void gort__signals_send(struct m *m);
 /* The same for any thread, to cancel its call. Returns whether it was sent. */
 bool gort__signals_send_to(int thread_id);
 
+/* The CPU profile's timers send the same signal to any thread, tagged with this variable's address,
+ * and the handler then calls it. The number is 0 while the handler is not ours. */
+extern INTERNAL void (*_Atomic gort__sampler)(const siginfo_t *info, const ucontext_t *context);
+int gort__signals_number(void);
+
 /* On m's own thread. */
 void gort__signals_arm_early(struct m *m); /* if gort__long_until() is near */
 void gort__signals_disarm(struct m *m);

@@ -113,6 +113,11 @@ static void forget_scheduler(void) {
 }
 
 static void tear_down(void) {
+    for (const struct service *const *service = gort__services; *service; service++) {
+        if ((*service)->prepare_to_stop) {
+            (*service)->prepare_to_stop();
+        }
+    }
     gort__threads_stop();
     stop_services();
     gort__poller_stop();

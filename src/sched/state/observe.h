@@ -14,6 +14,7 @@ enum trace_event {
     TRACE_PREEMPT,       /* g's slice is over; a TRACE_STOP follows */
     TRACE_SYSCALL_ENTER, /* g announces a blocking call */
     TRACE_SYSCALL_EXIT,  /* and is back from it, with a P that need not be the same */
+    TRACE_LABEL,         /* g has changed its labels */
 };
 
 /* Set before OBSERVER_TRACER. It is called inside the runtime, perhaps under its locks or in the

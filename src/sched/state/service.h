@@ -4,7 +4,7 @@
 
 #include "sched/state/g.h"
 
-/* Any of the three may be NULL. */
+/* Any of these may be NULL. */
 struct service {
     /* Both run on an ordinary thread, which may use libc but must not call gort's public functions.
      * `start` comes before any goroutine or M exists, and `stop` after the last has gone. */
@@ -15,6 +15,8 @@ struct service {
      * is idle, so the monitor is about to sleep until one is put to work or a plain thread blocks
      * in gort. Returns when it must be called again even so, or NEVER. */
     int64_t (*tick)(struct g *self, int64_t now, bool idle);
+    /* Like `stop`, after the last goroutine has gone but before the Ms do. */
+    void (*prepare_to_stop)(void);
 };
 
 /* In the order of starting, ending with NULL. Defined in services.c, above every layer. */

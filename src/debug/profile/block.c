@@ -1,0 +1,59 @@
+/* block.c: the block profile, which charges each wait to the waiter's stack.
+ *
+ * Reading the exact time twice would cost as much as the switch. So once waits are being sampled,
+ * they are timed by the kernel's ticks: most then last 0 and a few a whole tick, which comes to the
+ * same on average. The lowest bit of a wait's start says which clock it is on. */
+#include "debug/profile/kind.h"
+#include "debug/profile/waits.h"
+#include "sched/goroutine/park.h"
+
+#define EXACT_BELOW (100 * MICROSECOND) /* of the threshold */
+enum { EXACT = 1 };
+
+static struct waits waits;
+
+static int64_t last_tick(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return gort__os_nanoseconds(now) & ~EXACT;
+}
+
+static int64_t begin_wait(void) {
+    return load_relaxed(&waits.threshold.level) < EXACT_BELOW ? gort__os_now() | EXACT
+                                                              : last_tick();
+}
+
+/* As in Go, a goroutine that sleeps or waits for I/O is not held up by the program. */
+static void end_wait(const struct g *self, int64_t since) {
+    if (self->reason == WAIT_SLEEP || self->reason == WAIT_IO) {
+        return;
+    }
+    int64_t started = load_relaxed(&waits.started);
+    if (unlikely(since < started)) {
+        since = started | EXACT;
+    }
+    int64_t now = since & EXACT ? gort__os_now() | EXACT : last_tick();
+    gort__waits_add(&waits, self, self->reason, now - since, now);
+}
+
+static int start(void) {
+    static const struct wait_observer observer = {begin_wait, end_wait};
+    gort__waits_start(&waits);
+    store_release(&gort__wait_observer, &observer);
+    atomic_fetch_or(&gort__observers, OBSERVER_WAITS);
+    return 0;
+}
+
+static int stop(void) {
+    atomic_fetch_and(&gort__observers, ~(unsigned)OBSERVER_WAITS);
+    return 0;
+}
+
+const struct profile_kind gort__block_profile = {
+    .name = "block",
+    .count_title = "contentions",
+    .time_title = "delay",
+    .tally = &waits.tally,
+    .start = start,
+    .stop = stop,
+};

@@ -1,0 +1,178 @@
+/* profile.c: starting and finishing profiles, by call or by GORT_PROFILE.
+ *
+ * Whoever moves a profile to CHANGING owns it. That is no lock, since the owner may park. */
+#include <string.h>
+
+#include "base/race.h"
+#include "debug/profile/pprof.h"
+#include "debug/unwind/symbols.h"
+#include "os/file.h"
+#include "os/objects.h"
+#include "sched/goroutine/enter.h"
+#include "sched/proc/world.h"
+#include "sched/state/service.h"
+#include "sched/state/start.h"
+
+enum phase { OFF, CHANGING, ON };
+
+static struct profile {
+    const struct profile_kind *kind;
+    _Atomic int phase;
+    pid_t process; /* a child of fork sees its parent's */
+    int fd, result;
+    int64_t started;
+    bool runtime_is_stopping;
+} profiles[] = {
+    [GORT_PROFILE_CPU] = {.kind = &gort__cpu_profile},
+    [GORT_PROFILE_BLOCK] = {.kind = &gort__block_profile},
+    [GORT_PROFILE_MUTEX] = {.kind = &gort__mutex_profile},
+    [GORT_PROFILE_GOROUTINE] = {.kind = &gort__goroutine_profile},
+};
+_Static_assert(COUNT_OF(profiles) == COUNT_OF(gort__options.profile_paths), "one path for each");
+
+#define FOR_EACH_PROFILE(name) \
+    for (struct profile * (name) = profiles + 1; (name) < profiles + COUNT_OF(profiles); (name)++)
+
+static bool take(struct profile *profile, int from) {
+    bool taken = atomic_compare_exchange_strong(&profile->phase, &from, CHANGING);
+    gort__race_acquire(profile);
+    return taken;
+}
+
+static void put_back(struct profile *profile, int phase) {
+    gort__race_release(profile);
+    atomic_store(&profile->phase, phase);
+}
+
+static int begin(struct profile *profile) {
+    const struct profile_kind *kind = profile->kind;
+    int result = gort__tally_open(kind->tally);
+    if (result != 0) {
+        return result;
+    }
+    gort__os_unwind_prepare();
+    profile->process = getpid();
+    profile->started = gort__os_now();
+    result = kind->start ? kind->start() : 0;
+    if (result != 0) {
+        gort__tally_close(kind->tally);
+        gort__tally_free(kind->tally);
+    }
+    return result;
+}
+
+static int start(struct profile *profile, const char *path) {
+    if (!take(profile, OFF)) {
+        return -EBUSY;
+    }
+    profile->fd = gort__os_file_create(path);
+    int result = profile->fd < 0 ? profile->fd : begin(profile);
+    if (result != 0 && profile->fd >= 0) {
+        gort__os_file_close(profile->fd);
+    }
+    put_back(profile, result == 0 ? ON : OFF);
+    return result;
+}
+
+/* It needs SYMBOLS_STACK_ROOM. */
+static void complete(void *arg) {
+    struct profile *profile = arg;
+    const struct profile_kind *kind = profile->kind;
+    bool is_picture = !kind->start;
+    int stopped = is_picture && profile->runtime_is_stopping ? 0 : kind->stop();
+    gort__tally_close(kind->tally);
+    int written =
+        gort__pprof_write(profile->fd, kind, is_picture ? 0 : gort__os_now() - profile->started);
+    int closed = gort__os_file_close(profile->fd);
+    gort__tally_free(kind->tally);
+    profile->result = stopped ? stopped : written ? written : closed;
+}
+
+/* Without the memory for a stack, the profile goes on. */
+static int stop(struct profile *profile, bool runtime_is_stopping) {
+    if (!take(profile, ON)) {
+        return -EINVAL;
+    }
+    profile->runtime_is_stopping = runtime_is_stopping;
+    int error = 0;
+    if (runtime_is_stopping) {
+        complete(profile);
+    } else {
+        error = gort_grow_stack(SYMBOLS_STACK_ROOM, complete, profile);
+    }
+    int result = error ? error : profile->result;
+    put_back(profile, error ? ON : OFF);
+    return result;
+}
+
+static bool is_kind(int kind) {
+    return kind > 0 && kind < (int)COUNT_OF(profiles);
+}
+
+int gort_profile_start(int kind, const char *path) {
+    int errno_before = errno;
+    struct g *self = gort__enter_parking();
+    /* The handler of the signal that samples comes with the runtime's threads. */
+    int result = kind == GORT_PROFILE_CPU && !self->m ? gort__threads_ensure() : 0;
+    gort__leave(self);
+    if (result == 0) {
+        result = is_kind(kind) && path ? start(&profiles[kind], path) : -EINVAL;
+    }
+    errno = errno_before;
+    return result;
+}
+
+int gort_profile_stop(int kind) {
+    int errno_before = errno;
+    gort__leave(gort__enter_parking());
+    int result = is_kind(kind) ? stop(&profiles[kind], false) : -EINVAL;
+    errno = errno_before;
+    return result;
+}
+
+/* ---- When nobody is there to be told the result ---- */
+
+static void stop_all(bool runtime_is_stopping) {
+    FOR_EACH_PROFILE(profile) {
+        if (atomic_load(&profile->phase) == ON && profile->process == getpid()) {
+            /* With the world stopped, somebody may be holding malloc's lock. */
+            int result = gort__world_is_stopped_by(gort__self()) ? -EDEADLK : stop(profile, runtime_is_stopping);
+            if (result != 0) {
+                gort__warn("the %s profile is incomplete: %s", profile->kind->name,
+                           strerror(-result));
+            }
+        }
+    }
+}
+
+/* A destructor rather than an exit handler, so that the profiles cover the program's own. */
+__attribute__((destructor)) static void stop_at_exit(void) {
+    stop_all(false);
+}
+
+static void start_service(void) {
+    FOR_EACH_PROFILE(profile) {
+        const char *path = gort__options.profile_paths[profile - profiles];
+        int result = path ? start(profile, path) : 0;
+        if (result != 0) {
+            gort__warn("cannot write the %s profile that GORT_PROFILE asks for to %s: %s",
+                       profile->kind->name, path, strerror(-result));
+        }
+    }
+}
+
+/* The CPU profile reads the list of Ms, and needs the signal's handler. */
+static void prepare_to_stop(void) {
+    stop_all(true);
+}
+
+static void stop_service(void) {
+    FOR_EACH_PROFILE(profile) {
+        if (profile->kind->forget) {
+            profile->kind->forget();
+        }
+    }
+    gort__os_unwind_forget();
+}
+
+const struct service gort__profile_service = {.start = start_service, .prepare_to_stop = prepare_to_stop, .stop = stop_service};
