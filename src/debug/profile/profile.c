@@ -136,7 +136,9 @@ static void stop_all(bool runtime_is_stopping) {
     FOR_EACH_PROFILE(profile) {
         if (atomic_load(&profile->phase) == ON && profile->process == getpid()) {
             /* With the world stopped, somebody may be holding malloc's lock. */
-            int result = gort__world_is_stopped_by(gort__self()) ? -EDEADLK : stop(profile, runtime_is_stopping);
+            int result = gort__world_is_stopped_by(gort__self())
+                             ? -EDEADLK
+                             : stop(profile, runtime_is_stopping);
             if (result != 0) {
                 gort__warn("the %s profile is incomplete: %s", profile->kind->name,
                            strerror(-result));
@@ -175,4 +177,5 @@ static void stop_service(void) {
     gort__os_unwind_forget();
 }
 
-const struct service gort__profile_service = {.start = start_service, .prepare_to_stop = prepare_to_stop, .stop = stop_service};
+const struct service gort__profile_service = {
+    .start = start_service, .prepare_to_stop = prepare_to_stop, .stop = stop_service};

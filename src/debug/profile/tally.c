@@ -53,7 +53,7 @@ static bool holds(const struct tally_entry *entry, const struct sample *sample,
 
 /* Each piece is followed by a zero byte. Returns NULL if the table is full. */
 static struct tally_entry *make_entry(struct table *table, const struct sample *sample,
-                                const struct piece *pieces) {
+                                      const struct piece *pieces) {
     size_t size = sizeof(struct tally_entry) + pieces[0].size + pieces[1].size + pieces[2].size;
     size = (size + PIECE_COUNT + 7) & ~(size_t)7;
     size_t offset = atomic_fetch_add(&table->used, size);
