@@ -1,0 +1,35 @@
+/* gort-curl.h: libcurl transfers that park instead of blocking. Link with gort-curl.
+ *
+ * The rules at the top of gort.h hold here too. */
+#ifndef GORT_CURL_H
+#define GORT_CURL_H
+
+#include <curl/curl.h>
+#include <gort.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* [parks] [cancels] curl_easy_perform that occupies no thread while it waits, and leaves its
+ * connection for whichever goroutine next wants that server. It sets CURLOPT_NOSIGNAL.
+ * The handle's callbacks run in the caller. They may park, which occupies the thread meanwhile, but
+ * must not panic, throw or call gort_exit.
+ * Returns a CURLcode, which is never negative, or -ECANCELED or -ETIMEDOUT, after which the
+ * transfer has been abandoned and the handle can be used again. Without starting, returns -EAGAIN
+ * for GORT_NO_WAIT, or -EINVAL if `easy` is NULL. */
+int gort_curl_perform(CURL *easy, gort_time deadline);
+
+/* Returns a result of gort_curl_perform in words. */
+const char *gort_curl_strerror(int result);
+
+/* [parks] Closes the connections that no transfer is using. Call it before curl_global_cleanup or
+ * unloading the library. */
+void gort_curl_close_idle(void);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif
