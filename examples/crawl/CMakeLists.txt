@@ -1,0 +1,15 @@
+find_package(LibXml2 QUIET)
+if(NOT TARGET gort::curl OR NOT LibXml2_FOUND)
+  gort_missing("libcurl and libxml2" "examples/crawl")
+  return()
+endif()
+gort_add_example(crawl SOURCES crawl.c LIBRARIES gort::curl LibXml2::LibXml2)
+
+find_program(PYTHON_PROGRAM python3)
+if(PYTHON_PROGRAM)
+  gort_test_example(crawl test_crawl.py)
+  set_property(TEST example.crawl APPEND PROPERTY ENVIRONMENT
+    "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/../common")
+else()
+  gort_missing(python3 "the test of examples/crawl")
+endif()
