@@ -1,6 +1,7 @@
 /* services.c: what the scheduler starts, drives and stops in the layers above it. */
 #include "sched/memory/reclaim.h"
 #include "sched/monitor/interrupter.h"
+#include "sched/runtime/host.h"
 #include "sched/state/service.h"
 #include "sync/keys.h"
 
@@ -8,6 +9,7 @@ extern INTERNAL const struct service gort__io_service, gort__debug_service, gort
 extern INTERNAL const struct service gort__profile_service;
 
 const struct service *const gort__services[] = {
-    &gort__interrupter_service, &gort__reclaim_service, &gort__keys_service,    &gort__io_service,
-    &gort__debug_service,       &gort__trace_service,   &gort__profile_service, NULL,
+    &gort__host_service,  &gort__interrupter_service, &gort__reclaim_service,
+    &gort__keys_service,  &gort__io_service,          &gort__debug_service,
+    &gort__trace_service, &gort__profile_service,     NULL,
 };

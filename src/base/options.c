@@ -273,6 +273,7 @@ void gort__options_load(void) {
             apply_or_warn("", variable, value);
     }
     if (gort__options.maxprocs == 0) {
+        gort__options.maxprocs_is_default = true;
         int cpus = gort__os_cpu_count("");
         gort__options.maxprocs = cpus < OPTIONS_MAX_PROCS ? cpus : OPTIONS_MAX_PROCS;
     }

@@ -1,5 +1,6 @@
 /* options.h: the settings that come from the environment. docs/settings.md describes them.
- * Owner: the thread that starts the runtime writes them, before any other can read them. */
+ * Owner: the thread that starts the runtime writes them, before any other can read them. The
+ * one that starts its first threads may then move preempt_signal out of another gort's way. */
 #ifndef GORT_BASE_OPTIONS_H
 #define GORT_BASE_OPTIONS_H
 
@@ -14,6 +15,7 @@
 
 struct options {
     int maxprocs;                 /* GORT_MAXPROCS */
+    bool maxprocs_is_default;     /* it was not set */
     size_t stack_size;            /* GORT_STACK_SIZE; not rounded to pages */
     int preempt_signal;           /* GORT_PREEMPT_SIGNAL */
     const char *trace_path;       /* GORT_TRACE, or NULL; a copy, which outlives any setenv */

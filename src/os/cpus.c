@@ -15,6 +15,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/call.h"
+
 enum {
     /* A quota limits time, not parallelism, and a second P hides many stalls. Go's floor too. */
     QUOTA_FLOOR = 2,
@@ -52,12 +54,16 @@ static void path_cut(struct path *path, size_t length) {
     path->text[length] = '\0';
 }
 
+/* Whether a file that may well be there could not be opened, since this was last cleared. */
+static bool was_hindered;
+
 /* `name` begins with a slash. The directory's path is as it was afterwards. */
 static int open_in(struct path *directory, const char *name) {
     size_t length = directory->length;
     int fd = path_append(directory, name)
                  ? gort__os_fd_lift(open(directory->text, O_RDONLY | O_CLOEXEC))
                  : -1;
+    was_hindered |= fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM);
     path_cut(directory, length);
     return fd;
 }
@@ -133,7 +139,13 @@ struct search {
     int version;       /* of the hierarchy that has the cpu controller; 0 until one is found */
     struct path group; /* the process's place in it */
     int quota;         /* the tightest so far, in whole CPUs */
+    /* The group's directory under the mount that says most, and the length of the mount's own. */
+    struct path directory;
+    size_t top_length;
 };
+
+/* The last that succeeded. A host may have thousands of mounts, so they are read only once. */
+static struct search known;
 
 /* Cuts the next field off `*rest`. After the last, every field is empty. */
 static const char *next_field(char **rest, const char *separator) {
@@ -197,6 +209,18 @@ static const char *path_below(const char *top, const char *group) {
     return below[0] == '/' && !outside ? below : NULL;
 }
 
+static int tightest_quota(struct path directory, size_t top_length, int version) {
+    for (int tightest = NO_QUOTA;;) {
+        int quota = quota_of_group(&directory, version);
+        if (quota < tightest)
+            tightest = quota;
+        const char *slash = strrchr(directory.text + top_length, '/');
+        if (!slash)
+            return tightest;
+        path_cut(&directory, (size_t)(slash - directory.text));
+    }
+}
+
 static void note_quotas(struct search *search, const char *mount_point, const char *below) {
     struct path directory;
     if (!path_set(&directory, search->root) || !path_append(&directory, mount_point))
@@ -204,14 +228,12 @@ static void note_quotas(struct search *search, const char *mount_point, const ch
     size_t top_length = directory.length;
     if (!path_append(&directory, below))
         return;
-    for (;;) {
-        int quota = quota_of_group(&directory, search->version);
-        if (quota < search->quota)
-            search->quota = quota;
-        const char *slash = strrchr(directory.text + top_length, '/');
-        if (!slash)
-            return;
-        path_cut(&directory, (size_t)(slash - directory.text));
+    int quota = tightest_quota(directory, top_length, search->version);
+    bool shows_as_many = strlen(below) >= search->directory.length - search->top_length;
+    if (quota < search->quota || (quota == search->quota && shows_as_many)) {
+        search->quota = quota;
+        search->directory = directory;
+        search->top_length = top_length;
     }
 }
 
@@ -241,27 +263,53 @@ static void note_mount(char *line, void *arg) {
         note_quotas(search, mount_point, below);
 }
 
-int gort__os_cpus_within_quota(const char *root, int cpus) {
+static void update_known(const char *root) {
+    struct search search = {.root = root, .quota = NO_QUOTA};
+    was_hindered = false;
+    for_each_line(root, "/proc/self/cgroup", note_membership, &search);
+    if (search.version == 0)
+        return;
+    if (search.version != known.version || strcmp(search.group.text, known.group.text) != 0) {
+        for_each_line(root, "/proc/self/mountinfo", note_mount, &search);
+    } else {
+        search = known;
+        if (known.directory.length > 0)
+            search.quota = tightest_quota(known.directory, known.top_length, known.version);
+    }
+    if (!was_hindered)
+        known = search;
+}
+
+int gort__os_cpus_still_within_quota(const char *root, int cpus) {
     if (cpus <= QUOTA_FLOOR)
         return cpus;
-    struct search search = {.root = root, .quota = NO_QUOTA};
-    for_each_line(root, "/proc/self/cgroup", note_membership, &search);
-    if (search.version != 0)
-        for_each_line(root, "/proc/self/mountinfo", note_mount, &search);
-    int allowed = search.quota > QUOTA_FLOOR ? search.quota : QUOTA_FLOOR;
+    int callers_errno = errno; /* missing files are normal here */
+    update_known(root);
+    errno = callers_errno;
+    int allowed = known.quota > QUOTA_FLOOR ? known.quota : QUOTA_FLOOR;
     return allowed < cpus ? allowed : cpus;
 }
 
-static int cpus_in_affinity_mask(void) {
+int gort__os_cpus_within_quota(const char *root, int cpus) {
+    known = (struct search){.quota = NO_QUOTA};
+    return gort__os_cpus_still_within_quota(root, cpus);
+}
+
+/* Returns 0 if the mask cannot be read. */
+static int cpus_of(int thread_id) {
     cpu_set_t mask[MAX_KERNEL_CPUS / (CHAR_BIT * sizeof(cpu_set_t))];
-    long cpus = sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask)
-                                                             : sysconf(_SC_NPROCESSORS_ONLN);
-    return cpus > 0 ? (int)cpus : 1;
+    return GORT_OS_CALL(sched_getaffinity(thread_id, sizeof mask, mask)) == 0
+               ? CPU_COUNT_S(sizeof mask, mask)
+               : 0;
 }
 
 int gort__os_cpu_count(const char *root) {
-    int callers_errno = errno; /* missing files are normal here */
-    int cpus = gort__os_cpus_within_quota(root, cpus_in_affinity_mask());
-    errno = callers_errno;
-    return cpus;
+    long cpus = cpus_of(getpid());
+    if (cpus == 0)
+        cpus = GORT_OS_CALL(sysconf(_SC_NPROCESSORS_ONLN));
+    return gort__os_cpus_within_quota(root, cpus > 0 ? (int)cpus : 1);
+}
+
+int gort__os_cpu_recount(const char *root) {
+    return gort__os_cpus_still_within_quota(root, cpus_of(0));
 }

@@ -5,7 +5,118 @@
 #include <string.h>
 
 #include "os/call.h"
+#include "os/clock.h"
 #include "os/fd.h"
+
+int gort__os_thread_id(void) {
+    return (int)GORT_OS_SYSCALL(SYS_gettid);
+}
+
+/* The kernel's encoding of "the scheduler's clock of this one thread". */
+clockid_t gort__os_thread_clock(int thread_id) {
+    return (clockid_t)(~(unsigned)thread_id << 3 | 6);
+}
+
+int64_t gort__os_thread_cpu_time(int thread_id) {
+    struct timespec used;
+    long result = GORT_OS_CALL(clock_gettime(gort__os_thread_clock(thread_id), &used));
+    return result < 0 ? result : gort__os_nanoseconds(used);
+}
+
+/* ---- One thread ---- */
+
+static long open_file(int thread_id, const char *name) {
+    static const char prefix[] = "/proc/self/task/";
+    char buffer[48] = "/proc/self/task/2147483647/";
+    char *path = strrchr(buffer, '/');
+    memcpy(path + 1, name, strlen(name) + 1);
+    for (int rest = thread_id; rest > 0; rest /= 10) {
+        *--path = (char)('0' + rest % 10);
+    }
+    path -= sizeof prefix - 1;
+    memcpy(path, prefix, sizeof prefix - 1); /* NOLINT(bugprone-not-null-terminated-result) */
+    return gort__os_fd_lift(GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
+}
+
+static long read_file(int thread_id, const char *name, char *text, size_t size) {
+    long fd = open_file(thread_id, name);
+    if (fd < 0) {
+        return fd;
+    }
+    long result = GORT_OS_SYSCALL(SYS_read, fd, text, size);
+    GORT_OS_SYSCALL(SYS_close, fd);
+    return result;
+}
+
+int gort__os_thread_is_asleep(int thread_id) {
+    char line[48] = ""; /* "ID (NAME) STATE ...", where NAME is up to 15 bytes of anything */
+    long result = read_file(thread_id, "stat", line, sizeof line - 3);
+    const char *name_end = strrchr(line, ')');
+    return name_end ? name_end[2] == 'S' || name_end[2] == 'D' : result < 0 ? (int)result : -EIO;
+}
+
+static uint64_t hexadecimal_at(const char *text) {
+    uint64_t value = 0;
+    for (; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f'); text++) {
+        value = value * 16 + (uint64_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
+    }
+    return value;
+}
+
+static uint64_t number_at(const char *text) {
+    uint64_t value = 0;
+    for (; *text >= '0' && *text <= '9'; text++) {
+        value = value * 10 + (uint64_t)(*text - '0');
+    }
+    return value;
+}
+
+/* The file is "running", "-1 SP PC", or "NUMBER", six arguments and "SP PC". */
+int gort__os_task_call(int thread_id, struct os_task_call *call) {
+    char line[256] = "";
+    long result = read_file(thread_id, "syscall", line, sizeof line - 1);
+    if (result < 0 || line[0] == 'r') {
+        return result < 0 ? (int)result : -EAGAIN;
+    }
+    uintptr_t words[8] = {0};
+    size_t count = line[0] == '-' ? 6 : 0;
+    for (const char *next = line; count < 8 && (next = strchr(next, 'x'));) {
+        words[count++] = hexadecimal_at(++next);
+    }
+    *call = (struct os_task_call){
+        .number = line[0] == '-' ? -1 : (long)number_at(line), .sp = words[6], .pc = words[7]};
+    memcpy(call->arguments, words, sizeof call->arguments);
+    return count == 8 ? 0 : -EIO;
+}
+
+/* A list of groups may put the line at any depth, so the pieces that are read overlap. */
+int gort__os_task_signal_mask(int thread_id, uint64_t *blocked) {
+    static const char label[] = "\nSigBlk:\t";
+    enum { LINE_SIZE = sizeof label + 16 };
+    long fd = open_file(thread_id, "status");
+    if (fd < 0) {
+        return (int)fd;
+    }
+    char text[2048];
+    int result = -EIO;
+    for (long size, kept = 0;
+         (size = GORT_OS_SYSCALL(SYS_read, fd, text + kept, sizeof text - 1 - (size_t)kept)) > 0;) {
+        size += kept;
+        text[size] = '\0';
+        const char *line = strstr(text, label);
+        if (line && strchr(line + 1, '\n')) {
+            *blocked = hexadecimal_at(line + sizeof label - 1);
+            result = 0;
+            break;
+        }
+        kept = size < LINE_SIZE ? size : LINE_SIZE;
+        memmove(text, text + size - kept, (size_t)kept);
+    }
+    GORT_OS_SYSCALL(SYS_close, fd);
+    return result;
+}
+
+/* ---- All of them ---- */
 
 /* The fields of a `stat` file, numbered as in proc(5). */
 enum { FIELD_STATE = 3, FIELD_THREAD_COUNT = 20, FIELD_BLOCKED = 32 };
@@ -21,14 +132,6 @@ struct directory_entry { /* the kernel's linux_dirent64 */
     uint8_t type;
     char name[];
 };
-
-static uint64_t number_at(const char *text) {
-    uint64_t value = 0;
-    for (; *text >= '0' && *text <= '9'; text++) {
-        value = value * 10 + (uint64_t)(*text - '0');
-    }
-    return value;
-}
 
 static uint64_t field(const struct stat_line *line, int number) {
     const char *next = line->state;

@@ -1,20 +1,27 @@
 #include "os/thread.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "os/call.h"
 #include "os/clock.h"
-#include "os/fd.h"
 #include "os/memory.h"
 
 /* Only the scheduler runs on this stack, but libc carves the program's thread-locals out of it. */
 enum { FIRST_STACK_SIZE = 2 << 20, LAST_STACK_SIZE = 512 << 20 };
 
-static int start_on_mapping(struct os_thread *thread, void *(*fn)(void *arg), void *arg,
-                            int open_signal) {
+/* Threads that these start take after them. The first thread may have been pinned since. */
+static __thread __attribute__((tls_model("initial-exec"))) bool started_here;
+
+static void *begin(void *arg) {
+    const struct os_thread *thread = arg;
+    started_here = true;
+    gort__os_heritage_take(&thread->heritage);
+    return thread->fn(thread->arg);
+}
+
+static int start_on_mapping(struct os_thread *thread, int open_signal) {
     size_t guard = gort__os_page_size();
     gort__os_prefer_huge_pages(thread->mapping, thread->mapping_size, false);
     if (!gort__os_protect(thread->mapping, guard)) {
@@ -31,7 +38,7 @@ static int start_on_mapping(struct os_thread *thread, void *(*fn)(void *arg), vo
         sigdelset(&all, open_signal);
     }
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread->handle, &attributes, fn, arg);
+    int error = pthread_create(&thread->handle, &attributes, begin, thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return -error;
@@ -45,11 +52,15 @@ static void unmap_stack(struct os_thread *thread) {
 int gort__os_thread_start(struct os_thread *thread, void *(*fn)(void *arg), void *arg,
                           int open_signal) {
     int errno_before = errno;
+    *thread = (struct os_thread){.fn = fn, .arg = arg};
+    if (!started_here) {
+        gort__os_heritage_read(&thread->heritage);
+    }
     int result = -EINVAL; /* what libc says when the thread-locals do not fit */
     for (size_t size = FIRST_STACK_SIZE; result == -EINVAL && size <= LAST_STACK_SIZE; size *= 4) {
         thread->mapping = gort__os_map(size);
         thread->mapping_size = size;
-        result = thread->mapping ? start_on_mapping(thread, fn, arg, open_signal) : -ENOMEM;
+        result = thread->mapping ? start_on_mapping(thread, open_signal) : -ENOMEM;
         if (result != 0 && thread->mapping) {
             unmap_stack(thread);
         }
@@ -75,10 +86,6 @@ void *gort__os_thread_signal_stack(const struct os_thread *thread) {
     return thread->mapping + gort__os_page_size();
 }
 
-int gort__os_thread_id(void) {
-    return (int)GORT_OS_SYSCALL(SYS_gettid);
-}
-
 void gort__os_thread_name(const char *name) {
     GORT_OS_SYSCALL(SYS_prctl, PR_SET_NAME, name, 0, 0, 0);
 }
@@ -87,53 +94,10 @@ void gort__os_thread_slack(int64_t ns) {
     GORT_OS_SYSCALL(SYS_prctl, PR_SET_TIMERSLACK, ns, 0, 0, 0);
 }
 
-bool gort__os_thread_draw_near(int thread_id, cpu_set_t *usual) {
-    long cpu = GORT_OS_CALL(sched_getcpu());
-    /* Raw, since ThreadSanitizer would see libc's write but not the lock that orders it. */
-    if (cpu < 0 || GORT_OS_SYSCALL(SYS_sched_getaffinity, thread_id, sizeof *usual, usual) < 0 ||
-        !CPU_ISSET((size_t)cpu, usual)) {
-        return false;
-    }
-    cpu_set_t here;
-    CPU_ZERO(&here);
-    CPU_SET((size_t)cpu, &here);
-    return GORT_OS_CALL(sched_setaffinity(thread_id, sizeof here, &here)) == 0;
-}
-
-void gort__os_thread_roam(const cpu_set_t *usual) {
-    GORT_OS_CALL(sched_setaffinity(0, sizeof *usual, usual));
-}
-
-/* The kernel's encoding of "the scheduler's clock of this one thread". */
-static clockid_t cpu_clock(int thread_id) {
-    return (clockid_t)(~(unsigned)thread_id << 3 | 6);
-}
-
-int64_t gort__os_thread_cpu_time(int thread_id) {
-    struct timespec used;
-    long result = GORT_OS_CALL(clock_gettime(cpu_clock(thread_id), &used));
-    return result < 0 ? result : gort__os_nanoseconds(used);
-}
-
-int gort__os_thread_is_asleep(int thread_id) {
-    static const char prefix[] = "/proc/self/task/";
-    char buffer[] = "/proc/self/task/2147483647/stat";
-    char *path = strrchr(buffer, '/');
-    for (int rest = thread_id; rest > 0; rest /= 10) {
-        *--path = (char)('0' + rest % 10);
-    }
-    path -= sizeof prefix - 1;
-    memcpy(path, prefix, sizeof prefix - 1); /* NOLINT(bugprone-not-null-terminated-result) */
-
-    long fd = gort__os_fd_lift(GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
-    if (fd < 0) {
-        return (int)fd;
-    }
-    char line[48] = ""; /* "ID (NAME) STATE ...", where NAME is up to 15 bytes of anything */
-    GORT_OS_SYSCALL(SYS_read, fd, line, sizeof line - 3);
-    GORT_OS_SYSCALL(SYS_close, fd);
-    const char *name_end = strrchr(line, ')');
-    return name_end ? name_end[2] == 'S' || name_end[2] == 'D' : -EIO;
+bool gort__os_thread_has_children(void) {
+    siginfo_t unused;
+    return GORT_OS_SYSCALL(SYS_waitid, P_ALL, 0, &unused,
+                           WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD, NULL) == 0;
 }
 
 int gort__os_cpu_timer_create(int thread_id, int signo, void *tag) {
@@ -142,7 +106,8 @@ int gort__os_cpu_timer_create(int thread_id, int signo, void *tag) {
         int signo, notify, thread_id, padding[11];
     } event = {tag, signo, SIGEV_THREAD_ID, thread_id, {0}};
     int timer = 0;
-    long result = GORT_OS_SYSCALL(SYS_timer_create, cpu_clock(thread_id), &event, &timer);
+    long result =
+        GORT_OS_SYSCALL(SYS_timer_create, gort__os_thread_clock(thread_id), &event, &timer);
     return result < 0 ? (int)result : timer;
 }
 

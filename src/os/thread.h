@@ -1,12 +1,15 @@
-/* thread.h: starting threads, and watching them from outside. */
+/* thread.h: starting threads, and timing them from outside. */
 #ifndef GORT_OS_THREAD_H
 #define GORT_OS_THREAD_H
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "os/affinity.h"
+#include "os/inherit.h"
+#include "os/tasks.h"
 
 enum { OS_SIGNAL_STACK_SIZE = 128 << 10 };
 
@@ -15,10 +18,14 @@ struct os_thread {
     pthread_t handle;
     char *mapping;
     size_t mapping_size;
+    /* Read by the new thread. */
+    void *(*fn)(void *arg);
+    void *arg;
+    struct os_heritage heritage;
 };
 
 /* These take libc's locks. The thread starts with every signal blocked but `open_signal`, which may
- * be 0 and which can also reach the caller meanwhile. */
+ * be 0 and which can also reach the caller meanwhile. It has the process's CPUs and priority. */
 int gort__os_thread_start(struct os_thread *thread, void *(*fn)(void *arg), void *arg,
                           int open_signal);
 void gort__os_thread_join(struct os_thread *thread);
@@ -27,20 +34,13 @@ bool gort__os_thread_try_join(struct os_thread *thread);
 /* OS_SIGNAL_STACK_SIZE bytes above a guard, which come with each thread. */
 void *gort__os_thread_signal_stack(const struct os_thread *thread);
 
-int gort__os_thread_id(void);
 void gort__os_thread_name(const char *name);
 /* How much later than asked the kernel may end this thread's sleeps, to batch wake-ups. */
 void gort__os_thread_slack(int64_t ns);
 
-/* Confines a sleeping thread to the caller's CPU, if it may run there, and stores the CPUs that it
- * had. Returns whether it did. The thread itself undoes it. */
-bool gort__os_thread_draw_near(int thread_id, cpu_set_t *usual);
-void gort__os_thread_roam(const cpu_set_t *usual);
-
-/* The CPU time that a thread of this process has used, or a negative errno. */
-int64_t gort__os_thread_cpu_time(int thread_id);
-/* 1 if the thread is asleep in the kernel, 0 if it could run, or a negative errno. */
-int gort__os_thread_is_asleep(int thread_id);
+/* Whether the calling thread has started a process that nobody has reaped. Ending the thread would
+ * send that its PR_SET_PDEATHSIG. */
+bool gort__os_thread_has_children(void);
 
 /* A timer on a thread's CPU clock that signals that thread, passing `tag`. Such a signal is sent
  * only as the thread returns to user code, so it interrupts no system call. Returns its id. */

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define PROC_MOUNT "22 1 0:21 / /proc rw,nosuid shared:5 - proc proc rw\n"
@@ -173,6 +174,33 @@ TEST_PLAIN(a_path_that_is_too_long_is_no_limit) {
         put_proc(cgroup, V2_MOUNT);
         CHECK_EQ(usable_of(8), 8);
     }
+}
+
+TEST_PLAIN(a_later_look_sees_a_new_quota_and_a_new_group) {
+    put_proc("0::/a/b\n", V2_MOUNT);
+    CHECK_EQ(usable_of(8), 8);
+    put("/proc/self/mountinfo", ""); /* which is not read again for the same group */
+    put("/sys/fs/cgroup/a/cpu.max", "300000 100000\n");
+    CHECK_EQ(gort__os_cpus_still_within_quota(root, 8), 3);
+    put("/sys/fs/cgroup/a/cpu.max", "max 100000\n");
+    CHECK_EQ(gort__os_cpus_still_within_quota(root, 8), 8);
+    put_proc("0::/c\n", V2_MOUNT);
+    put("/sys/fs/cgroup/c/cpu.max", "500000 100000\n");
+    CHECK_EQ(gort__os_cpus_still_within_quota(root, 8), 5);
+}
+
+TEST_PLAIN(a_quota_that_is_out_of_reach_still_stands) {
+    put_proc("0::/\n", V2_MOUNT);
+    put("/sys/fs/cgroup/cpu.max", "300000 100000\n");
+    CHECK_EQ(usable_of(8), 3);
+    CHECK_EQ(gort__os_cpus_still_within_quota("/a-chroot-without-proc", 8), 3);
+
+    struct rlimit usual;
+    CHECK_EQ(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max}), 0);
+    int count = gort__os_cpus_still_within_quota(root, 8);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
+    CHECK_EQ(count, 3);
 }
 
 TEST_PLAIN(the_count_follows_the_affinity_mask) {

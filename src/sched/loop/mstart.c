@@ -19,7 +19,7 @@ __attribute__((weak, visibility("default"))) struct exceptions *__cxa_get_global
 static sigset_t host_mask;
 
 void gort__ms_start(void) {
-    pthread_sigmask(SIG_BLOCK, NULL, &host_mask);
+    gort__os_process_signal_mask(&host_mask);
     sigdelset(&host_mask, gort__options.preempt_signal);
     sigdelset(&host_mask, SIGSEGV);
 }

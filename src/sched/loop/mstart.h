@@ -4,7 +4,7 @@
 
 #include "sched/state/sched.h"
 
-/* Before the first M: notes the caller's signal mask, which every M is to have. */
+/* Before the first M: notes the process's signal mask, which every M is to have. */
 void gort__ms_start(void);
 /* After the last has been joined. */
 void gort__ms_stop(void);

@@ -74,11 +74,12 @@ static bool wait_on_list_locked(struct m *m) {
         gort__sched_lock();
         return true;
     }
+    bool is_parent = gort__os_thread_has_children();
     gort__sched_lock();
     if (m->listed) {
         gort__list_remove(&gort__sched.idle_ms, &m->idle_link);
         m->listed = false;
-        return !gort__threads_retire_locked(m);
+        return is_parent || !gort__threads_retire_locked(m);
     }
     gort__sched_unlock(); /* somebody has just chosen it, and has yet to wake the note */
     sleep_on_note(m, NEVER);

@@ -8,7 +8,6 @@
 #include "sched/goroutine/signals.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
-#include "sched/runtime/stopper.h"
 #include "sched/state/cache.h"
 #include "sched/state/global.h"
 #include "sched/state/newq_global.h"
@@ -109,46 +108,30 @@ static void dissolve(struct p *p) {
     gort__p_move(p, P_STOPPED, P_DEAD);
 }
 
-static bool shrink(int count) {
+static void shrink(int count) {
     for (int id = count; id < gort__proc_count(); id++) {
         if (!share_newgs(&gort__procs[id])) {
-            return false;
+            return;
         }
     }
     for (int id = count; id < gort__proc_count(); id++) {
         dissolve(&gort__procs[id]);
     }
     store_release(&gort__sched.proc_count, count);
-    return true;
 }
 
-int gort_set_maxprocs(int n) {
-    if (n < 1 || n > MAX_PROCS) {
-        return -EINVAL;
+bool gort__procs_resize(struct g *self, int count) {
+    if (count == gort__proc_count()) {
+        return true;
     }
-    gort__world_forbid_parking(gort__self());
-    struct g *self = gort__world_acquire();
-    int result = gort__proc_count();
-    if (n != result) {
-        stop_all(self);
-        if (n > result) {
-            grow(n);
-        } else if (!shrink(n)) {
-            result = -ENOMEM;
-        }
-        gort__sched_lock();
-        restart_all_locked();
-        gort__sched_unlock();
+    stop_all(self);
+    if (count > gort__proc_count()) {
+        grow(count);
+    } else {
+        shrink(count);
     }
-    gort__world_release();
-    gort__leave(self);
-    gort__checkpoint(); /* for a P */
-    return result;
-}
-
-int gort_maxprocs(void) {
-    struct g *self = gort__enter();
-    int count = gort__proc_count();
-    gort__leave(self);
-    return count;
+    gort__sched_lock();
+    restart_all_locked();
+    gort__sched_unlock();
+    return count == gort__proc_count();
 }

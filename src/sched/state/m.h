@@ -50,7 +50,12 @@ struct m {
         char *sp;              /* the caller's: the address just above where `frame` was */
         int64_t handed_off_at; /* if it gave up its P unasked, and otherwise 0 */
     } call;
-    enum { HALT_NONE, HALT_RESTING, HALT_ANNOUNCED } halt; /* how the stopper found it */
+    enum {
+        HALT_NONE,
+        HALT_RESTING,
+        HALT_ANNOUNCED,
+        HALT_ASLEEP
+    } halt; /* how the stopper found it */
 
     /* Under sched.lock. */
     struct link idle_link;
@@ -61,13 +66,14 @@ struct m {
     /* Whoever wakes the note sets the other two first, and the thread reads them once woken. */
     struct note note;
     bool drawn_near; /* its waker has confined it to one CPU */
-    cpu_set_t usual_cpus;
+    struct os_affinity usual_cpus;
 
     /* signals.c's. The lock keeps the thread from ending. */
     struct lock lock;
     _Atomic int cpu_timer;    /* negative until it is needed */
     _Atomic bool timer_armed; /* a hint, which saves a system call */
     _Atomic uint64_t preempt_at;
+    _Atomic bool signal_owed; /* one has been sent, other than by the timer */
     _Atomic uint32_t signals; /* how many have arrived */
     bool spared_in_libc;      /* the last one found it there and let it go on */
 
