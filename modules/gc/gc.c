@@ -42,6 +42,10 @@ static void stop_goroutines(void) {
     while ((error = gort_stop_world()) == -ETIMEDOUT) {
         say("gort-gc: a thread does not stop; is it blocking GORT_PREEMPT_SIGNAL?\n");
     }
+    if (error == -EAGAIN) {
+        die("gort-gc: cannot stop the threads: RLIMIT_SIGPENDING leaves no room for a real-time "
+            "signal\n");
+    }
     if (error) {
         die("gort-gc: a collection between gort_stop_world and gort_start_world\n");
     }

@@ -1,3 +1,11 @@
 gort_add_tests(debug SOURCES crash.c deadlock.c dump.c report.c schedtrace.c)
 target_compile_options(debug_test PRIVATE -g)
 target_compile_definitions(debug_test PRIVATE HAVE_NAMES=$<BOOL:${GORT_HAVE_LIBBACKTRACE}>)
+
+gort_add_tests(sleepers SOURCES sleepers.c report.c)
+gort_add_tests(sleepers_framed SOURCES sleepers.c report.c)
+target_compile_options(sleepers_framed_test PRIVATE -fno-omit-frame-pointer)
+foreach(target sleepers_test sleepers_framed_test)
+  target_compile_options(${target} PRIVATE -g)
+  target_compile_definitions(${target} PRIVATE HAVE_NAMES=$<BOOL:${GORT_HAVE_LIBBACKTRACE}>)
+endforeach()

@@ -27,7 +27,7 @@ static void take_snapshot(struct snapshot *snapshot, struct shield *shield,
 
 static void stop_and_take_snapshot(struct snapshot *snapshot, const struct dump *dump) {
     struct g *self = gort__world_acquire();
-    gort__world_stop(self, WORLD_ALL, gort__os_now() + STOP_PATIENCE);
+    gort__world_stop(self, WORLD_EXCEPT_ASLEEP, gort__os_now() + STOP_PATIENCE);
     struct shield shield;
     gort__shield_raise(&shield, false);
     take_snapshot(snapshot, &shield, dump);

@@ -125,6 +125,9 @@ static void print_stack(struct listing *listing, const struct group *group) {
     bool own_seen = print_frames(listing, group, &own);
     if (likeness->flags & GROUP_ELSEWHERE) {
         gort__print(listing->out, "\tgoroutine running on other thread; stack unavailable\n");
+    } else if (likeness->flags & GROUP_ASLEEP) {
+        gort__print(listing->out, "\tasleep in the kernel, and /proc does not say where; "
+                                  "stack unavailable\n");
     } else if (likeness->flags & GROUP_UNREADABLE) {
         gort__print(listing->out, "...further frames unavailable...\n");
     }

@@ -1,8 +1,10 @@
 #include "debug/dump/snapshot.h"
 
 #include "base/observers.h"
+#include "debug/dump/sleeper.h"
 #include "debug/unwind/precedent.h"
 #include "os/memory.h"
+#include "sched/goroutine/life.h"
 #include "sched/memory/pack.h"
 #include "sched/runtime/stopper.h"
 #include "sched/state/newq_global.h"
@@ -232,6 +234,7 @@ struct look {
     struct snapshot *snapshot;
     const struct g *g;
     const struct registers *registers;
+    struct stack_copy sleeper; /* if its thread is asleep in the kernel */
     struct likeness likeness;
     struct member member;
 };
@@ -299,6 +302,11 @@ static void unwind(struct look *look) {
         gort__backtrace_take(trace, look->registers);
         return;
     }
+    if (look->sleeper.words) {
+        const uintptr_t outermost[] = {(uintptr_t)look->g->origin.fn, (uintptr_t)gort__goroutine};
+        gort__backtrace_take_blind(trace, &look->sleeper, outermost);
+        return;
+    }
     const struct packed_stack *packed = look->g->packed;
     if (packed) {
         unwind_packed(trace, look->g, packed);
@@ -306,7 +314,7 @@ static void unwind(struct look *look) {
     }
     struct g_position position = gort__world_position(look->g);
     if (!position.context && !position.frame) {
-        look->likeness.flags |= GROUP_ELSEWHERE;
+        look->likeness.flags |= gort__world_is_asleep(look->g) ? GROUP_ASLEEP : GROUP_ELSEWHERE;
         return;
     }
     struct registers registers =
@@ -366,7 +374,9 @@ void gort__snapshot_add(struct snapshot *snapshot, const struct g *g,
         look.member.waited = snapshot->now - g->waiting_since;
     }
     gort__shield_compute(snapshot->shield, read_details, &look);
+    gort__sleeper_copy(g, &look.sleeper);
     unwind_and_file(&look);
+    gort__sleeper_free(&look.sleeper);
 }
 
 void gort__snapshot_add_thread(struct snapshot *snapshot, int thread_id, const char *status,

@@ -27,6 +27,7 @@ enum group_flags {
     GROUP_UNREADABLE = 8, /* the unwinder gave up after the frames that there are */
     GROUP_ELSEWHERE = 16, /* it is running on a thread that did not stop */
     GROUP_SWITCHED = 32,  /* its innermost frame is a switch */
+    GROUP_ASLEEP = 64,    /* its thread is asleep, and /proc does not say where */
 };
 
 /* What the members of a group share, apart from their frames. It has no padding. */

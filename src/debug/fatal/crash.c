@@ -142,7 +142,8 @@ static void on_fault(int signo, siginfo_t *info, void *context) {
         check_for_stray_access(info, context);
     }
     const struct os_handler *handler = &caught_as(signo)->handler;
-    if (gort__os_handler_forward(handler, info, context) ||
+    if ((gort__os_handler_forward(handler, info, context) &&
+         !gort__os_handler_undo_dying(handler)) ||
         (handler->previous.sa_handler == SIG_IGN && !is_fault)) {
         return;
     }

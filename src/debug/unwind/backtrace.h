@@ -17,12 +17,22 @@ struct backtrace {
     uintptr_t pcs[2 * BACKTRACE_END]; /* innermost first; each lies within its instruction */
 };
 
-/* Both may fault or block, so they belong behind a shield. What they had found stays valid. */
+/* A stack from its stack pointer up, which was at `home`, with `pc` as in struct registers. */
+struct stack_copy {
+    uintptr_t *words;
+    size_t size;
+    uintptr_t home, pc;
+};
+
+/* These may fault or block, so they belong behind a shield. What they had found stays valid. */
 
 /* The stack must stay still meanwhile. */
 void gort__backtrace_take(struct backtrace *trace, const struct registers *registers);
 /* For a suspended stack that was at `home` and has been copied away. It alters the copy. */
 void gort__backtrace_take_copy(struct backtrace *trace, uintptr_t *copy, size_t size,
                                uintptr_t home);
+/* The same where no other register is known. The two functions' callers are not needed. */
+void gort__backtrace_take_blind(struct backtrace *trace, const struct stack_copy *copy,
+                                const uintptr_t outermost[2]);
 
 #endif

@@ -28,6 +28,7 @@ static struct visit {
     void (*fn)(const ucontext_t *context, void *arg);
     void *arg;
     struct note done;
+    _Atomic bool ever_made; /* its signal may come at any later time */
 } visit;
 
 static void check_progress(struct shield *shield, const ucontext_t *context) {
@@ -40,12 +41,17 @@ static void check_progress(struct shield *shield, const ucontext_t *context) {
     }
 }
 
+static bool is_visit(const siginfo_t *info) {
+    return (info->si_code == SI_QUEUE && info->si_value.sival_ptr == &visit) ||
+           (gort__os_signal_is_blank(info) && atomic_load(&visit.ever_made));
+}
+
 static void on_alarm(int signo, siginfo_t *info, void *context) {
     if (gort__os_alarm_sent(info, &alarm_handler)) {
         if (raised && raised->in_step) {
             check_progress(raised, context);
         }
-    } else if (info->si_code == SI_QUEUE && info->si_value.sival_ptr == &visit) {
+    } else if (is_visit(info)) {
         int self = gort__os_thread_id();
         if (atomic_compare_exchange_strong(&visit.thread_id, &self, 0)) {
             visit.fn(context, visit.arg);
@@ -60,11 +66,11 @@ static void on_alarm(int signo, siginfo_t *info, void *context) {
 /* Returns the signal, or 0 if the host has taken it back. Hardly any program uses SIGVTALRM, and
  * debuggers pass it without stopping. */
 static int borrow_alarm_signal(void) {
-    int signo = gort__options.preempt_signal == SIGVTALRM ? SIGALRM : SIGVTALRM;
+    int usual = gort__options.preempt_signal == SIGVTALRM ? SIGALRM : SIGVTALRM;
     if (!atomic_exchange(&alarm_borrowed, true)) {
-        gort__os_handler_install(&alarm_handler, signo, on_alarm);
+        gort__os_handler_install(&alarm_handler, gort__os_signal_choose(usual), on_alarm);
     }
-    return gort__os_handler_is_current(&alarm_handler) ? signo : 0;
+    return gort__os_handler_is_current(&alarm_handler) ? alarm_handler.signo : 0;
 }
 
 void gort__shield_stop(void) {
@@ -146,6 +152,7 @@ bool gort__shield_visit(const struct os_task *task,
     if (signo == 0 || (task->blocked_signals >> (signo - 1) & 1)) {
         return false;
     }
+    atomic_store(&visit.ever_made, true);
     visit.fn = fn;
     visit.arg = arg;
     /* Hands fn and arg to the exchange in on_alarm(). */

@@ -80,8 +80,7 @@ ALWAYS_INLINE void end_or_pass_on(struct p *p, struct g *self) {
     gort__switch_for_good(self, next);
 }
 
-/* The outermost frame of every goroutine. */
-__attribute__((hot)) static void gort__goroutine(void *arg) {
+__attribute__((hot)) void gort__goroutine(void *arg) {
     struct g *self = arg;
     /* This keeps a frame pointer here, so that a profiler that follows those finds the end. */
     __asm__("" : : "r"(__builtin_frame_address(0)));

@@ -14,6 +14,9 @@ ALWAYS_INLINE void gort__life_announce(struct g *self, const struct newg *newg) 
     gort__trace(TRACE_SPAWN, gort__p_of(self), self, newg->id);
 }
 
+/* The outermost frame of every goroutine. */
+void gort__goroutine(void *arg);
+
 /* Gives a newg a stack. Returns a runnable G that the caller owns. Without a P, the newg must name
  * its pool. */
 struct g *gort__life_begin(struct p *p, const struct newg *newg);

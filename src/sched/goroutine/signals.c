@@ -11,8 +11,8 @@
 static struct os_handler handler;
 static struct os_range libc_code;
 
-bool gort__signals_arm(struct m *m) {
-    if (gort__options.async_preempt_off || !gort__os_handler_is_current(&handler)) {
+bool gort__signals_arm_to_stop(struct m *m) {
+    if (!gort__os_handler_is_current(&handler)) {
         return false;
     }
     gort__lock(&m->lock, RANK_M);
@@ -30,10 +30,40 @@ bool gort__signals_arm(struct m *m) {
     return timer >= 0;
 }
 
-void gort__signals_send(struct m *m) {
+bool gort__signals_arm(struct m *m) {
+    return !gort__options.async_preempt_off && gort__signals_arm_to_stop(m);
+}
+
+/* Real-time signals queue up, so one is enough. Any other is dropped if its like is pending. */
+bool gort__signals_send(struct m *m) {
     int thread_id = load_relaxed(&m->thread_id);
-    if (thread_id != 0 && gort__os_handler_is_current(&handler)) {
-        gort__os_signal_thread(thread_id, handler.signo, &handler);
+    if (thread_id == 0 || !gort__os_handler_is_current(&handler) ||
+        (atomic_exchange(&m->signal_owed, true) && handler.signo >= SIGRTMIN)) {
+        return true;
+    }
+    int error = gort__os_signal_thread(thread_id, handler.signo, &handler);
+    if (error) {
+        atomic_store(&m->signal_owed, false);
+    }
+    return error != -EAGAIN;
+}
+
+/* Whether this signal came from one of our two sends. If it has lost its tag, that is judged by
+ * whether one was due. */
+static bool was_sent(struct m *m, const siginfo_t *info) {
+    bool tagged = info->si_code == SI_QUEUE && info->si_value.sival_ptr == &handler;
+    if (!tagged && !gort__os_signal_is_blank(info)) {
+        return false;
+    }
+    bool was_due = m && (atomic_exchange(&m->signal_owed, false) || gort__world_is_stopped());
+    return tagged || was_due || gort__interruptible();
+}
+
+/* A second may have been sent just as the first arrived. */
+static void expect_any_pending(struct m *m) {
+    sigset_t pending;
+    if (sigpending(&pending) == 0 && sigismember(&pending, handler.signo) == 1) {
+        atomic_store(&m->signal_owed, true);
     }
 }
 
@@ -84,6 +114,7 @@ void gort__signals_disarm(struct m *m) {
 void gort__signals_forget(struct m *m) {
     gort__lock(&m->lock, RANK_M);
     store_relaxed(&m->thread_id, 0);
+    atomic_store(&m->signal_owed, false);
     int timer = atomic_exchange(&m->cpu_timer, -1);
     gort__unlock(&m->lock, RANK_M);
     if (timer >= 0) {
@@ -122,21 +153,26 @@ int gort__signals_number(void) {
 static void on_signal(int signo, siginfo_t *info, void *context) {
     (void)signo;
     gort__interruptible_on_signal(context);
-    bool from_timer = info->si_code == SI_TIMER;
-    if (from_timer && info->si_value.sival_ptr == &gort__sampler) {
+    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &gort__sampler) {
         load_acquire (&gort__sampler)(info, context);
         return;
     }
-    if ((!from_timer && info->si_code != SI_QUEUE) || info->si_value.sival_ptr != &handler) {
+    struct m *m = gort__current_m();
+    bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &handler;
+    if (!from_timer && !was_sent(m, info)) {
         gort__os_handler_forward(&handler, info, context);
         return;
     }
-    struct m *m = gort__current_m();
     if (!m) {
         return;
     }
     int errno_before = *m->errno_slot; /* a tool may stand between us and the kernel */
     add_owned(&m->signals, 1);
+    if (from_timer && gort__options.async_preempt_off) { /* so it was armed for a stop */
+        atomic_store(&m->timer_armed, false);
+        gort__os_cpu_timer_set(load_relaxed(&m->cpu_timer), false);
+        from_timer = false;
+    }
     if (!load_relaxed(&m->inside)) {
         interrupt_goroutine(m, context, from_timer);
     } else if (from_timer && gort__must_make_way(m)) {
@@ -146,13 +182,20 @@ static void on_signal(int signo, siginfo_t *info, void *context) {
     if (from_timer && (!more_to_come || (load_relaxed(&m->attention) & M_ANNOUNCED))) {
         disarm(m);
     }
+    if (gort__os_signal_is_blank(info)) {
+        expect_any_pending(m);
+    }
     *m->errno_slot = errno_before;
 }
 
 void gort__signals_start(void) {
     if (handler.signo == 0) {
         libc_code = gort__os_libc_code();
-        gort__os_handler_install(&handler, gort__options.preempt_signal, on_signal);
+        int signo = gort__os_signal_choose(gort__options.preempt_signal);
+        if (signo != gort__options.preempt_signal) {
+            gort__options.preempt_signal = signo;
+        }
+        gort__os_handler_install(&handler, signo, on_signal);
     }
 }
 

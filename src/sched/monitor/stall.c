@@ -102,7 +102,8 @@ static void warn_of_lost_signals(void) {
     if (!warned) {
         warned = true;
         gort__warn("long loops will run beyond the P count: either the program has replaced the "
-                   "handler of signal %d (see GORT_PREEMPT_SIGNAL), or timer_create has failed",
+                   "handler of signal %d (see GORT_PREEMPT_SIGNAL), or timer_create has failed, "
+                   "as it does at RLIMIT_SIGPENDING",
                    gort__options.preempt_signal);
     }
 }

@@ -140,8 +140,8 @@ static void *run_creator(void *unused) {
  * the next try. */
 static bool start_first_threads(void) {
     if (!creator.has_m) {
-        gort__ms_start();
         gort__signals_start();
+        gort__ms_start();
     }
     creator.has_m = creator.has_m || gort__sched.under_main || create_m();
     return creator.has_m && (gort__sched.under_main || ensure_monitor()) &&

@@ -31,13 +31,13 @@ int gort_stop_world(void) {
         return -EDEADLK;
     }
     struct g *self = acquire_promptly();
-    bool stopped = gort__world_stop(self, WORLD_EXCEPT_ANNOUNCED, gort__os_now() + STOP_PATIENCE);
-    if (!stopped) {
+    int error = gort__world_stop(self, WORLD_EXCEPT_ANNOUNCED, gort__os_now() + STOP_PATIENCE);
+    if (error) {
         gort__world_start();
         gort__world_release();
     }
     gort__leave(self);
-    return stopped ? 0 : -ETIMEDOUT;
+    return error;
 }
 
 void gort_start_world(void) {

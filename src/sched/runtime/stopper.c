@@ -6,6 +6,10 @@
 
 /* A signal is sent again after this, since it is lost if it finds the thread inside the runtime. */
 #define SIGNAL_INTERVAL (200 * MICROSECOND)
+/* Arming a timer again starts it afresh, so that is done less often. */
+#define TIMER_INTERVAL MILLISECOND
+/* Pending signals are counted for the whole user, and others' may drain. */
+#define REFUSAL_PATIENCE SECOND
 
 /* A caller waits outside the runtime, where it can be stopped or have its P retaken. */
 struct g *gort__world_acquire(void) {
@@ -32,20 +36,60 @@ static bool has_halted(struct m *m, enum world_scope scope) {
     return m->halt != HALT_NONE;
 }
 
-static bool all_have_halted(enum world_scope scope, bool send_signals) {
-    bool all = true;
-    FOR_EACH_M(m) {
-        if (m != load_relaxed(&gort__world.stopper_m) && !has_halted(m, scope)) {
-            all = false;
-            if (send_signals) {
-                gort__signals_send(m);
-            }
-        }
+/* Without /proc, a thread that is waiting for a CPU passes for asleep. Either way it has been
+ * through the kernel's scheduler, which is a fence: it sees M_FREEZE, or is seen to be inside. */
+static bool is_off_cpu(int thread_id) {
+    int asleep = gort__os_thread_is_asleep(thread_id);
+    if (asleep >= 0) {
+        return asleep;
     }
-    return all;
+    int64_t used = gort__os_thread_cpu_time(thread_id);
+    return gort__os_thread_cpu_time(thread_id) == used;
 }
 
-bool gort__world_stop(struct g *self, enum world_scope scope, int64_t deadline) {
+/* Returns false if the kernel would take no signal. With no timer to be had, a thread that goes to
+ * sleep at this very moment is interrupted after all. */
+static bool urge(struct m *m, enum world_scope scope) {
+    if (scope != WORLD_EXCEPT_ASLEEP) {
+        return gort__signals_send(m);
+    }
+    if (is_off_cpu(load_relaxed(&m->thread_id))) {
+        m->halt = atomic_load(&m->inside) ? HALT_NONE : HALT_ASLEEP;
+        return true;
+    }
+    return gort__signals_arm_to_stop(m) || gort__signals_send(m);
+}
+
+static int await_halts(enum world_scope scope, int64_t deadline) {
+    int64_t urge_at = 0;
+    int64_t accepted_at = gort__os_now();
+    for (unsigned round = 0;; gort__back_off(&round)) {
+        int64_t now = gort__os_now();
+        bool all = true;
+        bool refused = false;
+        FOR_EACH_M(m) {
+            if (m != load_relaxed(&gort__world.stopper_m) && !has_halted(m, scope)) {
+                refused |= now >= urge_at && !urge(m, scope);
+                all &= m->halt != HALT_NONE;
+            }
+        }
+        if (all) {
+            return 0;
+        }
+        if (refused && now - accepted_at >= REFUSAL_PATIENCE) {
+            return -EAGAIN;
+        }
+        if (now >= deadline) {
+            return -ETIMEDOUT;
+        }
+        if (now >= urge_at) {
+            accepted_at = refused ? accepted_at : now;
+            urge_at = now + (scope == WORLD_EXCEPT_ASLEEP ? TIMER_INTERVAL : SIGNAL_INTERVAL);
+        }
+    }
+}
+
+int gort__world_stop(struct g *self, enum world_scope scope, int64_t deadline) {
     store_relaxed(&gort__world.stopper, self);
     store_relaxed(&gort__world.stopper_m, self->m);
     atomic_store(&gort__world.stopped, true);
@@ -56,18 +100,18 @@ bool gort__world_stop(struct g *self, enum world_scope scope, int64_t deadline) 
     if (self->m && load_relaxed(&self->m->p)) { /* so that parking leads to g0, which forbids it */
         store_relaxed(&load_relaxed(&self->m->p)->tick_at, 0);
     }
+    return await_halts(scope, deadline);
+}
 
-    int64_t signal_at = 0;
-    for (unsigned round = 0;; gort__back_off(&round)) {
-        int64_t now = gort__os_now();
-        if (all_have_halted(scope, now >= signal_at)) {
-            return true;
-        }
-        if (now >= deadline) {
-            return false;
-        }
-        signal_at = now >= signal_at ? now + SIGNAL_INTERVAL : signal_at;
+bool gort__world_is_asleep(const struct g *g) {
+    struct m *m = g->m;
+    if (!gort__world_is_stopped() || load_acquire(&g->sp) || !m || m->halt != HALT_ASLEEP) {
+        return false;
     }
+    if (atomic_load(&m->resting)) {
+        m->halt = HALT_RESTING;
+    }
+    return m->halt == HALT_ASLEEP;
 }
 
 void gort__world_start(void) {
@@ -89,7 +133,8 @@ static struct g_position at_call(const struct switch_frame *frame) {
 struct g_position gort__world_position(const struct g *g) {
     void *sp = load_acquire(&g->sp);
     const struct m *m = g->m;
-    if (sp || !m || m == load_relaxed(&gort__world.stopper_m) || m->halt == HALT_NONE) {
+    if (sp || !m || m == load_relaxed(&gort__world.stopper_m) || m->halt == HALT_NONE ||
+        m->halt == HALT_ASLEEP) {
         return at_call(sp);
     }
     if (m->halt == HALT_ANNOUNCED) {

@@ -10,13 +10,17 @@ struct g *gort__world_acquire(void);
 
 enum world_scope {
     WORLD_EXCEPT_ANNOUNCED, /* code between gort_syscall_enter and gort_syscall_exit runs on */
+    /* No system call is interrupted. A thread that is asleep in one is left there, and if it wakes
+     * it runs on until it next calls gort. */
+    WORLD_EXCEPT_ASLEEP,
     WORLD_ALL,
 };
 
-/* For the holder of that right. Returns false if some thread had not stopped by the deadline,
- * because it blocks or never gets the signal. Either way, gort__world_start() must follow. In
- * between the caller may leave the runtime and enter it again, but parking is fatal. */
-bool gort__world_stop(struct g *self, enum world_scope scope, int64_t deadline);
+/* For the holder of that right. Returns 0; -ETIMEDOUT if some thread had not stopped by the
+ * deadline, because it blocks or never gets the signal; or -EAGAIN if the kernel takes no signal
+ * for it. Whatever the result, gort__world_start() must follow. In between the caller may leave the
+ * runtime and enter it again, but parking is fatal. */
+int gort__world_stop(struct g *self, enum world_scope scope, int64_t deadline);
 void gort__world_start(void);
 
 /* Where a live G's registers are while the world is stopped. All is NULL for the stopper itself,
@@ -27,5 +31,7 @@ struct g_position {
     char *sp; /* its stack pointer: as interrupted, or as it will be when that call returns */
 };
 struct g_position gort__world_position(const struct g *g);
+/* Whether g's thread was left asleep, and has not come to a stop since. It then has no position. */
+bool gort__world_is_asleep(const struct g *g);
 
 #endif

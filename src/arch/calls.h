@@ -1,0 +1,73 @@
+/* calls.h: what unwinding needs when only the stack pointer and the pc are known. */
+#ifndef GORT_ARCH_CALLS_H
+#define GORT_ARCH_CALLS_H
+
+#include <stdbool.h>
+
+#include "arch/unwind.h"
+
+/* The port's part:
+ *   ARCH_FP        the frame pointer's number;
+ *   returns_from   whether `word` is an address just after a call to `function`. It reads only what
+ *                  `is_code` accepts, and the pointers that such code names. It may always say no.
+ */
+
+#ifdef __x86_64__
+
+enum { ARCH_FP = 6 };
+
+/* For an instruction that ends at `end` with a displacement. */
+static inline uintptr_t gort__arch_operand(uintptr_t end) {
+    int32_t displacement;
+    memcpy(&displacement, (const char *)end - sizeof displacement, sizeof displacement);
+    return end + (uintptr_t)(intptr_t)displacement;
+}
+
+static inline bool gort__arch_code_is(uintptr_t code, const char *bytes) {
+    return memcmp((const char *)code, bytes, strlen(bytes)) == 0;
+}
+
+/* A call goes straight there, through the GOT, or to a stub that jumps through the GOT. */
+static inline bool gort__arch_returns_from(uintptr_t word, uintptr_t function,
+                                           bool (*is_code)(uintptr_t address)) {
+    if (!is_code(word - 5)) {
+        return false;
+    }
+    uintptr_t target = gort__arch_operand(word);
+    if (gort__arch_code_is(word - 6, "\xff\x15")) {
+        return *(const uintptr_t *)target == function;
+    }
+    if (!gort__arch_code_is(word - 5, "\xe8") || !is_code(target)) {
+        return false;
+    }
+    uintptr_t jump =
+        target + (gort__arch_code_is(target, "\xf3\x0f\x1e\xfa") ? 4 : 0); /* endbr64 */
+    jump += gort__arch_code_is(jump, "\xf2");                              /* bnd */
+    return target == function || (gort__arch_code_is(jump, "\xff\x25") &&
+                                  *(const uintptr_t *)gort__arch_operand(jump + 6) == function);
+}
+
+#else
+
+enum { ARCH_FP = 29 };
+
+/* Any function that makes a call has saved the frame pointer. */
+static inline bool gort__arch_returns_from(uintptr_t word, uintptr_t function,
+                                           bool (*is_code)(uintptr_t address)) {
+    (void)word, (void)function, (void)is_code;
+    return false;
+}
+
+#endif
+
+/* Puts `filler` in every register up to the frame pointer, and 0 in the rest. */
+static inline struct registers gort__arch_registers_all_but_unknown(uintptr_t pc, uintptr_t sp,
+                                                                    uintptr_t filler) {
+    struct registers registers = {{[ARCH_SP] = sp}, pc};
+    for (int i = 0; i <= ARCH_FP; i++) {
+        registers.general[i] = filler;
+    }
+    return registers;
+}
+
+#endif
