@@ -115,6 +115,11 @@ ALWAYS_INLINE void check_size(const char *call, const gort_chan *ch, size_t size
     }
 }
 
+gort_chan *gort_chan_sized(gort_chan *ch, size_t size) {
+    check_size("a select case", ch, size);
+    return ch;
+}
+
 int gort_chan_send_sized(gort_chan *ch, const void *elem, size_t size) {
     check_size("GORT_SEND", ch, size);
     return gort_chan_send(ch, elem);

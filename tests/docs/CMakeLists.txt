@@ -19,6 +19,9 @@ endif()
 
 set(environment "CC=${CMAKE_C_COMPILER}" "CMAKE=${CMAKE_COMMAND}" "BUILD=${PROJECT_BINARY_DIR}"
   "LIBDIR=${CMAKE_INSTALL_LIBDIR}" "GO=${GO_PROGRAM}" PYTHONDONTWRITEBYTECODE=1)
+if(CMAKE_CXX_COMPILER)
+  list(APPEND environment "CXX=${CMAKE_CXX_COMPILER}")
+endif()
 
 # Adds the test docs.<name>, which runs one class of a script.
 function(gort_add_docs_test name script class)

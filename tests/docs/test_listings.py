@@ -14,7 +14,7 @@ import threading
 import unittest
 from pathlib import Path
 
-from manual import HANG_SECONDS, PAGES, ROOT, Block, InstalledTest, blocks
+from manual import HANG_SECONDS, PAGES, ROOT, WARNINGS, Block, InstalledTest, blocks
 
 README = PAGES[0]
 CONTEXT = Path(__file__).resolve().parent / "context"
@@ -45,6 +45,17 @@ class Listings(InstalledTest):
                 for procs in "1", "2", "8":
                     output = self.succeed("env", f"GORT_MAXPROCS={procs}", "./program")
                     self.assertEqual(output, stated_output(program) or output)
+
+    def test_cxx_programs_print_what_the_page_says(self) -> None:
+        if not os.environ.get("CXX"):
+            self.skipTest("no C++ compiler")
+        flags = self.succeed("pkg-config", "--cflags", "--libs", "gort").split()
+        self.assertTrue(listings("cpp"))
+        for program in listings("cpp"):
+            with self.subTest(str(program)):
+                self.succeed(os.environ["CXX"], "-std=c++17", *WARNINGS, "-pedantic", "-Wshadow",
+                             "-xc++", "-", "-o", "program", *flags, stdin=program.source)
+                self.assertEqual(self.succeed("./program"), stated_output(program))
 
     def test_fragments_compile(self) -> None:
         fragments = [block for block in listings("c") if not block.is_program]
