@@ -34,9 +34,8 @@ static int attempt(void *arg) {
 
 /* Returns the number of the replica that answered, or a negative errno. */
 static int hedge(struct replica *replicas, int count, gort_duration delay, gort_time deadline) {
-    gort_ctx *request = gort_ctx_new(gort_ctx_current(), deadline);
-    GORT_DEFER_RELEASE(request);
-    gort_group *attempts = request ? gort_group_new(request, 0) : NULL;
+    GORT_WITH_DEADLINE(deadline);
+    gort_group *attempts = gort_group_new(gort_ctx_current(), 0);
     if (!attempts)
         return -ENOMEM;
 
@@ -51,9 +50,7 @@ static int hedge(struct replica *replicas, int count, gort_duration delay, gort_
 
     /* After the join no attempt is running, so none can outlive `replicas`. */
     int winner = gort_group_join(attempts);
-    if (winner > 0)
-        return winner;
-    return error ? error : gort_ctx_error(request);
+    return winner > 0 ? winner : error ? error : gort_ctx_error(gort_ctx_current());
 }
 
 static gort_duration milliseconds(const char *text) {

@@ -51,25 +51,17 @@ static void execute(struct client *client, const struct resp_command *command) {
 }
 
 static void read_commands(struct client *client) {
-    char buffer[RESP_MAX_COMMAND];
-    struct bytes input = {buffer, 0};
+    gort_reader *input = gort_reader_new(client->fd, RESP_MAX_COMMAND);
     struct resp_command command;
-    enum resp_status status = RESP_INCOMPLETE;
-    while (status == RESP_INCOMPLETE) {
-        input.data = memmove(buffer, input.data, input.size);
-        ssize_t got =
-            gort_read(client->fd, buffer + input.size, sizeof buffer - input.size, GORT_FOREVER);
-        if (got <= 0)
-            return;
-        input.size += (size_t)got;
-        while ((status = resp_parse(input, &command)) == RESP_OK) {
-            if (command.count > 0)
-                execute(client, &command);
-            input = (struct bytes){input.data + command.size, input.size - command.size};
-        }
+    int error = -ENOMEM;
+    while (input && (error = resp_read(input, &command)) == 0) {
+        if (command.count > 0)
+            execute(client, &command);
     }
-    reply(client, status == RESP_TOO_LARGE ? "-ERR Protocol error: over 64 KiB or 32 words"
-                                           : "-ERR Protocol error: malformed command");
+    gort_reader_free(input);
+    if (error == -EMSGSIZE || error == -EPROTO)
+        reply(client, error == -EPROTO ? "-ERR Protocol error: malformed command"
+                                       : "-ERR Protocol error: over 64 KiB or 32 words");
 }
 
 /* It empties the outbox even after a failure, so that no sender waits for ever. */

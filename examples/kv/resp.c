@@ -4,78 +4,61 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct cursor {
-    char *at, *end;
-};
+/* Reads a line, and cuts off its end. */
+static int read_line(gort_reader *input, const char **line, size_t *size) {
+    ssize_t got = gort_reader_until(input, '\n', line, GORT_FOREVER);
+    if (got <= 0 || (*line)[got - 1] != '\n')
+        return got < 0 ? (int)got : -EPIPE;
+    *size = (size_t)got - (got > 1 && (*line)[got - 2] == '\r' ? 2 : 1);
+    return 0;
+}
 
-static enum resp_status expect(struct cursor *in, const char *text) {
-    for (; *text; text++, in->at++) {
-        if (in->at == in->end)
-            return RESP_INCOMPLETE;
-        if (*in->at != *text)
-            return RESP_MALFORMED;
+/* Parses a line such as "$12". */
+static int parse_length(const char *line, size_t size, char mark, size_t *length) {
+    if (size < 2 || line[0] != mark || strspn(line + 1, "0123456789") != size - 1)
+        return -EPROTO;
+    *length = strtoul(line + 1, NULL, 10);
+    return 0;
+}
+
+/* A piece lasts only until the next is read, so the command keeps a copy. */
+static int add_word(struct resp_command *command, const char *word, size_t size) {
+    if (command->count == RESP_MAX_WORDS || size > RESP_MAX_COMMAND - command->used)
+        return -EMSGSIZE;
+    char *copy = memcpy(command->storage + command->used, word, size);
+    command->words[command->count++] = (struct bytes){copy, size};
+    command->used += size;
+    return 0;
+}
+
+static int read_string(gort_reader *input, struct resp_command *command) {
+    const char *piece;
+    size_t size;
+    int error = read_line(input, &piece, &size);
+    if (error || (error = parse_length(piece, size, '$', &size)) || size > RESP_MAX_COMMAND)
+        return error ? error : -EMSGSIZE;
+    ssize_t got = gort_reader_take(input, size + 2, &piece, GORT_FOREVER);
+    if (got < (ssize_t)size + 2)
+        return got < 0 ? (int)got : -EPIPE;
+    return strcmp(piece + size, "\r\n") == 0 ? add_word(command, piece, size) : -EPROTO;
+}
+
+int resp_read(gort_reader *input, struct resp_command *command) {
+    const char *line;
+    size_t size, count = 0;
+    command->count = command->used = 0;
+    int error = read_line(input, &line, &size);
+    if (!error && line[0] == '*') {
+        error = parse_length(line, size, '*', &count);
+        while (!error && command->count < count)
+            error = count > RESP_MAX_WORDS ? -EMSGSIZE : read_string(input, command);
+        return error;
     }
-    return RESP_OK;
-}
-
-/* Parses a line such as "$12\r\n". */
-static enum resp_status parse_length(struct cursor *in, const char *mark, size_t limit,
-                                     size_t *length) {
-    enum resp_status status = expect(in, mark);
-    if (status != RESP_OK)
-        return status;
-    const char *digits = in->at;
-    for (*length = 0; in->at < in->end && *in->at >= '0' && *in->at <= '9'; in->at++) {
-        *length = *length * 10 + (size_t)(*in->at - '0');
-        if (*length > limit)
-            return RESP_TOO_LARGE;
+    for (size_t at = 0; !error && at < size; at += count + 1) {
+        count = strcspn(line + at, " \t\r\n");
+        error = count > 0 ? add_word(command, line + at, count) : 0;
     }
-    return in->at == digits && in->at < in->end ? RESP_MALFORMED : expect(in, "\r\n");
-}
-
-static enum resp_status parse_string(struct cursor *in, struct bytes *string) {
-    enum resp_status status = parse_length(in, "$", RESP_MAX_COMMAND, &string->size);
-    if (status != RESP_OK)
-        return status;
-    if (string->size > (size_t)(in->end - in->at))
-        return RESP_INCOMPLETE;
-    string->data = in->at;
-    in->at += string->size;
-    return expect(in, "\r\n");
-}
-
-static enum resp_status parse_array(struct cursor *in, struct resp_command *command) {
-    enum resp_status status = parse_length(in, "*", RESP_MAX_WORDS, &command->count);
-    for (size_t i = 0; status == RESP_OK && i < command->count; i++)
-        status = parse_string(in, &command->words[i]);
-    return status;
-}
-
-static enum resp_status parse_line(struct cursor *in, struct resp_command *command) {
-    command->count = 0;
-    for (char *word = in->at; in->at < in->end;) {
-        char *next = in->at++;
-        if (*next != ' ' && *next != '\t' && *next != '\r' && *next != '\n')
-            continue;
-        if (next > word) {
-            if (command->count == RESP_MAX_WORDS)
-                return RESP_TOO_LARGE;
-            command->words[command->count++] = (struct bytes){word, (size_t)(next - word)};
-        }
-        if (*next == '\n')
-            return RESP_OK;
-        word = in->at;
-    }
-    return RESP_INCOMPLETE;
-}
-
-enum resp_status resp_parse(struct bytes input, struct resp_command *command) {
-    bool full = input.size >= RESP_MAX_COMMAND;
-    struct cursor in = {input.data, input.data + (full ? RESP_MAX_COMMAND : input.size)};
-    bool is_array = input.size > 0 && input.data[0] == '*';
-    enum resp_status status = is_array ? parse_array(&in, command) : parse_line(&in, command);
-    command->size = (size_t)(in.at - input.data);
-    return status == RESP_INCOMPLETE && full ? RESP_TOO_LARGE : status;
+    return error;
 }
 
 struct bytes resp_encode(const char *prefix, const struct bytes *strings, size_t count,

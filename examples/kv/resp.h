@@ -1,9 +1,8 @@
-/* resp.h: the Redis protocol, version 2. It does no I/O. */
+/* resp.h: the Redis protocol, version 2. */
 #ifndef EXAMPLE_RESP_H
 #define EXAMPLE_RESP_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include <gort.h>
 
 enum { RESP_MAX_COMMAND = 64 * 1024, RESP_MAX_WORDS = 32 };
 
@@ -14,16 +13,14 @@ struct bytes {
 };
 
 struct resp_command {
-    struct bytes words[RESP_MAX_WORDS]; /* these point into the input */
-    size_t count;                       /* 0 for an empty line */
-    size_t size;                        /* of the whole command; the next one starts here */
+    struct bytes words[RESP_MAX_WORDS]; /* these point into the storage */
+    size_t count, used;                 /* of words, which is 0 for an empty line, and of storage */
+    char storage[RESP_MAX_COMMAND];
 };
 
-enum resp_status { RESP_OK, RESP_INCOMPLETE, RESP_MALFORMED, RESP_TOO_LARGE };
-
-/* Parses the command at the start of `input`: an array of strings, or a line of words as typed
- * into telnet. Never returns RESP_INCOMPLETE for RESP_MAX_COMMAND bytes or more. */
-enum resp_status resp_parse(struct bytes input, struct resp_command *command);
+/* Reads an array of strings, or a line of words as typed into telnet. Returns 0, -EPIPE at the end
+ * of the input, -EPROTO if it is malformed, -EMSGSIZE if it is too large, or a read's error. */
+int resp_read(gort_reader *input, struct resp_command *command);
 
 /* Returns `prefix`, each string in the protocol's form, and `suffix`, in memory to be freed.
  * Its data is NULL if memory is short. */

@@ -79,7 +79,7 @@ class Kv(ServerTest):
             (b"*1\r\n$3\r\nlonger\r\n", rb"malformed"),
             (b"*33\r\n", rb"over 64 KiB or 32 words"),
             (b"*1\r\n$" + b"9" * 30 + b"\r\n", rb"over 64 KiB"),
-            (b"x" * 65536, rb"over 64 KiB"),
+            (b"x" * 65536 + b"\n", rb"over 64 KiB"),
         ):
             with self.subTest(request=request[:40]):
                 self.assertRegex(self.exchange(request), reply)

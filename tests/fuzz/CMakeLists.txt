@@ -34,5 +34,5 @@ gort_add_fuzzer(address 50000 src/io/address.c src/base/parse.c src/base/report.
 gort_add_fuzzer(cgroup 10000)
 gort_add_fuzzer(http 10000 examples/httpd/http.c)
 gort_add_fuzzer(reader 10000 src/toolkit/reader.c)
-gort_add_fuzzer(resp 10000 examples/kv/resp.c)
+gort_add_fuzzer(resp 10000 examples/kv/resp.c src/toolkit/reader.c)
 gort_add_fuzzer(settings 10000 src/base/options.c src/base/parse.c)

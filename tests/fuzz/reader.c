@@ -1,8 +1,6 @@
 /* reader.c: the first half of the input is what a gort_reader reads. The second half chooses its
  * limit, the calls, and how each read splits the stream or fails. A position is the whole model. */
-#include "fuzz.h"
-
-#include <gort.h>
+#include "no_runtime.h"
 
 struct source {
     const uint8_t *choices;
@@ -11,20 +9,6 @@ struct source {
     size_t size, sent;
     bool failed; /* during this call */
 };
-
-/* The reader is linked without the runtime. */
-gort_ctx *gort_ctx_current(void) {
-    return NULL;
-}
-
-int gort_ctx_error(const gort_ctx *ctx) {
-    return ctx ? -ECANCELED : 0;
-}
-
-ssize_t gort_read(gort_fd fd, void *buf, size_t size, gort_time deadline) {
-    (void)fd, (void)buf, (void)size, (void)deadline;
-    abort();
-}
 
 static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
