@@ -1,8 +1,9 @@
 /* transfer.c: reading and writing. */
+#include "io/transfer.h"
+
 #include <limits.h>
 
 #include "base/race.h"
-#include "io/call.h"
 #include "os/io.h"
 
 /* For ThreadSanitizer, every write happens before every later read, whatever the descriptors. */
@@ -124,6 +125,15 @@ ALWAYS_INLINE int write_all(struct call *call, const struct iovec *iov, int coun
         }
     } while (count > 0);
     return 0;
+}
+
+void gort__note_write(void) {
+    gort__race_release(&all_io);
+}
+
+int gort__write_in_turn(struct call *call, const void *buf, size_t size, size_t *total) {
+    gort__note_write();
+    return write_all(call, &(struct iovec){(void *)buf, size}, 1, total);
 }
 
 int gort_writev(gort_fd fd, const struct iovec *iov, int n, size_t *written, gort_time deadline) {

@@ -4,12 +4,12 @@
 #include <limits.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <signal.h>
 #include <stdint.h>
 #include <sys/eventfd.h>
 
 #include "os/call.h"
 #include "os/fd.h"
+#include "os/sigpipe.h"
 
 /* Callers park between attempts, so nothing that names errno may be inlined into them: the compiler
  * would keep its address. Hence each noinline in this file. */
@@ -37,22 +37,11 @@ ssize_t gort__os_fd_write(int fd, const struct iovec *iov, int count) {
                       : CALL(SYS_writev, fd, iov, count);
 }
 
-/* The signal is sent to this thread, so it can be held back here and taken away again. */
 ssize_t gort__os_pipe_write(int fd, const struct iovec *iov, int count) {
-    sigset_t sigpipe, before, pending;
-    sigemptyset(&sigpipe);
-    sigaddset(&sigpipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &sigpipe, &before);
-    bool was_blocked = sigismember(&before, SIGPIPE);
-    bool was_pending = was_blocked && sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE);
-
+    struct sigpipe_hold hold;
+    gort__os_sigpipe_hold(&hold);
     ssize_t result = gort__os_fd_write(fd, iov, count);
-    if (result == -EPIPE && !was_pending) {
-        CALL(SYS_rt_sigtimedwait, &sigpipe, NULL, &(struct timespec){0}, NSIG / CHAR_BIT);
-    }
-    if (!was_blocked) {
-        pthread_sigmask(SIG_UNBLOCK, &sigpipe, NULL);
-    }
+    gort__os_sigpipe_end_hold(&hold, result == -EPIPE);
     return result;
 }
 
