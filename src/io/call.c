@@ -129,6 +129,25 @@ int gort__call_wait(struct call *call) {
     return result;
 }
 
+int gort__call_pause(struct call *call, int64_t pause) {
+    int64_t now = gort__os_now();
+    if (call->deadline <= now) {
+        return call->deadline == NO_WAIT ? -EAGAIN : -ETIMEDOUT;
+    }
+    /* It waits in no direction, so only a close can wake it. */
+    struct call nap = {.d = call->d, .deadline = gort__earlier(call->deadline, now + pause)};
+    struct g *self = gort__enter_parking();
+    gort__lock(&nap.d->lock, RANK_FD);
+    int result = -EBADF;
+    if (nap.d->state == DESCRIPTOR_OPEN) {
+        result = await_event_and_unlock(self, &nap);
+    } else {
+        gort__descriptor_unlock(nap.d);
+    }
+    gort__leave(self);
+    return result;
+}
+
 void gort__call_end(struct call *call) {
     gort__racy();
     struct g *self = gort__enter();

@@ -38,6 +38,8 @@ int gort__call_begin(struct call *call, gort_fd fd, unsigned directions, enum ca
                      int64_t deadline);
 /* After EAGAIN. Returns 0 when another attempt is worth making, or one of the same errors. */
 int gort__call_wait(struct call *call);
+/* The same where no event will come: it waits for `pause` instead. */
+int gort__call_pause(struct call *call, int64_t pause);
 void gort__call_end(struct call *call);
 
 /* For an operation that never waits. Returns 0 or -EBADF. */

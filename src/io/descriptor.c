@@ -73,6 +73,28 @@ struct descriptor *gort__descriptor_lock(gort_fd fd) {
     return d;
 }
 
+bool gort__descriptor_is_owned(int os_fd) {
+    struct g *self = gort__enter();
+    struct descriptor *d = os_fd <= MAX_NUMBER ? find_record(os_fd) : NULL;
+    bool owned = false;
+    if (d) {
+        gort__lock(&d->lock, RANK_FD);
+        owned = d->state != DESCRIPTOR_FREE || d->is_original;
+        gort__descriptor_unlock(d);
+    }
+    gort__leave(self);
+    return owned;
+}
+
+static void mark_original(const struct description *is, bool in_use) {
+    if (is->has_original) {
+        struct descriptor *d = find_record(is->original);
+        gort__lock(&d->lock, RANK_FD);
+        d->is_original = in_use;
+        gort__descriptor_unlock(d);
+    }
+}
+
 static void unmap_table(void) {
     for (size_t i = 0; i < COUNT_OF(chunks); i++) {
         if (load_relaxed(&chunks[i])) {
@@ -206,26 +228,33 @@ static void remove_path(const struct description *is) {
     }
 }
 
-/* Outside the runtime, since closing a file or a lingering socket blocks. */
-static int dispose(const struct description *is) {
+static int close_number(int os_fd) {
+    if (!gort__observed_by(OBSERVER_SANITIZER)) {
+        return gort__os_fd_close(os_fd);
+    }
+    /* ThreadSanitizer would take the next use of the number for a race with this one. */
+    gort__race_ignore_begin();
+    int result = gort__os_fd_close_by_libc(os_fd);
+    gort__race_ignore_end();
+    return result;
+}
+
+int gort__description_dispose(const struct description *is) {
     if (is->was_blocking) {
         gort__os_fd_set_nonblocking(is->os_fd, false);
     }
     if (is->owns_path) {
         remove_path(is);
     }
-    if (!gort__observed_by(OBSERVER_SANITIZER)) {
-        return gort__os_fd_close(is->os_fd);
+    if (is->has_original) {
+        close_number(is->original);
     }
-    /* ThreadSanitizer would take the next use of the number for a race with this one. */
-    gort__race_ignore_begin();
-    int result = gort__os_fd_close_by_libc(is->os_fd);
-    gort__race_ignore_end();
-    return result;
+    return close_number(is->os_fd);
 }
 
 /* It must come before the OS descriptor is closed, when another thread may get the number. */
 static void free_record(struct descriptor *d) {
+    mark_original(&d->is, false);
     gort__lock(&d->lock, RANK_FD);
     d->state = DESCRIPTOR_FREE;
     gort__descriptor_unlock(d);
@@ -259,42 +288,41 @@ static void end_calls_locked(struct g *self, struct descriptor *d) {
     }
 }
 
-static int close_as(enum entry entry, gort_fd fd) {
+int gort__descriptor_retire(enum entry entry, gort_fd fd, struct retired *out) {
     struct g *self = gort__enter_as(entry);
     struct descriptor *d = gort__descriptor_lock(fd);
     if (!d) {
         gort__leave(self);
         return -EBADF;
     }
-    struct description is = d->is;
+    *out = (struct retired){d->is, d->linger};
     end_calls_locked(self, d);
-    if (is.kind != KIND_FILE) {
-        gort__poller_remove(is.os_fd);
+    if (out->is.kind != KIND_FILE) {
+        gort__poller_remove(out->is.os_fd);
     }
     free_record(d);
     GORT_COUNT(self, objects, -1);
     gort__leave(self);
     gort__racy();
-    return dispose(&is);
-}
-
-int gort_close(gort_fd fd) {
-    return close_as(ENTRY_PARKING, fd);
+    return 0;
 }
 
 void gort__descriptor_discard(gort_fd fd) {
-    close_as(ENTRY_PLAIN, fd);
+    struct retired retired;
+    if (gort__descriptor_retire(ENTRY_PLAIN, fd, &retired) == 0) {
+        gort__description_dispose(&retired.is);
+    }
 }
 
 /* ---- Opening ---- */
 
 /* Inside the runtime. */
 static gort_fd install(const struct description *is, unsigned exhausted) {
-    if (is->os_fd > MAX_NUMBER) {
+    if (is->os_fd > MAX_NUMBER || is->original > MAX_NUMBER) {
         return -EMFILE;
     }
     struct descriptor *d = make_record(is->os_fd);
-    if (!d) {
+    if (!d || (is->has_original && !make_record(is->original))) {
         return -ENOMEM;
     }
     gort_fd fd = new_id(is->os_fd);
@@ -307,8 +335,10 @@ static gort_fd install(const struct description *is, unsigned exhausted) {
     d->state = DESCRIPTOR_OPEN;
     d->exhausted = (uint8_t)exhausted;
     d->hung_up = false;
+    d->linger = 0;
     d->is = *is;
     gort__descriptor_unlock(d);
+    mark_original(is, true);
     if (is->kind == KIND_FILE) {
         return fd;
     }
@@ -321,7 +351,9 @@ static gort_fd install(const struct description *is, unsigned exhausted) {
         if (is->was_blocking) {
             gort__os_fd_set_nonblocking(is->os_fd, false);
         }
-        struct description file = {.os_fd = is->os_fd, .kind = KIND_FILE};
+        struct description file = *is;
+        file.kind = KIND_FILE;
+        file.was_blocking = file.may_block = false;
         return install(&file, 0);
     }
     return error ? error : fd;
@@ -336,7 +368,7 @@ gort_fd gort__descriptor_open(const struct description *is, unsigned exhausted) 
         gort__leave(self);
     }
     if (fd < 0 && fd != -EEXIST) { /* then it is another gort_fd's to close */
-        dispose(is);
+        gort__description_dispose(is);
     }
     return fd;
 }

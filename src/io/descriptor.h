@@ -25,7 +25,10 @@ struct description {
     int os_fd;
     uint8_t kind;
     bool was_blocking; /* closing makes it so again */
+    bool may_block;    /* it is shared, so it was not made non-blocking (adopt.c) */
+    bool has_original; /* os_fd is a second opening of `original`, which is closed along with it */
     bool owns_path;    /* closing removes the Unix socket's file, if that is still `inode` */
+    int original;
     union {
         union ip_address peer; /* of family AF_UNSPEC if there is none */
         struct {
@@ -52,6 +55,8 @@ struct descriptor {
     struct list turn_queues[2]; /* for the turn to read, and to write */
     struct g *closer;           /* waits for call_count to reach 0 */
     uint32_t watched_events;    /* at least those that the watches ask for */
+    bool is_original;           /* of another record's description */
+    int64_t linger;             /* gort_set_linger's */
 
     struct description is;
 };
@@ -78,9 +83,12 @@ static inline bool gort__is_socket(const struct descriptor *d) {
     return d->is.kind <= KIND_DATAGRAM;
 }
 
-/* Outside the runtime: takes over is->os_fd, even on failure. Unless it is a file, it must not
- * block. `exhausted` names the directions in which it was not ready a moment ago. */
+/* Outside the runtime: takes over is->os_fd, even on failure.
+ * `exhausted` names the directions in which it was not ready a moment ago. */
 gort_fd gort__descriptor_open(const struct description *is, unsigned exhausted);
+
+/* Outside the runtime: whether closing some gort_fd will close this number. */
+bool gort__descriptor_is_owned(int os_fd);
 
 /* Inside the runtime: returns the record, locked, or NULL if fd is not open. */
 struct descriptor *gort__descriptor_lock(gort_fd fd);
@@ -94,6 +102,15 @@ static inline void gort__descriptor_unlock(struct descriptor *d) {
 bool gort__watch_begin(struct watch *watch, int os_fd);
 /* Inside the runtime, whether or not it has begun. Afterwards nobody touches it or its bell. */
 void gort__watch_end(struct watch *watch);
+
+/* The two halves of closing, both outside the runtime. The first ends every call on fd and frees
+ * its record, and returns 0 or -EBADF. The second closes the OS descriptor, which may block. */
+struct retired {
+    struct description is;
+    int64_t linger;
+};
+int gort__descriptor_retire(enum entry entry, gort_fd fd, struct retired *out);
+int gort__description_dispose(const struct description *is);
 
 /* gort_close for a descriptor that nobody else has been told of. It never parks. */
 void gort__descriptor_discard(gort_fd fd);

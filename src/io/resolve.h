@@ -1,15 +1,8 @@
-/* resolve.h: from a host and a service to the addresses to try. */
+/* resolve.h: from a host and a service to the addresses to try, in order. */
 #ifndef GORT_IO_RESOLVE_H
 #define GORT_IO_RESOLVE_H
 
-#include "io/address.h"
-
-enum { MAX_CANDIDATES = 32 };
-
-struct candidates {
-    int count;
-    union ip_address addresses[MAX_CANDIDATES];
-};
+#include "io/lookup.h"
 
 /* An empty host means every address of this machine to a listener, and loopback to a dialer. */
 enum purpose { FOR_LISTENING, FOR_DIALING };

@@ -6,12 +6,23 @@
 #include "base/race.h"
 #include "os/io.h"
 
+/* Between attempts to send to a Unix socket that is full. */
+#define FIRST_PAUSE (50 * MICROSECOND)
+#define LONGEST_PAUSE (50 * MILLISECOND)
+
 /* For ThreadSanitizer, every write happens before every later read, whatever the descriptors. */
 static const char all_io;
 
 /* Announcing a call may change the goroutine's thread, which GORT_NO_WAIT promises not to. */
 static bool should_announce(const struct call *call) {
-    return call->d->is.kind == KIND_FILE && call->deadline != NO_WAIT;
+    const struct description *is = &call->d->is;
+    return (is->kind == KIND_FILE || is->may_block) && call->deadline != NO_WAIT;
+}
+
+/* For a descriptor that was left blocking, so that there is no EAGAIN to go by. */
+static bool would_block(const struct call *call, short event) {
+    struct pollfd entry = {.fd = call->d->is.os_fd, .events = event};
+    return call->d->is.may_block && gort__os_poll(&entry, 1) == 0;
 }
 
 /* ---- Reading ---- */
@@ -25,6 +36,9 @@ ALWAYS_INLINE ssize_t read_once(struct call *call, void *buf, size_t size) {
     }
     if (gort__is_socket(call->d)) {
         return gort__os_socket_receive(os_fd, buf, size, NULL, NULL);
+    }
+    if (would_block(call, POLLIN)) {
+        return -EAGAIN;
     }
     if (!should_announce(call)) {
         return gort__os_fd_read(os_fd, buf, size);
@@ -77,6 +91,39 @@ ssize_t gort_recvfrom(gort_fd fd, void *buf, size_t size, gort_addr *from, gort_
 
 /* ---- Writing ---- */
 
+/* Returns how many of the buffers come to no more than `room`. */
+static int count_fitting(const struct iovec *iov, int count, size_t room) {
+    int fitting = 0;
+    while (fitting < count && iov[fitting].iov_len <= room) {
+        room -= iov[fitting++].iov_len;
+    }
+    return fitting;
+}
+
+static ssize_t write_to_file(struct call *call, const struct iovec *iov, int count) {
+    const struct description *is = &call->d->is;
+    if (would_block(call, POLLOUT)) {
+        return -EAGAIN;
+    }
+    struct iovec part;
+    if (is->may_block && count > 0) { /* a pipe that polls as writable has room for PIPE_BUF */
+        part = (struct iovec){iov->iov_base, PIPE_BUF};
+        count = count_fitting(iov, count, PIPE_BUF);
+        iov = count > 0 ? iov : &part;
+        count += count == 0;
+    }
+    bool announces = should_announce(call);
+    if (announces) {
+        gort_syscall_enter();
+    }
+    ssize_t result = is->kind == KIND_PIPE ? gort__os_pipe_write(is->os_fd, iov, count)
+                                           : gort__os_fd_write(is->os_fd, iov, count);
+    if (announces) {
+        gort_syscall_exit();
+    }
+    return result;
+}
+
 ALWAYS_INLINE ssize_t write_once(struct call *call, const struct iovec *iov, int count) {
     int os_fd = call->d->is.os_fd;
     if (unlikely(count > IOV_MAX)) {
@@ -85,19 +132,8 @@ ALWAYS_INLINE ssize_t write_once(struct call *call, const struct iovec *iov, int
         }
         count = IOV_MAX;
     }
-    if (likely(gort__is_socket(call->d))) {
-        return gort__os_socket_gather(os_fd, iov, count);
-    }
-    if (call->d->is.kind == KIND_PIPE) {
-        return gort__os_pipe_write(os_fd, iov, count);
-    }
-    if (!should_announce(call)) {
-        return gort__os_fd_write(os_fd, iov, count);
-    }
-    gort_syscall_enter();
-    ssize_t result = gort__os_fd_write(os_fd, iov, count);
-    gort_syscall_exit();
-    return result;
+    return likely(gort__is_socket(call->d)) ? gort__os_socket_gather(os_fd, iov, count)
+                                            : write_to_file(call, iov, count);
 }
 
 /* It makes one attempt even with nothing to write, since a datagram may be empty. */
@@ -157,6 +193,18 @@ int gort_write(gort_fd fd, const void *buf, size_t size, size_t *written, gort_t
     return gort_writev(fd, &(struct iovec){(void *)buf, size}, 1, written, deadline);
 }
 
+/* When a Unix receiver's queue is full, the sender still polls as writable, and each refusal raises
+ * an event. None says that there is room again. So this asks, after pauses that double. */
+static bool try_sending_again(struct call *call, const gort_addr *to, ssize_t *result,
+                              int64_t *pause) {
+    if (*result != -EAGAIN || to->storage.ss_family != AF_UNIX) {
+        return gort__call_again(call, result);
+    }
+    *result = gort__call_pause(call, *pause);
+    *pause = gort__earlier(2 * *pause, LONGEST_PAUSE);
+    return *result == 0;
+}
+
 int gort_sendto(gort_fd fd, const void *buf, size_t size, const gort_addr *to, gort_time deadline) {
     if (!to || to->size > sizeof to->storage) {
         return -EINVAL;
@@ -168,11 +216,12 @@ int gort_sendto(gort_fd fd, const void *buf, size_t size, const gort_addr *to, g
     }
     gort__race_release(&all_io);
     const struct description *is = &call.d->is;
+    int64_t pause = FIRST_PAUSE;
     do { /* a stream might take only a part, which the result could not tell */
         result = is->kind == KIND_TCP || is->kind == KIND_STREAM
                      ? -EOPNOTSUPP
                      : gort__os_socket_send(is->os_fd, buf, size, &to->storage, to->size);
-    } while (gort__call_again(&call, &result));
+    } while (try_sending_again(&call, to, &result, &pause));
     gort__call_end(&call);
     return result < 0 ? (int)result : 0;
 }

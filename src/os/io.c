@@ -6,6 +6,7 @@
 #include <netinet/tcp.h>
 #include <stdint.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 
 #include "os/call.h"
 #include "os/fd.h"
@@ -87,6 +88,7 @@ void gort__os_counter_add(int fd) {
 /* ---- Sockets ---- */
 
 enum { SEND_FLAGS = MSG_DONTWAIT | MSG_NOSIGNAL };
+enum { ASK_UNSENT = 0x894b }; /* SIOCOUTQNSD, which not every libc names */
 
 int gort__os_socket_open(int family, int type) {
     return gort__os_fd_lift(CALL(SYS_socket, family, type | SOCK_NONBLOCK | SOCK_CLOEXEC));
@@ -133,6 +135,26 @@ int gort__os_socket_peer(int fd, void *address, socklen_t *size) {
 
 int gort__os_socket_close_write(int fd) {
     return (int)CALL(SYS_shutdown, fd, SHUT_WR);
+}
+
+bool gort__os_socket_aborts(int fd) {
+    struct linger linger = {0};
+    CALL(SYS_getsockopt, fd, SOL_SOCKET, SO_LINGER, &linger, &(socklen_t){sizeof linger});
+    return linger.l_onoff && linger.l_linger == 0;
+}
+
+static int ask_count(int fd, unsigned request) {
+    int count = 0;
+    long result = CALL(SYS_ioctl, fd, request, &count);
+    return result < 0 ? (int)result : count;
+}
+
+int gort__os_tcp_unacknowledged(int fd) {
+    return ask_count(fd, TIOCOUTQ);
+}
+
+int gort__os_tcp_unsent(int fd) {
+    return ask_count(fd, ASK_UNSENT);
 }
 
 ssize_t gort__os_socket_receive(int fd, void *buf, size_t size, void *from, socklen_t *from_size) {

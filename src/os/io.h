@@ -41,6 +41,11 @@ int gort__os_socket_connect(int fd, const void *address, socklen_t size);
 int gort__os_socket_local(int fd, void *address, socklen_t *size);
 int gort__os_socket_peer(int fd, void *address, socklen_t *size);
 int gort__os_socket_close_write(int fd);
+/* Whether SO_LINGER asks for a close to reset the connection. */
+bool gort__os_socket_aborts(int fd);
+/* How many of the bytes written have not been acknowledged, and how many not even sent. */
+int gort__os_tcp_unacknowledged(int fd);
+int gort__os_tcp_unsent(int fd);
 
 /* These neither wait nor raise SIGPIPE, whatever the socket's flags. The addresses may be NULL. */
 ssize_t gort__os_socket_receive(int fd, void *buf, size_t size, void *from, socklen_t *from_size);

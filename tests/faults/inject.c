@@ -167,8 +167,9 @@ static int kinds_of_system_call(long number, const long *args) {
     case EPOLL_PWAIT2:
         return CALL_EPOLL_WAIT | CALL_EPOLL_PWAIT2;
     case SYS_socket:
-    case SYS_accept4:
         return CALL_DESCRIPTOR;
+    case SYS_accept4:
+        return CALL_DESCRIPTOR | CALL_ACCEPT;
     case SYS_fcntl:
         return (int)args[1] == F_DUPFD_CLOEXEC ? CALL_DESCRIPTOR : 0;
     case SYS_openat:

@@ -17,6 +17,7 @@ enum {
     CALL_DESCRIPTOR = 1 << 7, /* whatever makes one */
     CALL_PROC = 1 << 8,       /* opening a file in /proc or /sys */
 
+    CALL_ACCEPT = 1 << 20,
     CALL_MEMBARRIER = 1 << 9,
     CALL_PROCESS_MADVISE = 1 << 10,
     CALL_EPOLL_PWAIT2 = 1 << 11,

@@ -43,7 +43,7 @@ TEST(devices_and_folders_give_their_own_results, "procs=1") {
 TEST(closing_restores_the_flags, "procs=1") {
     for (int nonblocking = 0; nonblocking < 2; nonblocking++) {
         int ends[2];
-        CHECK_EQ(pipe2(ends, nonblocking ? O_NONBLOCK : 0), 0);
+        CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM | (nonblocking ? SOCK_NONBLOCK : 0), 0, ends), 0);
         gort_fd fd = opened(gort_fd_adopt(dup(ends[0])));
         CHECK_EQ(read_byte(fd, gort_after(BRIEFLY)), -ETIMEDOUT);
         CHECK_EQ(gort_close(fd), 0);

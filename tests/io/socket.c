@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/un.h>
 
 static int option(gort_fd fd, int level, int name) {
     int value = 0;
@@ -202,4 +203,57 @@ TEST(a_unix_dial_waits_for_room_in_the_queue) {
     spawn(&wg, accept_later, &listener.fd);
     opened(gort_dial("unix", name, GORT_FOREVER));
     gort_waitgroup_wait(&wg);
+}
+
+struct mailbox {
+    gort_fd sender, receiver;
+    gort_addr addr;
+    int expected;
+};
+
+static void post(void *arg) {
+    const struct mailbox *box = arg;
+    CHECK_EQ(gort_sendto(box->sender, "x", 1, &box->addr, GORT_FOREVER), box->expected);
+}
+
+static struct mailbox full_mailbox(void) {
+    int os_fd = socket(AF_UNIX, SOCK_DGRAM, 0);
+    struct sockaddr_un any_name = {.sun_family = AF_UNIX};
+    CHECK_EQ(bind(os_fd, (struct sockaddr *)&any_name, sizeof any_name.sun_family), 0);
+    struct mailbox box = {.receiver = opened(gort_fd_adopt(os_fd))};
+    CHECK_EQ(gort_local_addr(box.receiver, &box.addr), 0);
+    int sent;
+    do { /* until it is the receiver that is full, not the sender */
+        box.sender = opened(gort_fd_adopt(socket(AF_UNIX, SOCK_DGRAM, 0)));
+        for (sent = 0; gort_sendto(box.sender, "x", 1, &box.addr, GORT_NO_WAIT) == 0; sent++) {
+        }
+    } while (sent > 0);
+    return box;
+}
+
+TEST(sending_to_a_full_unix_socket_waits_for_room) {
+    struct mailbox box = full_mailbox();
+    CHECK_EQ(gort_sendto(box.sender, "x", 1, &box.addr, gort_after(BRIEFLY)), -ETIMEDOUT);
+    be_cancelled_soon();
+    CHECK_EQ(gort_sendto(box.sender, "x", 1, &box.addr, GORT_FOREVER), -ECANCELED);
+    leave_context();
+    gort_waitgroup wg = {0};
+    spawn(&wg, post, &box);
+    let_others_park();
+    CHECK_EQ(read_byte(box.receiver, GORT_FOREVER), 1);
+    gort_waitgroup_wait(&wg);
+
+    box.expected = -EBADF;
+    spawn(&wg, post, &box);
+    let_others_park();
+    CHECK_EQ(gort_close(box.sender), 0);
+    gort_waitgroup_wait(&wg);
+}
+
+/* Each refusal raises an event, which must not lead straight to the next attempt. */
+TEST(sending_to_a_full_unix_socket_does_not_spin) {
+    struct mailbox box = full_mailbox();
+    uint64_t before = stats_now().switches;
+    CHECK_EQ(gort_sendto(box.sender, "x", 1, &box.addr, gort_after(50 * BRIEFLY)), -ETIMEDOUT);
+    CHECK_LT(stats_now().switches - before, 20); /* the pauses double from 50 microseconds */
 }
