@@ -8,6 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Goroutines go on running while a process exits, so OpenSSL must not free its globals then. Only
+ * the first call to OpenSSL in the process can ask for that. */
+__attribute__((constructor(101))) static void keep_openssl_through_exit(void) {
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+}
+
 /* Made on first use and kept, since loading the system's authorities takes tens of milliseconds. */
 static SSL_CTX *default_client_ctx(void) {
     static gort_mutex lock;
@@ -58,23 +64,36 @@ static bool is_ip_address(const char *host) {
     return inet_pton(AF_INET, host, &address) == 1 || inet_pton(AF_INET6, host, &address) == 1;
 }
 
-/* OpenSSL takes an empty name as "check nothing", and a leading dot as "any subdomain". */
-static bool is_host_name(const char *host) {
+/* Copies a host name without its final dot, which neither certificates nor the server name
+ * extension carry. OpenSSL would take an empty name as "check nothing", and a leading dot as "any
+ * subdomain". */
+static bool copy_host_name(char name[TLSEXT_MAXLEN_host_name + 1], const char *host) {
     size_t length = strlen(host);
-    return length > 0 && length <= TLSEXT_MAXLEN_host_name && host[0] != '.' &&
-           !strpbrk(host, ":/[]* \t\r\n");
+    length -= length > 0 && host[length - 1] == '.';
+    if (length == 0 || length > TLSEXT_MAXLEN_host_name || host[0] == '.' || strstr(host, "..") ||
+        strpbrk(host, ":/[]* \t\r\n"))
+        return false;
+    memcpy(name, host, length);
+    name[length] = '\0';
+    return true;
 }
 
 static bool expect_host(SSL *ssl, const char *host) {
     SSL_set_verify(ssl, SSL_get_verify_mode(ssl) | SSL_VERIFY_PEER, SSL_get_verify_callback(ssl));
     if (is_ip_address(host)) /* the server name extension may carry only names */
         return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host);
+    /* RFC 9525 allows a wildcard only as a whole label. */
+    SSL_set_hostflags(ssl, X509_VERIFY_PARAM_get_hostflags(SSL_get0_param(ssl)) |
+                               X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     return SSL_set1_host(ssl, host) && SSL_set_tlsext_host_name(ssl, host);
 }
 
 int gort_tls_client(gort_tls **out, gort_fd fd, SSL_CTX *ctx, const char *host) {
     *out = NULL;
-    if (!host || !(is_ip_address(host) || is_host_name(host)))
+    char name[TLSEXT_MAXLEN_host_name + 1];
+    if (host && !is_ip_address(host))
+        host = copy_host_name(name, host) ? name : NULL;
+    if (!host)
         return -EINVAL;
     if (!ctx)
         ctx = default_client_ctx();
@@ -110,7 +129,7 @@ void gort_tls_free(gort_tls *tls) {
 const char *gort_tls_error(gort_tls *tls) {
     gort_mutex_lock(&tls->lock);
     GORT_DEFER_UNLOCK(&tls->lock);
-    return tls->failure ? tls->reason : NULL;
+    return tls->reason[0] ? tls->reason : NULL;
 }
 
 SSL *gort_tls_ssl(gort_tls *tls) {

@@ -25,7 +25,8 @@ struct gort_tls {
     bool sending;        /* a call is writing the descriptor, and owns `outgoing` */
     size_t unsent_start, unsent_end; /* the part of `outgoing` that has yet to be written */
     int failure;                     /* 0, or the final error */
-    char reason[160];                /* written once, with `failure` */
+    int send_failure;                /* the same for output alone: input may still be waiting */
+    char reason[160];                /* written once, with the first of those two */
 
     char incoming[RECORD_SIZE];
     char outgoing[RECORD_SIZE];

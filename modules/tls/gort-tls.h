@@ -6,7 +6,8 @@
  * Besides what gort_read and gort_write return, a call may fail with one of these. Each is final:
  * later calls return it again, and gort_tls_error explains it.
  *   -EKEYREJECTED  the peer's certificate did not pass verification
- *   -ECONNRESET    the stream ended without TLS's closing message, so data may be missing
+ *   -ECONNRESET    the stream was reset, or ended without TLS's closing message, so data may be
+ *                  missing. If a write finds that out, what had arrived can still be read
  *   -EPROTO        any other TLS failure, such as a damaged record or an alert from the peer
  *
  * After -ETIMEDOUT, -EAGAIN or -ECANCELED the connection is still good.
@@ -62,7 +63,9 @@ int gort_tls_write(gort_tls *tls, const void *buf, size_t size, size_t *written,
                    gort_time deadline);
 
 /* [parks] [cancels] Sends the closing message, which tells the peer that it has had everything.
- * It counts as a write. Reading still works. Returns 0, or an error. */
+ * It counts as a write. Reading still works. From then on gort_close of the descriptor waits until
+ * the peer has acknowledged everything, as after gort_set_linger with 5 seconds.
+ * Returns 0, or an error. */
 int gort_tls_close_write(gort_tls *tls, gort_time deadline);
 
 /* [parks] Returns the reason for a final failure in words, valid until `tls` is freed, or NULL if

@@ -16,15 +16,41 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <stdio.h>
+#include <string.h>
 
 /* The output that a peer can provoke, with requests whose answers it never reads, before it is
  * dropped. An honest peer leaves at most one record of ours and a few alerts waiting. */
 enum { BACKLOG_LIMIT = 4 * RECORD_SIZE };
 
+/* How long gort_close waits for a peer that takes nothing more: enough for a few lost packets. */
+#define CLOSING_PATIENCE (5 * GORT_SECOND)
+
+/* ---- Failing ---- */
+
+static void explain(gort_tls *tls, const char *reason, const char *detail) {
+    if (!tls->reason[0])
+        (void)snprintf(tls->reason, sizeof tls->reason, "%s%s%s", reason, detail ? ": " : "",
+                       detail ? detail : "");
+}
+
+static int fail(gort_tls *tls, int error, const char *reason, const char *detail) {
+    explain(tls, reason, detail);
+    if (!tls->failure)
+        tls->failure = error;
+    return tls->failure;
+}
+
+/* Whether an error from the descriptor says that the connection beneath is gone. */
+static bool is_loss(int error) {
+    return error == -ECONNRESET || error == -EPIPE || error == -ECONNABORTED ||
+           error == -EHOSTUNREACH || error == -ENETUNREACH;
+}
+
 /* ---- The descriptor ---- */
 
 static bool has_output(const gort_tls *tls) {
-    return tls->unsent_start < tls->unsent_end || BIO_ctrl_pending(tls->output) > 0;
+    return !tls->send_failure &&
+           (tls->unsent_start < tls->unsent_end || BIO_ctrl_pending(tls->output) > 0);
 }
 
 /* Writes some of the output, or waits for the call that is doing so. Needs has_output(). */
@@ -47,6 +73,10 @@ static int send_some(gort_tls *tls, gort_time deadline) {
     gort_cond_broadcast(&tls->changed);
 
     tls->unsent_start += written;
+    if (is_loss(error)) {
+        tls->send_failure = error;
+        explain(tls, "the connection was lost", strerror(-error));
+    }
     return error;
 }
 
@@ -54,22 +84,13 @@ static int send_all(gort_tls *tls, gort_time deadline) {
     int error = 0;
     while (!error && has_output(tls))
         error = send_some(tls, deadline);
-    return error;
+    return error ? error : tls->send_failure;
 }
 
 /* For alerts and other replies that nobody waits for. What does not fit goes with a later call. */
 static void send_what_fits(gort_tls *tls) {
     if (!tls->sending)
         (void)send_all(tls, GORT_NO_WAIT);
-}
-
-static int fail(gort_tls *tls, int error, const char *reason, const char *detail) {
-    if (!tls->failure) {
-        tls->failure = error;
-        (void)snprintf(tls->reason, sizeof tls->reason, "%s%s%s", reason, detail ? ": " : "",
-                       detail ? detail : "");
-    }
-    return tls->failure;
 }
 
 /* Gives OpenSSL more input, or waits for the call that is doing so. The lock must have been held
@@ -85,6 +106,8 @@ static int receive_some(gort_tls *tls, gort_time deadline) {
     tls->receiving = false;
     gort_cond_broadcast(&tls->changed);
 
+    if (is_loss((int)got))
+        return fail(tls, (int)got, "the connection was lost", strerror((int)-got));
     if (got < 0)
         return (int)got;
     if (got == 0) {
@@ -139,6 +162,8 @@ static int fail_as_openssl_says(gort_tls *tls) {
 static int step(gort_tls *tls, struct operation *op) {
     if (tls->failure)
         return tls->failure;
+    /* Without this it may ask for input when it has more, after a message such as a ticket. */
+    SSL_set_mode(tls->ssl, SSL_MODE_AUTO_RETRY);
     ERR_clear_error();
     int status = SSL_get_error(tls->ssl, call_openssl(tls->ssl, op));
     int result = 0;
@@ -175,6 +200,13 @@ static int complete(gort_tls *tls, struct operation *op, gort_time deadline) {
     }
 }
 
+/* A TLS 1.3 server ends its handshake with tickets. The client need not stay for those, and may
+ * have sent all its data and gone. */
+static bool needs_its_output_sent(const gort_tls *tls) {
+    return !SSL_is_server(tls->ssl) || SSL_version(tls->ssl) < TLS1_3_VERSION ||
+           !SSL_is_init_finished(tls->ssl);
+}
+
 /* Begins every public call: reports what forbids it, and finishes the handshake. */
 static int make_ready(gort_tls *tls, gort_time deadline) {
     gort_ctx *ctx = gort_ctx_current();
@@ -184,13 +216,15 @@ static int make_ready(gort_tls *tls, gort_time deadline) {
         int result = step(tls, &(struct operation){.kind = HANDSHAKE});
         if (result < 0)
             return result;
-        if (has_output(tls))
+        if (tls->send_failure && needs_its_output_sent(tls))
+            result = tls->failure = tls->send_failure;
+        else if (has_output(tls))
             result = send_some(tls, deadline);
         else if (result == NEEDS_INPUT)
             result = receive_some(tls, deadline);
         else
             tls->established = true;
-        if (result < 0)
+        if (result < 0 && result != tls->send_failure)
             return result;
     }
     return tls->failure;
@@ -258,5 +292,9 @@ int gort_tls_close_write(gort_tls *tls, gort_time deadline) {
         error = complete(tls, &(struct operation){.kind = HANDSHAKE}, deadline);
     if (!error && !closed_for_writing(tls))
         error = step(tls, &(struct operation){.kind = SHUTDOWN});
-    return error < 0 ? error : send_all(tls, deadline);
+    error = error < 0 ? error : send_all(tls, deadline);
+    /* A peer sends tickets, key updates and its own closing message unasked. */
+    if (!error)
+        (void)gort_set_linger(tls->fd, CLOSING_PATIENCE);
+    return error;
 }

@@ -6,7 +6,8 @@
 static X509 *self_signed_certificate(EVP_PKEY *key) {
     X509 *certificate = X509_new();
     X509_EXTENSION *names =
-        X509V3_EXT_conf_nid(NULL, NULL, NID_subject_alt_name, "DNS:localhost,IP:127.0.0.1");
+        X509V3_EXT_conf_nid(NULL, NULL, NID_subject_alt_name,
+                            "DNS:localhost,IP:127.0.0.1,DNS:*.whole.test,DNS:w*.partial.test");
     CHECK(certificate && names);
     X509_NAME *subject = X509_get_subject_name(certificate);
     CHECK(X509_set_version(certificate, X509_VERSION_3));
@@ -43,6 +44,11 @@ void identity_free(struct identity identity) {
 static void shrink_send_buffer(gort_fd fd) {
     int size = 64 * 1024;
     CHECK_EQ(setsockopt(gort_fd_os(fd), SOL_SOCKET, SO_SNDBUF, &size, sizeof size), 0);
+}
+
+void abort_on_close(gort_fd fd) {
+    struct linger none = {.l_onoff = 1, .l_linger = 0};
+    CHECK_EQ(setsockopt(gort_fd_os(fd), SOL_SOCKET, SO_LINGER, &none, sizeof none), 0);
 }
 
 struct pair pair_new(SSL_CTX *server, SSL_CTX *client, const char *host) {

@@ -7,8 +7,8 @@
 #include <gort-tls.h>
 #include <openssl/ssl.h>
 
-/* A server with a self-signed certificate for localhost and 127.0.0.1, and a client that trusts
- * it. Neither sets a verify mode. */
+/* A server with a self-signed certificate for localhost, 127.0.0.1 and two wildcards, and a client
+ * that trusts it. Neither sets a verify mode. */
 struct identity {
     SSL_CTX *server, *client;
 };
@@ -26,6 +26,9 @@ struct pair {
 /* Connects two ends, with small socket buffers and no handshake yet. */
 struct pair pair_new(SSL_CTX *server, SSL_CTX *client, const char *host);
 void pair_free(struct pair pair);
+
+/* Makes the close of `fd` reset the connection. */
+void abort_on_close(gort_fd fd);
 
 /* Runs both ends' handshakes. Returns the client's result, and stores the server's. */
 int pair_handshake(struct pair pair, int *server_result);

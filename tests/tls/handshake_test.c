@@ -26,6 +26,9 @@ TEST(the_certificate_must_be_for_the_host) {
     struct identity id = identity_new();
     check_verdict(id.server, id.client, "localhost", NULL);
     check_verdict(id.server, id.client, "127.0.0.1", NULL);
+    check_verdict(id.server, id.client, "localhost.", NULL);
+    check_verdict(id.server, id.client, "www.whole.test", NULL);
+    check_verdict(id.server, id.client, "www.partial.test", "hostname mismatch");
     check_verdict(id.server, id.client, "other.test", "hostname mismatch");
     check_verdict(id.server, id.client, "::1", "IP address mismatch");
     identity_free(id);
@@ -51,7 +54,7 @@ TEST(the_default_client_trusts_the_system_authorities_only, "procs=2") {
 
 TEST(the_server_is_told_a_name_but_not_an_address, "procs=2") {
     struct identity id = identity_new();
-    struct pair named = pair_new(id.server, id.client, "localhost");
+    struct pair named = pair_new(id.server, id.client, "localhost.");
     struct pair numeric = pair_new(id.server, id.client, "127.0.0.1");
     int server_result = 0;
     CHECK_EQ(pair_handshake(named, &server_result), 0);
@@ -68,7 +71,8 @@ TEST(bad_arguments_are_refused, "procs=1") {
     struct identity id = identity_new();
     gort_fd fd = gort_listen("tcp", "127.0.0.1:0");
     gort_tls *tls = NULL;
-    const char *hosts[] = {NULL, "", ".test", "localhost:443", "[::1]", "two words"};
+    const char *hosts[] = {NULL,    "",         ".", "localhost..", ".test", "localhost:443",
+                           "[::1]", "two words"};
     for (size_t i = 0; i < COUNT_OF(hosts); i++)
         CHECK_EQ(gort_tls_client(&tls, fd, id.client, hosts[i]), -EINVAL);
     CHECK_EQ(gort_tls_server(&tls, fd, NULL), -EINVAL);

@@ -114,6 +114,13 @@ TEST(a_read_that_timed_out_or_was_cancelled_loses_nothing) {
     pair_free(pair);
 }
 
+TEST(data_that_came_with_the_tickets_is_read_in_any_mode) {
+    struct pair pair = pair_established();
+    SSL_clear_mode(gort_tls_ssl(pair.client.tls), SSL_MODE_AUTO_RETRY);
+    check_delivery(pair.server, pair.client, "behind two tickets");
+    pair_free(pair);
+}
+
 TEST(closing_one_direction_leaves_the_other_open) {
     struct pair pair = pair_established();
     char byte = 0;
