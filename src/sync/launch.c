@@ -14,7 +14,7 @@ struct launch {
     struct extras extras;
     struct sponsor sponsor;
     gort_ctx *ctx;                       /* a reference, or NULL */
-    _Alignas(max_align_t) char copies[]; /* the argument, and then the name */
+    _Alignas(max_align_t) char copies[]; /* the name, and then the argument */
 };
 
 static struct launch *launch_of(struct extras *extras) {
@@ -55,12 +55,22 @@ static struct stack_pool *pool_for(size_t stack_limit) {
     return pool;
 }
 
+/* The argument's type is unknown, but its alignment divides its address and is at most its size. */
+static size_t alignment_of(const void *arg, size_t size) {
+    size_t alignment = _Alignof(max_align_t);
+    while (alignment <= size / 2 && (uintptr_t)arg % (2 * alignment) == 0) {
+        alignment *= 2;
+    }
+    return alignment;
+}
+
 /* Inlined so that the common spawns, whose attributes are constant, pay only for what they use. */
 ALWAYS_INLINE int launch_with(const gort_attr *attr, gort_fn fn, void *arg, struct sponsor sponsor,
                               const void *spawn_pc) {
     size_t name_size = attr->name ? strlen(attr->name) + 1 : 0;
-    size_t size;
-    if (__builtin_add_overflow(sizeof(struct launch) + name_size, attr->arg_size, &size)) {
+    size_t alignment = attr->arg_size > 0 ? alignment_of(arg, attr->arg_size) : 1;
+    size_t size = sizeof(struct launch) + name_size + (alignment - 1);
+    if (__builtin_add_overflow(size, attr->arg_size, &size)) {
         return -ENOMEM;
     }
     struct launch *launch = malloc(size);
@@ -70,7 +80,7 @@ ALWAYS_INLINE int launch_with(const gort_attr *attr, gort_fn fn, void *arg, stru
     launch->extras = (struct extras){
         .begin = attr->ctx ? begin_under_ctx : NULL,
         .end = end,
-        .name = attr->name ? memcpy(launch->copies + attr->arg_size, attr->name, name_size) : NULL,
+        .name = attr->name ? memcpy(launch->copies, attr->name, name_size) : NULL,
         .pool = attr->stack_limit ? pool_for(attr->stack_limit) : NULL,
         .arg_size = attr->arg_size,
         .private_stack = attr->flags & GORT_PRIVATE_STACK,
@@ -78,7 +88,8 @@ ALWAYS_INLINE int launch_with(const gort_attr *attr, gort_fn fn, void *arg, stru
     launch->sponsor = sponsor;
     launch->ctx = attr->ctx ? gort_ctx_retain(attr->ctx) : NULL;
     if (attr->arg_size > 0) {
-        arg = memcpy(launch->copies, arg, attr->arg_size);
+        char *copy = launch->copies + name_size;
+        arg = memcpy(copy + (-(uintptr_t)copy & (alignment - 1)), arg, attr->arg_size);
     }
     int error = gort__spawn(fn, arg, &launch->extras, spawn_pc);
     if (unlikely(error)) {

@@ -1,3 +1,4 @@
+gort_add_tests(alignment SOURCES alignment.c)
 gort_add_tests(overflow SOURCES overflow.c OPTIONS procs=2 native)
 gort_add_tests(grow SOURCES grow.c)
 gort_add_tests(shrink SOURCES shrink.c OPTIONS native)
