@@ -84,7 +84,7 @@ class Runtime:
 
     def records(self) -> Iterator[Any]:
         for pool in elements(self.pools.value()):
-            for arena in linked(pool["first"], "next"):
+            for arena in linked(pool["space"]["first"], "next"):
                 for index, block in enumerate(elements(arena["blocks"])):
                     carved = int(block["carved"])
                     for slot in (i for i in range(BLOCK_SLOTS) if carved >> i & 1):

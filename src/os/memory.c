@@ -4,20 +4,53 @@
 
 #include "os/call.h"
 
+enum { LINUX_MLOCK_ONFAULT = 1, WORTH_A_PROBE = 256 << 10 };
+
 size_t gort__os_page_size(void) {
     return (size_t)getpagesize();
 }
 
-void *gort__os_map(size_t size) {
-    int errno_before = errno;
-    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    errno = errno_before;
-    return start == MAP_FAILED ? NULL : start;
+static void *map_with(size_t size, int access) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    long start = GORT_OS_CALL(mmap(NULL, size, access, flags, -1, 0));
+    return start < 0 ? NULL : (void *)start;
 }
 
-void gort__os_unmap(void *start, size_t size) {
-    GORT_OS_CALL(munmap(start, size));
+/* Whether mlockall(MCL_FUTURE) is in force. No call tells, but a locked page cannot be discarded.
+ */
+static bool new_mappings_are_locked(void) {
+    size_t page = gort__os_page_size();
+    void *probe = map_with(page, PROT_NONE);
+    if (!probe) {
+        return false;
+    }
+    bool locked = GORT_OS_CALL(madvise(probe, page, MADV_DONTNEED)) == -EINVAL;
+    gort__os_unmap(probe, page);
+    return locked;
+}
+
+/* The kernel would fill a locked mapping at once, unless it is inaccessible. This way each page is
+ * locked as it is touched. */
+static void *map_locked(size_t size) {
+    void *start = map_with(size, PROT_NONE);
+    if (start) {
+        GORT_OS_SYSCALL(SYS_mlock2, start, size, LINUX_MLOCK_ONFAULT);
+        if (!gort__os_unprotect(start, size)) {
+            gort__os_unmap(start, size);
+            return NULL;
+        }
+    }
+    return start;
+}
+
+void *gort__os_map(size_t size) {
+    return size > WORTH_A_PROBE && new_mappings_are_locked()
+               ? map_locked(size)
+               : map_with(size, PROT_READ | PROT_WRITE);
+}
+
+bool gort__os_unmap(void *start, size_t size) {
+    return GORT_OS_CALL(munmap(start, size)) == 0;
 }
 
 void gort__os_discard(void *start, size_t size) {
@@ -26,6 +59,10 @@ void gort__os_discard(void *start, size_t size) {
 
 bool gort__os_protect(void *start, size_t size) {
     return GORT_OS_CALL(mprotect(start, size, PROT_NONE)) == 0;
+}
+
+bool gort__os_unprotect(void *start, size_t size) {
+    return GORT_OS_CALL(mprotect(start, size, PROT_READ | PROT_WRITE)) == 0;
 }
 
 void gort__os_prefer_huge_pages(void *start, size_t size, bool huge) {

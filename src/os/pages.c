@@ -55,27 +55,41 @@ bool gort__os_would_fault(const void *address) {
     return GORT_OS_SYSCALL(SYS_futex, address, LINUX_FUTEX_WAIT_PRIVATE, 1, &no_time) == -EFAULT;
 }
 
-size_t gort__os_resident_size(char *start, size_t size) {
-    size_t page = gort__os_page_size();
-    size_t resident = 0;
-    unsigned char in_memory[2048];
-    for (size_t left = size / page; left > 0;) {
-        size_t count = left < sizeof in_memory ? left : sizeof in_memory;
-        if (GORT_OS_CALL(mincore(start, count * page, in_memory)) != 0) {
-            return size;
-        }
-        for (size_t i = 0; i < count; i++) {
-            resident += in_memory[i] & 1U;
-        }
-        start += count * page;
-        left -= count;
-    }
-    return resident * page;
+bool gort__os_renew(void *start, size_t size) {
+    /* MAP_STACK turns huge pages off, as they are on either side, so that the mappings merge. */
+    int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
+    return GORT_OS_CALL(mmap(start, size, PROT_READ | PROT_WRITE, flags, -1, 0)) == (long)start;
 }
 
-bool gort__os_renew(void *start, size_t size) {
-    int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    return GORT_OS_CALL(mmap(start, size, PROT_READ | PROT_WRITE, flags, -1, 0)) == (long)start;
+bool gort__os_omit_from_core(void *start, size_t size) {
+    return GORT_OS_SYSCALL(SYS_madvise, start, size, MADV_DONTDUMP) == 0;
+}
+
+int gort__os_page_map_open(void) {
+    return (int)gort__os_fd_lift(
+        GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
+}
+
+void gort__os_page_map_close(int page_map) {
+    GORT_OS_SYSCALL(SYS_close, page_map);
+}
+
+size_t gort__os_untouched_size(int page_map, const char *start, size_t size) {
+    const uint64_t present_or_swapped = UINT64_C(3) << 62;
+    size_t page = gort__os_page_size();
+    size_t untouched = 0;
+    uint64_t entries[64];
+    for (size_t i = 0; untouched + page <= size; i++, untouched += page) {
+        size_t offset = ((uintptr_t)start + untouched) / page * sizeof *entries;
+        if (i % 64 == 0 && GORT_OS_SYSCALL(SYS_pread64, page_map, entries, sizeof entries,
+                                           offset) != sizeof entries) {
+            break;
+        }
+        if (entries[i % 64] & present_or_swapped) {
+            break;
+        }
+    }
+    return untouched;
 }
 
 size_t gort__os_mapping_limit(void) {

@@ -22,11 +22,18 @@ void gort__os_advise_singly(void);
 /* Whether reading the word at `address` would fault. The kernel tries it, so no signal comes. */
 bool gort__os_would_fault(const void *address);
 
-/* How many bytes of these pages are in memory. It needs a few KiB of stack. */
-size_t gort__os_resident_size(char *start, size_t size);
-
-/* Makes part of a mapping as good as new: no pages, guards, protection or page tables. */
+/* Maps fresh pages over part of a stack, which removes its guard markers. Only for a kernel that
+ * has those: before Linux 6.12 a refusal would leave a hole. */
 bool gort__os_renew(void *start, size_t size);
+
+/* Leaves whole pages out of a core dump. It splits the mapping, and fails when that is refused. */
+bool gort__os_omit_from_core(void *start, size_t size);
+
+/* The kernel's list of the process's pages: a descriptor, or a negative errno. */
+int gort__os_page_map_open(void);
+void gort__os_page_map_close(int page_map);
+/* How many bytes from `start` on lie in pages that hold nothing, in memory or in swap. */
+size_t gort__os_untouched_size(int page_map, const char *start, size_t size);
 
 /* How many mappings the process may have. */
 size_t gort__os_mapping_limit(void);

@@ -2,13 +2,10 @@
 
 #include "os/memory.h"
 #include "os/pages.h"
-#include "stack/guard.h"
 
 /* Stacks are a multiple of the page size apart, so their first frames would all compete for the
  * same few cache sets. Each starts up to 15 lines lower, which leaves 3 KiB of its first page. */
-enum { STAGGER_STEP = 64, STAGGER_SPAN = 1024 };
-
-enum { PAGE_TABLE_SPAN = 2 << 20 }; /* with 4 KiB pages; with others, merely a harmless alignment */
+enum { STAGGER_STEP = 5 * 64, STAGGER_SPAN = 1024 };
 
 static size_t round_up(size_t size, size_t power_of_two) {
     return (size + power_of_two - 1) & ~(power_of_two - 1);
@@ -18,134 +15,118 @@ static size_t slot_size(const struct stack_arena *arena) {
     return STACK_GUARD_SIZE + arena->stack_size;
 }
 
-static char *slot_start(const struct stack_arena *arena, size_t index) {
-    return arena->slots + index * slot_size(arena);
+static size_t size_of(struct slots run) {
+    return gort__bit_count(run.bits) * slot_size(run.arena);
 }
 
-static struct stack *record(const struct stack_arena *arena, size_t index) {
-    return (struct stack *)(arena->records + index * STACK_RECORD_SIZE);
+static size_t header_size(void) {
+    return round_up(sizeof(struct stack_arena), gort__os_page_size());
 }
 
-uint64_t gort__arena_block_slots(const struct stack_arena *arena, size_t block) {
-    size_t count = arena->slot_count - block * BLOCK_SLOTS;
-    return count >= BLOCK_SLOTS ? UINT64_MAX : gort__bit(count) - 1;
+static size_t arena_size(void) {
+    return header_size() + (size_t)ARENA_SLOTS * STACK_RECORD_SIZE;
 }
 
-static struct stack_arena *map_exactly(size_t stack_size, size_t slot_count) {
-    size_t page = gort__os_page_size();
-    size_t header_size = round_up(sizeof(struct stack_arena), page);
-    size_t records_size = round_up(slot_count * STACK_RECORD_SIZE, page);
-    size_t alignment = slot_count > BLOCK_SLOTS ? PAGE_TABLE_SPAN : page;
-    size_t size = header_size + records_size + (alignment - page) +
-                  slot_count * (STACK_GUARD_SIZE + stack_size);
-    char *start = gort__os_map(size);
-    if (!start) {
-        return NULL;
-    }
-    gort__os_prefer_huge_pages(start, size, false);
-
-    struct stack_arena *arena = (struct stack_arena *)start;
-    arena->stack_size = stack_size;
-    arena->slot_count = slot_count;
-    arena->mapping_size = size;
-    arena->records = start + header_size;
-    char *records_end = arena->records + records_size;
-    arena->slots = records_end + (-(uintptr_t)records_end & (alignment - 1));
-    for (size_t block = 0; block * BLOCK_SLOTS < slot_count; block++) {
-        arena->blocks[block].vacant = gort__arena_block_slots(arena, block);
-        arena->blocks_with_vacancies |= gort__bit(block);
+struct stack_arena *gort__arena_map(struct stack_pool *pool, size_t stack_size) {
+    struct stack_arena *arena = gort__os_map(arena_size());
+    if (arena) {
+        gort__os_prefer_huge_pages(arena, arena_size(), false);
+        arena->pool = pool;
+        arena->stack_size = stack_size;
+        arena->records = (char *)arena + header_size();
     }
     return arena;
 }
 
-struct stack_arena *gort__arena_map(struct stack_pool *pool, size_t stack_size, size_t slot_count) {
-    for (; slot_count > 0; slot_count /= 2) {
-        struct stack_arena *arena = map_exactly(stack_size, slot_count);
-        if (arena) {
-            arena->pool = pool;
-            return arena;
-        }
+static void for_each_run(struct slots slots, bool (*fn)(void *start, size_t size)) {
+    for (struct slots run = slots; (run.bits = gort__lowest_run(slots.bits));) {
+        fn(gort__start_of(run), size_of(run));
+        slots.bits -= run.bits;
     }
-    return NULL;
 }
 
 void gort__arena_unmap(struct stack_arena *arena) {
-    gort__os_unmap(arena, arena->mapping_size);
+    for (size_t block = 0; block < ARENA_BLOCKS; block++) {
+        uint64_t mapped = load_relaxed(&arena->blocks[block].mapped);
+        for_each_run((struct slots){arena, block, mapped}, gort__os_unmap);
+    }
+    gort__os_unmap(arena, arena_size());
 }
 
-/* One call for the batch is cheaper than a fault for each. */
-static void populate_first_pages(struct stack *const *stacks, size_t count, struct iovec *ranges) {
+void gort__arena_omit_uncarved(struct stack_arena *arena) {
+    for (size_t i = 0; i < ARENA_BLOCKS; i++) {
+        const struct block *block = &arena->blocks[i];
+        uint64_t uncarved = load_acquire(&block->mapped) & ~load_relaxed(&block->carved);
+        for_each_run((struct slots){arena, i, uncarved}, gort__os_omit_from_core);
+    }
+}
+
+void gort__arena_publish(struct slots slots) {
+    for (struct slots left = slots; left.bits; left.bits &= left.bits - 1) {
+        size_t stagger = gort__lowest_bit(left.bits) * STAGGER_STEP % STAGGER_SPAN;
+        struct stack *stack = gort__record_of(left);
+        stack->top = gort__start_of(left) + slot_size(slots.arena) - stagger;
+        stack->arena = slots.arena;
+    }
+    /* Hands the records to the acquire loads in gort__arena_next() and gort__arena_at(). */
+    atomic_fetch_or(&gort__block_of(slots)->carved, slots.bits);
+}
+
+/* A page that is shared with the record of another slot stays. */
+static void discard_records(struct slots run) {
     size_t page = gort__os_page_size();
-    for (size_t i = 0; i < count; i++) {
-        ranges[i] = (struct iovec){gort__stack_end(stacks[i]) - page, page};
-    }
-    gort__os_advise(PAGES_POPULATE, ranges, count);
-}
-
-void gort__arena_carve(struct stack_arena *arena, size_t block, uint64_t slots,
-                       struct stack **out) {
-    struct block *state = &arena->blocks[block];
-    uint64_t fresh = slots & ~load_relaxed(&state->carved);
-    struct iovec ranges[CARVE_BATCH];
-    size_t count = 0;
-    size_t fresh_count = 0;
-    for (; slots; slots &= slots - 1) {
-        size_t index = block * BLOCK_SLOTS + gort__lowest_bit(slots);
-        struct stack *stack = out[count++] = record(arena, index);
-        if (fresh & gort__bit(index % BLOCK_SLOTS)) {
-            stack->top = slot_start(arena, index + 1) - index * 5 * STAGGER_STEP % STAGGER_SPAN;
-            stack->arena = arena;
-            ranges[fresh_count++] = (struct iovec){slot_start(arena, index), STACK_GUARD_SIZE};
-        }
-    }
-    if (fresh) {
-        atomic_fetch_add(&state->protected_count, gort__guards_install(ranges, fresh_count));
-        /* Hands the records to the acquire loads in gort__arena_next() and gort__arena_at(). */
-        atomic_fetch_or(&state->carved, fresh);
-    }
-    if (count > 1 && gort__guard_markers_work()) {
-        populate_first_pages(out, count, ranges);
-    }
-}
-
-void gort__arena_renew(struct stack_arena *arena, size_t block) {
-    size_t first = block * BLOCK_SLOTS;
-    size_t count = (size_t)__builtin_popcountll(gort__arena_block_slots(arena, block));
-    if (!gort__os_renew(slot_start(arena, first), count * slot_size(arena))) {
-        return;
-    }
-    gort__os_prefer_huge_pages(slot_start(arena, first), count * slot_size(arena), false);
-    atomic_store(&arena->blocks[block].carved, 0);
-    gort__guards_refund(atomic_exchange(&arena->blocks[block].protected_count, 0));
-
-    /* Pages larger than 4 KiB may be shared with the records of other blocks, and those stay. */
-    size_t page = gort__os_page_size();
-    size_t from = round_up(first * STACK_RECORD_SIZE, page);
-    size_t to = (first + count) * STACK_RECORD_SIZE / page * page;
+    uintptr_t first = (uintptr_t)gort__record_of(run);
+    uintptr_t from = round_up(first, page);
+    uintptr_t to = (first + gort__bit_count(run.bits) * STACK_RECORD_SIZE) / page * page;
     if (from < to) {
-        gort__os_discard(arena->records + from, to - from);
+        gort__os_discard((void *)from, to - from);
     }
 }
 
-struct stack *gort__arena_next(const struct stack_arena *arena, size_t *index) {
-    for (size_t at = *index; at < arena->slot_count; at = round_up(at + 1, BLOCK_SLOTS)) {
-        uint64_t ahead = load_acquire(&arena->blocks[at / BLOCK_SLOTS].carved) >> at % BLOCK_SLOTS;
+bool gort__arena_unmap_slots(struct slots run) {
+    /* Once they are unmapped the addresses may be another's, so they are forgotten first. */
+    struct block *block = gort__block_of(run);
+    uint64_t carved = atomic_fetch_and(&block->carved, ~run.bits) & run.bits;
+    if (!gort__os_unmap(gort__start_of(run), size_of(run))) {
+        atomic_fetch_or(&block->carved, carved);
+        return false;
+    }
+    /* The run may have joined others. */
+    uint64_t gone = ~load_relaxed(&block->mapped) | run.bits;
+    while (!(gort__lowest_run(gone) & run.bits)) {
+        gone -= gort__lowest_run(gone);
+    }
+    discard_records((struct slots){run.arena, run.block, gort__lowest_run(gone)});
+    return true;
+}
+
+struct stack *gort__arena_next(struct stack_arena *arena, size_t *index, bool only_protected) {
+    for (size_t at = *index; at < ARENA_SLOTS; at = round_up(at + 1, BLOCK_SLOTS)) {
+        const struct block *block = &arena->blocks[at / BLOCK_SLOTS];
+        uint64_t ahead = load_acquire(&block->carved) & UINT64_MAX << at % BLOCK_SLOTS;
+        if (only_protected) {
+            ahead &= load_relaxed(&block->protected);
+        }
         if (ahead) {
-            at += gort__lowest_bit(ahead);
-            *index = at + 1;
-            return record(arena, at);
+            *index = at / BLOCK_SLOTS * BLOCK_SLOTS + gort__lowest_bit(ahead) + 1;
+            return gort__record_of((struct slots){arena, at / BLOCK_SLOTS, ahead});
         }
     }
     return NULL;
 }
 
-struct stack *gort__arena_at(const struct stack_arena *arena, const void *address) {
-    size_t index = ((uintptr_t)address - (uintptr_t)arena->slots) / slot_size(arena);
-    if (index >= arena->slot_count) {
-        return NULL;
+struct stack *gort__arena_at(struct stack_arena *arena, const void *address) {
+    for (size_t block = 0; block < ARENA_BLOCKS; block++) {
+        uint64_t carved = load_acquire(&arena->blocks[block].carved);
+        size_t offset = (uintptr_t)address - (uintptr_t)load_relaxed(&arena->blocks[block].start);
+        if (offset < BLOCK_SLOTS * slot_size(arena)) {
+            uint64_t bit = gort__bit(offset / slot_size(arena));
+            if (carved & bit) {
+                return gort__record_of((struct slots){arena, block, bit});
+            }
+        }
     }
-    uint64_t carved = load_acquire(&arena->blocks[index / BLOCK_SLOTS].carved);
-    return carved & gort__bit(index % BLOCK_SLOTS) ? record(arena, index) : NULL;
+    return NULL;
 }
 
 char *gort__stack_end(const struct stack *stack) {

@@ -1,79 +1,129 @@
 #include "stack/guard.h"
 
-#include "base/observers.h"
-#include "base/report.h"
 #include "os/memory.h"
 #include "os/pages.h"
 
 enum markers { MARKERS_UNTRIED, MARKERS_WORK, MARKERS_ABSENT };
 
-/* Relaxed throughout: threads that race to find something out come to the same answer. */
+/* Relaxed throughout: threads that race to find something out come to the same answer, and the
+ * share need not be exact. ran_out reaches whoever takes a bare stack by the locks in between. */
 static struct {
     _Atomic enum markers markers;
+    _Atomic bool ran_out;
     _Atomic size_t protected_count;
-    _Atomic size_t protected_limit; /* 0 until it is needed */
+    _Atomic size_t mapping_limit; /* 0 until it is needed */
 } guards;
 
 void gort__guards_start(bool try_markers) {
     store_relaxed(&guards.markers, try_markers ? MARKERS_UNTRIED : MARKERS_ABSENT);
+    store_relaxed(&guards.ran_out, false);
     store_relaxed(&guards.protected_count, 0);
-    store_relaxed(&guards.protected_limit, 0);
-    atomic_fetch_and(&gort__observers, ~(unsigned)OBSERVER_STACK_CHECK);
+    store_relaxed(&guards.mapping_limit, 0);
+}
+
+size_t gort__mapping_limit(void) {
+    if (load_relaxed(&guards.mapping_limit) == 0) {
+        store_relaxed(&guards.mapping_limit, gort__os_mapping_limit());
+    }
+    return load_relaxed(&guards.mapping_limit);
 }
 
 bool gort__guard_markers_work(void) {
     return load_relaxed(&guards.markers) == MARKERS_WORK;
 }
 
-/* Returns how many ranges, from the first, now have markers. */
-static size_t install_markers(const struct iovec *ranges, size_t count) {
+bool gort__guards_ran_out(void) {
+    return load_relaxed(&guards.ran_out);
+}
+
+bool gort__guards_are_spent(void) {
+    return load_relaxed(&guards.protected_count) >= gort__mapping_limit() / 2 / 2;
+}
+
+/* Returns how many slots, from the lowest, now have markers. */
+static size_t install_markers(struct slots slots) {
     enum markers markers = load_relaxed(&guards.markers);
     if (markers == MARKERS_ABSENT) {
         return 0;
     }
+    struct iovec ranges[GUARD_BATCH];
+    size_t count = 0;
+    for (struct slots left = slots; left.bits; left.bits &= left.bits - 1) {
+        ranges[count++] = (struct iovec){gort__start_of(left), STACK_GUARD_SIZE};
+    }
     size_t done = gort__os_advise(PAGES_GUARD, ranges, count);
     if (markers == MARKERS_UNTRIED) {
         /* qemu-user accepts the advice and does nothing. */
-        bool work = done > 0 && gort__os_would_fault(ranges[0].iov_base);
+        bool work = done > 0 && gort__os_would_fault(gort__start_of(slots));
         store_relaxed(&guards.markers, work ? MARKERS_WORK : MARKERS_ABSENT);
         return work ? done : 0;
     }
     return done;
 }
 
-static bool protect(const struct iovec *range) {
-    if (load_relaxed(&guards.protected_limit) == 0) {
-        store_relaxed(&guards.protected_limit, gort__os_mapping_limit() / 2 / 2);
+static bool protect(struct slots slot) {
+    if (!gort__os_protect(gort__start_of(slot), STACK_GUARD_SIZE)) {
+        return false;
     }
-    if (atomic_fetch_add(&guards.protected_count, 1) < load_relaxed(&guards.protected_limit) &&
-        gort__os_protect(range->iov_base, range->iov_len)) {
-        return true;
-    }
-    gort__guards_refund(1);
-    return false;
+    atomic_fetch_add(&guards.protected_count, 1);
+    atomic_fetch_or(&gort__block_of(slot)->protected, slot.bits);
+    return true;
 }
 
-static void do_without(void) {
-    if (!gort__observed_by(OBSERVER_STACK_CHECK) &&
-        !(atomic_fetch_or(&gort__observers, OBSERVER_STACK_CHECK) & OBSERVER_STACK_CHECK)) {
-        gort__warn("no mappings left to guard more than %zu stacks, so others are checked for "
-                   "overflow only when they switch; raise vm.max_map_count or use Linux 6.13",
-                   load_relaxed(&guards.protected_count));
-    }
+static void leave_bare(struct slots slot) {
+    store_relaxed(&guards.ran_out, true);
+    atomic_fetch_or(&gort__block_of(slot)->bare, slot.bits);
 }
 
-size_t gort__guards_install(const struct iovec *ranges, size_t count) {
-    size_t protected_count = 0;
-    for (size_t i = install_markers(ranges, count); i < count; i++) {
-        if (protect(&ranges[i])) {
-            protected_count++;
-        } else {
-            do_without();
+/* The parts of a mapping that was split before its first touch can never be merged again, so taking
+ * a guard away would free only one of its two mappings. */
+static void touch_before_splitting(struct slots slots) {
+    ((volatile char *)gort__start_of(slots))[STACK_GUARD_SIZE + slots.arena->stack_size - 1] = 0;
+}
+
+void gort__guards_install(struct slots slots) {
+    for (size_t marked = install_markers(slots); marked > 0; marked--) {
+        slots.bits &= slots.bits - 1;
+    }
+    if (slots.bits) {
+        touch_before_splitting(slots);
+    }
+    for (struct slots slot = slots; (slot.bits = slots.bits & -slots.bits);) {
+        if (gort__guards_are_spent() || !protect(slot)) {
+            leave_bare(slot);
         }
+        slots.bits -= slot.bits;
     }
-    return protected_count;
 }
 
-void gort__guards_refund(size_t protected_count) {
-    atomic_fetch_sub(&guards.protected_count, protected_count);
+void gort__guards_forget(struct slots slots) {
+    struct block *block = gort__block_of(slots);
+    uint64_t protected = atomic_fetch_and(&block->protected, ~slots.bits) & slots.bits;
+    atomic_fetch_sub(&guards.protected_count, gort__bit_count(protected));
+    atomic_fetch_and(&block->bare, ~slots.bits);
+}
+
+bool gort__stack_is_bare(const struct stack *stack) {
+    struct slots slot = gort__slot_of(stack);
+    return load_relaxed(&gort__block_of(slot)->bare) & slot.bits;
+}
+
+bool gort__stack_protect(const struct stack *stack) {
+    struct slots slot = gort__slot_of(stack);
+    if (!protect(slot)) {
+        return false;
+    }
+    atomic_fetch_and(&gort__block_of(slot)->bare, ~slot.bits);
+    return true;
+}
+
+bool gort__stack_unprotect(const struct stack *stack) {
+    struct slots slot = gort__slot_of(stack);
+    if (!(load_relaxed(&gort__block_of(slot)->protected) & slot.bits) ||
+        !gort__os_unprotect(gort__start_of(slot), STACK_GUARD_SIZE)) {
+        return false;
+    }
+    gort__guards_forget(slot);
+    leave_bare(slot);
+    return true;
 }

@@ -1,9 +1,9 @@
 /* stack.h: guarded stacks, in pools of one size each.
  *
  * Every stack comes with a record, which lies apart from it, starts with a struct stack and is
- * otherwise for the layer above. A record is zero when its stack is new, and keeps what it was
- * given back with until its memory is returned to the kernel, which zeroes it again. Records stay
- * mapped until gort__stacks_stop(), so one may be read by anybody at any time.
+ * otherwise for the layer above. A record is zero when it is new, and keeps what it was given back
+ * with until its stack is unmapped, which may zero it again. Records stay mapped until
+ * gort__stacks_stop(), so one may be read by anybody at any time.
  *
  * Starting a goroutine must not fail once its spawn has succeeded. So address space is reserved
  * first, which can fail, and a stack is taken against the reservation later, which cannot.
@@ -27,13 +27,21 @@ struct stack_pool;
 
 struct stack {
     char *top;                 /* where the first frame goes; a multiple of 16 */
-    struct stack_arena *arena; /* the mapping that it lies in */
+    struct stack_arena *arena; /* the table that this record lies in */
     struct stack *next;        /* in a free list, or the segment beneath this one */
+};
+
+/* A place in a walk over all stacks. It starts from zero. */
+struct stack_cursor {
+    struct stack_arena *arena;
+    size_t index;
 };
 
 /* Neither maps anything; stopping unmaps everything. */
 void gort__stacks_start(size_t default_size, bool guard_markers);
 void gort__stacks_stop(void);
+
+/* ---- Taking and giving ---- */
 
 /* The pool whose stacks have at least `size` bytes; 0 means the default size. */
 struct stack_pool *gort__stack_pool(size_t size);
@@ -41,17 +49,41 @@ struct stack_pool *gort__stack_pool(size_t size);
 size_t gort__stack_reserve(struct stack_pool *pool, size_t count);
 void gort__stack_unreserve(struct stack_pool *pool, size_t count);
 
+struct stacks_taken {
+    size_t count;
+    bool are_cold; /* they had no pages, so the process grows by them */
+};
 /* Takes a stack against the caller's reservation, and while more can be had cheaply, takes up to
- * `most` in all against reservations of their own. Returns how many it stored in `out`. */
-size_t gort__stack_take(struct stack_pool *pool, struct stack **out, size_t most);
+ * `most` in all against reservations of their own. Any may be bare (guard.h). */
+struct stacks_taken gort__stack_take(struct stack_pool *pool, struct stack **out, size_t most);
 /* Gives back stacks of one pool, the warmest last, and with them their reservations. */
 void gort__stack_give(struct stack *const *stacks, size_t count);
 
-/* For one thread at a time. Makes the free stacks that still have pages stale, and returns whether
- * there are any. Those that stay untaken are what trimming works on. */
+/* ---- Giving back to the kernel ---- */
+
+/* Makes the free stacks that still have pages stale, and returns whether there are any. */
 bool gort__stacks_age(void);
-/* Gives the memory of a few stale stacks back to the kernel. Returns false if there were none. */
+/* Discards the pages of a few stale stacks. Returns false if there were none. */
 bool gort__stacks_trim(void);
+/* Discards the pages of a few free stacks, at most `count`, whether they are stale or not. */
+void gort__stacks_shed(struct stack_pool *pool, size_t count);
+
+enum unmap_scope {
+    UNMAP_BLOCKS, /* 64 neighbours at a time */
+    UNMAP_GAPS,   /* those between stacks in use, which splits a mapping */
+};
+/* For one thread at a time. Unmaps a few stacks that have neither pages nor a reservation, and
+ * returns false at the end of the walk. */
+bool gort__stacks_unmap(struct stack_cursor *cursor, enum unmap_scope scope);
+/* Whether the kernel has ever refused address space for stacks. */
+bool gort__stacks_were_refused(void);
+
+/* In between, no stack is unmapped and no record zeroed. For any other thread than the one that
+ * unmaps, to act on a stack that it does not own. */
+void gort__stacks_pin(void);
+void gort__stacks_unpin(void);
+
+/* ---- Looking ---- */
 
 struct stack_pool *gort__stack_pool_of(const struct stack *stack);
 /* The lowest usable address; the guard lies just below. */
@@ -66,12 +98,13 @@ static inline bool gort__stack_holds(const struct stack *stack, const void *sp) 
 }
 
 /* Walks the record of every stack in use, and of some that are free. It takes no lock. */
-struct stack_cursor {
-    struct stack_arena *arena; /* start from zero */
-    size_t index;
-};
 struct stack *gort__stack_next(struct stack_cursor *cursor);
-/* The stack whose usable part or guard holds `address`, or NULL. Async-signal-safe. */
+/* The same, for only those whose guard was made by mprotect. */
+struct stack *gort__stack_next_protected(struct stack_cursor *cursor);
+/* The stack whose usable part or guard holds `address`, or NULL. Async-signal-safe, and slow. */
 struct stack *gort__stack_at(const void *address);
+
+/* For a process that is dying: leaves out of its core the stacks that have never been used. */
+void gort__stacks_omit_unused(void);
 
 #endif

@@ -219,8 +219,8 @@ uint64_t gort__mutex_awaited_owner(const struct g *g) {
     bool waits_for_lock = g->reason == WAIT_MUTEX || g->reason == WAIT_RWMUTEX_LOCK ||
                           g->reason == WAIT_RWMUTEX_RLOCK;
     const struct mutex *mutex = waits_for_lock ? g->waiter.pointer : NULL;
-    /* One that waits for a lock on its own packed stack can only be waiting for itself. */
-    if (mutex && (load_relaxed(&g->marks) & G_MARK_PACKED) && gort__stack_at(mutex) == &g->stack) {
+    /* One that waits for a lock on its own private stack can only be waiting for itself. */
+    if (mutex && g->private_stack && gort__stack_holds(&g->stack, mutex)) {
         return gort__observed_by(OBSERVER_LOCK_CYCLES) ? g->origin.id : 0;
     }
     return mutex ? load_relaxed(&mutex->state) >> OWNER_SHIFT : 0;

@@ -114,10 +114,6 @@ WRAP(int, madvise, void *start, size_t size, int advice) {
     return fails(kinds_of_advice(advice)) ? -1 : __real_madvise(start, size, advice);
 }
 
-WRAP(int, mincore, void *start, size_t size, unsigned char *pages) {
-    return fails(CALL_ADVISE) ? -1 : __real_mincore(start, size, pages);
-}
-
 WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attr, void *(*fn)(void *),
      void *arg) {
     return fails(CALL_THREAD) ? plan.error : __real_pthread_create(thread, attr, fn, arg);

@@ -9,7 +9,7 @@
 enum {
     CALL_ALLOCATE = 1 << 0,   /* malloc and its kin */
     CALL_MAP = 1 << 1,        /* mmap, mprotect */
-    CALL_ADVISE = 1 << 2,     /* madvise, process_madvise, mincore */
+    CALL_ADVISE = 1 << 2,     /* madvise, process_madvise */
     CALL_THREAD = 1 << 3,     /* pthread_create */
     CALL_TIMER = 1 << 4,      /* timer_create, timerfd_create */
     CALL_EPOLL = 1 << 5,      /* epoll_create1, adding to an epoll, eventfd */

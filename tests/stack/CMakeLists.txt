@@ -2,6 +2,7 @@ gort_add_tests(alignment SOURCES alignment.c)
 gort_add_tests(overflow SOURCES overflow.c OPTIONS procs=2 native)
 gort_add_tests(grow SOURCES grow.c)
 gort_add_tests(shrink SOURCES shrink.c OPTIONS native)
+gort_add_tests(space SOURCES space.c OPTIONS native)
 gort_add_tests(pack SOURCES pack.c OPTIONS native)
 gort_add_tests(scan SOURCES scan.c OPTIONS native)
 # Only optimised code keeps a value in nothing but a register.

@@ -2,7 +2,10 @@
 #include "gate.h"
 #include "stacks.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 
 static gort_waitgroup wg;
 static volatile bool always = true;
@@ -123,19 +126,133 @@ TEST(a_hundred_thousand_run_without_markers, "heavy", "GORT_DEBUG=guardmarkers=0
     CHECK_EQ(started, 100000);
 }
 
-/* It goes no further than where its guard would have been. */
-static void park_beyond_the_limit(void *arg) {
+/* ---- More stacks than mprotect has mappings for ---- */
+
+static int guard_limit(void) {
+    char text[16] = "";
+    int fd = open("/proc/sys/vm/max_map_count", O_RDONLY | O_CLOEXEC);
+    CHECK_GT(read(fd, text, sizeof text - 1), 0);
+    CHECK_EQ(close(fd), 0);
+    long limit = strtol(text, NULL, 10) / 4;
+    if (limit > 100000) {
+        test_skip("vm.max_map_count is too high to reach");
+    }
+    return (int)limit;
+}
+
+static gort_chan *cue;
+
+/* It would overwrite its neighbour's frames and return, touching nothing near its own limit. */
+static void leap_on_cue(void *arg) {
     (void)arg;
-    escape(alloca(270 * KIB));
-    gort_sleep(BRIEFLY);
+    gort_chan_recv(cue, NULL);
+    char *far = alloca(330 * KIB);
+    escape(memset(far, 1, 16 * KIB));
     FAIL("the overflow went unnoticed");
 }
 
-CHILD(overflow_when_mappings_have_run_out, "GORT_DEBUG=guardmarkers=0") {
-    park_crowd(40000);
-    run_with_limit(0, park_beyond_the_limit);
+static void recurse_on_cue(void *arg) {
+    gort_chan_recv(cue, NULL);
+    recurse_for_ever(arg);
 }
 
-TEST_PLAIN(an_unguarded_overflow_is_caught_at_a_switch, "heavy") {
-    CHECK_CHILD(overflow_when_mappings_have_run_out, 2, "stack overflow");
+static void recurse_on_a_segment(void *arg) {
+    gort_grow_stack(MIB, recurse_on_cue, arg);
+}
+
+/* The culprit is the oldest goroutine or the newest, so it has lost its guard or never had one. */
+CHILD(overflow_in_a_crowd, "GORT_DEBUG=guardmarkers=0") {
+    const char *how = getenv("HOW");
+    CHECK(how != NULL);
+    gort_fn culprit = strstr(how, "leap")      ? leap_on_cue
+                      : strstr(how, "segment") ? recurse_on_a_segment
+                                               : recurse_on_cue;
+    cue = int_chan(0);
+    if (strstr(how, "late")) {
+        park_crowd(guard_limit() + 500);
+    }
+    CHECK_EQ(gort_go_with(&(gort_attr){.name = "diver"}, culprit, NULL), 0);
+    let_others_park();
+    if (strstr(how, "early")) {
+        park_crowd(2 * guard_limit() + 500);
+    }
+    gort_chan_close(cue);
+    gort_sleep(AN_HOUR);
+}
+
+static void check_named_in_a_crowd(const char *how) {
+    guard_limit();
+    struct test_child child = RUN_CHILD(overflow_in_a_crowd, how);
+    CHECK_EQ(child.status, 2);
+    const char *report = strstr(child.err, "fatal error: stack overflow");
+    CHECK(report != NULL);
+    const char *first_listed = strstr(report, "\n\ngoroutine ");
+    CHECK(first_listed != NULL);
+    CHECK(strstr(first_listed, "diver") < strchr(first_listed + 2, '\n'));
+    CHECK(strstr(first_listed, "diver") != NULL);
+    CHECK_EQ(test_occurrences(child.err, "vm.max_map_count"), 1);
+}
+
+TEST_PLAIN(a_stack_that_never_had_a_guard_gets_one_to_run) {
+    check_named_in_a_crowd("HOW=late leap");
+}
+
+TEST_PLAIN(a_stack_that_lost_its_guard_gets_another) {
+    check_named_in_a_crowd("HOW=early recursion");
+}
+
+TEST_PLAIN(a_segment_keeps_its_guard_in_a_crowd) {
+    check_named_in_a_crowd("HOW=early segment");
+}
+
+/* Has the kernel read the byte, so that a guard gives an error and not a fault. */
+static void check_own_guard(void) {
+    const char *guard = (const char *)__builtin_frame_address(0) - 288 * KIB;
+    CHECK_EQ(syscall(SYS_faccessat, AT_FDCWD, guard, F_OK), -1);
+    CHECK_EQ(errno, EFAULT);
+}
+
+static void check_guard_at_each_turn(void *arg) {
+    check_own_guard();
+    wait_at_gate(arg);
+    check_own_guard();
+    gort_sleep(BRIEFLY);
+    check_own_guard();
+}
+
+static void check_guard_and_end(void *arg) {
+    check_guard_at_each_turn(arg);
+    gort_waitgroup_done(&wg);
+}
+
+static void take_turns(int count) {
+    gate = int_chan(0);
+    started = 0;
+    spawn_many(&wg, count, check_guard_at_each_turn, NULL);
+    WAIT_UNTIL(started == count);
+    CHECK_LT(test_mapping_count(), 2 * guard_limit() + 1000);
+    gort_chan_close(gate);
+    gort_waitgroup_wait(&wg);
+    gort_chan_release(gate);
+}
+
+TEST(every_goroutine_has_a_guard_whenever_it_runs, "procs=1,2,8", "GORT_DEBUG=guardmarkers=0") {
+    take_turns(guard_limit() + 4000);
+}
+
+TEST(and_likewise_when_the_program_has_used_up_the_mappings, "GORT_DEBUG=guardmarkers=0") {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t count = 4 * (size_t)guard_limit() - 1000;
+    char *pages = mmap(NULL, count * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (size_t i = 0; i < count; i += 2) {
+        CHECK_EQ(mprotect(pages + i * page, page, PROT_READ), 0);
+    }
+    gate = int_chan(0);
+    gort_waitgroup_add(&wg, 2000);
+    for (int i = 0; i < 2000; i++) {
+        CHECK_EQ(gort_go(check_guard_and_end, NULL), 0);
+    }
+    WAIT_UNTIL(started == 2000);
+    gort_chan_close(gate);
+    gort_waitgroup_wait(&wg);
 }

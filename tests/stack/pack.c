@@ -1,5 +1,9 @@
 /* The stacks of parked GORT_PRIVATE_STACK goroutines are packed, and nobody can tell. */
+#include "filter.h"
 #include "stacks.h"
+
+#include <errno.h>
+#include <sys/resource.h>
 
 static const gort_attr private = {.flags = GORT_PRIVATE_STACK};
 static gort_waitgroup wg;
@@ -25,7 +29,6 @@ static void keep_locals_across_wait(void *arg) {
 }
 
 static void start_waiting(void (*wait)(void)) {
-    need_guard_markers();
     sleeper.wait = wait;
     sleeper.local = NULL;
     gort_waitgroup_add(&wg, 1);
@@ -34,6 +37,7 @@ static void start_waiting(void (*wait)(void)) {
 }
 
 static void pack_during(void (*wait)(void)) {
+    need_guard_markers();
     start_waiting(wait);
     WAIT_UNTIL(!is_resident(sleeper.local));
 }
@@ -231,6 +235,20 @@ TEST_PLAIN(and_woken_by_a_plain_thread, "GORT_DEBUG=slice=200us") {
     check_wait(receive_parcel, send_parcel);
 }
 
+TEST(a_sandbox_entered_after_the_packing_may_refuse_all_advice, "GORT_DEBUG=slice=200us") {
+    enum { PROCESS_MADVISE = 440 };
+    make_channels();
+    pack_during(receive_parcel);
+    refuse_calls((long[]){SYS_madvise, PROCESS_MADVISE}, 2, EPERM);
+    send_parcel();
+    gort_waitgroup_wait(&wg);
+
+    start_waiting(receive_parcel);
+    gort_sleep(100 * GORT_MILLISECOND);
+    send_parcel();
+    gort_waitgroup_wait(&wg);
+}
+
 static void lend_and_wait(void *lent) {
     uint64_t words[4];
     fill_words(words, COUNT_OF(words), 7);
@@ -300,8 +318,47 @@ static void keep_locals_until_closed(void *arg) {
     gort_waitgroup_done(&wg);
 }
 
-TEST(a_million_settle_at_half_of_gos_size, "heavy", "timeout=300") {
-    enum { MILLION = 1000000, HALF_OF_GOS_BYTES = 1384 };
+/* With these slices no sweep comes in time to help. */
+TEST(a_crowd_is_packed_as_it_forms_and_freed_as_it_ends, "GORT_DEBUG=slice=1s") {
+    enum { CROWD = 60000 };
+    need_guard_markers();
+    make_channels();
+    int64_t before = test_resident_bytes();
+    spawn_private(CROWD, keep_locals_until_closed);
+    WAIT_UNTIL(started == CROWD);
+    CHECK_LT(test_resident_bytes() - before, CROWD * sysconf(_SC_PAGESIZE) / 2);
+    gort_chan_close(numbers);
+    gort_waitgroup_wait(&wg);
+    CHECK_LT(test_resident_bytes() - before, CROWD * sysconf(_SC_PAGESIZE) / 2);
+}
+
+TEST(a_small_crowd_is_left_to_the_sweep, "procs=2", "GORT_DEBUG=slice=1s") {
+    enum { CROWD = 7000 };
+    make_channels();
+    int64_t before = test_resident_bytes();
+    spawn_private(CROWD, keep_locals_until_closed);
+    WAIT_UNTIL(started == CROWD);
+    CHECK_GE(test_resident_bytes() - before, CROWD * sysconf(_SC_PAGESIZE));
+}
+
+static void doze_twice(void *arg) {
+    (void)arg;
+    for (uint64_t round = 0; round < 2; round++) {
+        uint64_t words[32];
+        fill_words(words, COUNT_OF(words), gort_id() + round);
+        gort_sleep((gort_duration)(gort_id() % 100) * GORT_MILLISECOND);
+        check_words(words, COUNT_OF(words), gort_id() + round);
+    }
+    gort_waitgroup_done(&wg);
+}
+
+TEST(waking_races_with_the_packing_of_a_crowd, "GORT_DEBUG=slice=100us") {
+    spawn_private(40000, doze_twice);
+    gort_waitgroup_wait(&wg);
+}
+
+TEST(a_million_peak_below_2000_bytes_and_settle_at_half_of_gos_size, "heavy", "timeout=300") {
+    enum { MILLION = 1000000, HALF_OF_GOS_BYTES = 1384, PEAK_BYTES = 2000 };
     need_guard_markers();
     make_channels();
     int64_t before = memory_in_use();
@@ -313,6 +370,10 @@ TEST(a_million_settle_at_half_of_gos_size, "heavy", "timeout=300") {
     }
     CHECK_LE((memory_in_use() - before) / MILLION, HALF_OF_GOS_BYTES);
     CHECK_LT(test_mapping_count(), 5000);
+    int64_t page_tables = test_page_table_bytes();
     gort_chan_close(numbers);
     gort_waitgroup_wait(&wg);
+    struct rusage usage;
+    CHECK_EQ(getrusage(RUSAGE_SELF, &usage), 0);
+    CHECK_LE((usage.ru_maxrss * 1024 + page_tables - before) / MILLION, PEAK_BYTES);
 }

@@ -44,8 +44,8 @@ static inline void check_words(const uint64_t *words, size_t count, uint64_t key
 static inline bool is_resident(const void *address) {
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
     unsigned char in_memory = 0;
-    CHECK_EQ(mincore((void *)((uintptr_t)address / page * page), page, &in_memory), 0);
-    return in_memory & 1;
+    bool is_mapped = mincore((void *)((uintptr_t)address / page * page), page, &in_memory) == 0;
+    return is_mapped && (in_memory & 1);
 }
 
 static inline void need_guard_markers(void) {

@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
+#include "debug/fatal/core.h"
 #include "debug/fatal/ending.h"
 #include "debug/unwind/shield.h"
 #include "os/alarm.h"
 #include "os/signal.h"
 #include "sched/goroutine/enter.h"
-#include "sched/memory/reclaim.h"
 #include "sync/panic.h"
 
 enum { MESSAGE_SIZE = 640, FATAL_STATUS = 2 };
@@ -79,10 +79,6 @@ static NORETURN void report_overflow(const struct g *g, const struct stack *stac
     report_and_exit(ENDING_SIGNAL, message, context);
 }
 
-static void report_unguarded_overflow(const struct g *g) {
-    report_overflow(g, g->segments ? g->segments : &g->stack, NULL);
-}
-
 static bool is_stack_of(const struct g *g, const struct stack *stack) {
     const struct stack *segment = g->segments;
     while (segment && segment != stack) {
@@ -150,6 +146,9 @@ static void on_fault(int signo, siginfo_t *info, void *context) {
     if (has_runtime && atomic_load(&reporting)) {
         report_crash(info, context);
     }
+    if (has_runtime) {
+        gort__core_trim();
+    }
     gort__os_die_on_return(signo);
 }
 
@@ -207,7 +206,6 @@ void gort__crash_start(void) {
     install(0, ALWAYS_CAUGHT);
     start_reporting_if_wanted();
     atomic_store(&gort__panic_reporter, report_panic);
-    atomic_store(&gort__report_overflow, report_unguarded_overflow);
 }
 
 void gort__crash_stop(void) {

@@ -105,7 +105,7 @@ struct g *gort__life_begin(struct p *p, const struct newg *newg) {
     struct g *g;
     if (unlikely(!p || has_odd_stack(newg))) {
         struct stack *stack;
-        gort__stack_take(newg->extras->pool, &stack, 1);
+        gort__gs_take(newg->extras->pool, &stack, 1);
         g = (struct g *)stack;
         g->odd_stack = true;
     } else {

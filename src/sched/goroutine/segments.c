@@ -1,6 +1,7 @@
 #include "sched/goroutine/segments.h"
 
 #include "sched/goroutine/enter.h"
+#include "sched/memory/guards.h"
 #include "sched/memory/reclaim.h"
 #include "sched/state/observe.h"
 
@@ -21,26 +22,12 @@ struct segment_link {
     size_t total_size; /* with those beneath */
 };
 
-void (*_Atomic gort__report_overflow)(const struct g *g);
-
 static struct segment_link *link_of(const struct stack *segment) {
     return (struct segment_link *)segment->top - 1;
 }
 
 const char *gort__segment_return_sp(const struct stack *segment) {
     return link_of(segment)->return_sp;
-}
-
-void gort__stack_check(const struct g *g, const void *sp) {
-    /* An address outside every arena is on a stack of the program's own making. */
-    if (gort__segment_holding(g, sp) || !g->stack.arena || !gort__stack_at(sp)) {
-        return;
-    }
-    void (*report)(const struct g *g) = atomic_load(&gort__report_overflow);
-    if (report) {
-        report(g);
-    }
-    gort__fatal("stack overflow in goroutine %lu", (unsigned long)g->origin.id);
 }
 
 /* Tries the usual size and then smaller ones, down to the least that has enough room. */
@@ -56,6 +43,7 @@ static struct stack *take_segment(const struct stack *beneath, size_t room) {
         if (size <= allowance && gort__stack_reserve(gort__stack_pool(size), 1)) {
             struct stack *segment;
             gort__stack_take(gort__stack_pool(size), &segment, 1);
+            gort__guard_segment(segment);
             if (gort__observed_by(OBSERVER_SANITIZER)) {
                 gort__sanitizers_open(segment);
             }

@@ -34,9 +34,6 @@ ALWAYS_INLINE void count_switch(struct p *p, struct g *to) {
 NOINLINE void gort__switch_to_g0(struct g *self) {
     struct m *m = self->m;
     struct p *p = load_relaxed(&m->p);
-    if (gort__observed_by(OBSERVER_STACK_CHECK)) {
-        gort__stack_check(self, __builtin_frame_address(0));
-    }
     if (p) {
         gort__trace(TRACE_STOP, p, self, gort__g_state(self));
     }
@@ -45,7 +42,7 @@ NOINLINE void gort__switch_to_g0(struct g *self) {
 
 /* g0 does any waiting: two Gs that each waited for the other's stack would deadlock. */
 ALWAYS_INLINE void switch_to(struct m *m, struct p *p, struct g *self, struct g *next) {
-    /* Acquire: pairs with the store in gort__arch_switch(). The marks: see reclaim.h. */
+    /* Acquire: pairs with the store in gort__arch_switch(). The marks: see hold.h. */
     void *sp = likely(next) ? load_acquire(&next->sp) : NULL;
     if (unlikely(!sp || atomic_load(&next->marks))) {
         m->chosen = next;

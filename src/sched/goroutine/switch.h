@@ -17,7 +17,7 @@ void gort__switch_from_g0(struct m *m, struct g *g);
 
 /* Whether each switch must pass through g0, where the tools are told of it. */
 ALWAYS_INLINE bool gort__switches_are_observed(void) {
-    return gort__observed_by(OBSERVER_TRACER | OBSERVER_SANITIZER | OBSERVER_STACK_CHECK);
+    return gort__observed_by(OBSERVER_TRACER | OBSERVER_SANITIZER);
 }
 
 ALWAYS_INLINE bool gort__tick_is_due(const struct p *p) {

@@ -20,7 +20,7 @@ static struct g *run_first(struct m *m, struct g_list *woken) {
     gort__ready_all(&m->g0, woken);
     gort__trace(TRACE_READY, load_relaxed(&m->p), &m->g0, first->origin.id);
     gort__g_move(first, G_WAITING, G_RUNNABLE);
-    atomic_fetch_or(&first->state, 0); /* in place of the dequeuing that reclaim.h relies on */
+    atomic_fetch_or(&first->state, 0); /* in place of the dequeuing that hold.h relies on */
     return first;
 }
 

@@ -6,7 +6,7 @@
 
 enum { PACK_BATCH = 32 };
 
-/* The bytes from g->sp up to g->stack.top. g->packed has them from saving to unpacking. */
+/* The bytes from g->sp up to g->stack.top. g->packed has them from packing to unpacking. */
 struct packed_stack {
     uint32_t size;
     uint32_t offset; /* from the start of its shelf (pack.c) */
@@ -24,11 +24,11 @@ static inline const void *gort__stack_view(const struct g *g, const void *addres
     return offset < packed->size ? packed->bytes + offset : address;
 }
 
-/* The monitor's side, for Gs that it has marked. Saving copies the frames out if that is possible
- * and worth it. Sealing then swaps the stacks for guards, or undoes the saving where it cannot. */
-bool gort__pack_save(struct g *g, const char *sp);
-void gort__pack_seal(struct g *const *gs, size_t count);
-/* There will be no more saving for a while. */
+/* For the holder of a parked G (hold.h): whether packing it is allowed, and worth it. */
+bool gort__may_pack(const struct g *g, const char *sp);
+/* Packs up to PACK_BATCH of those, as far as memory and the kernel allow, and lets go of them. */
+void gort__pack(struct g *const *gs, size_t count);
+/* There will be no more packing for a while. */
 void gort__pack_pause(void);
 
 /* For the G's owner. */

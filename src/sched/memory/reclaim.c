@@ -1,32 +1,31 @@
 /* reclaim.c: the sweep, which the monitor makes a little at a time.
  *
- * Each sweep trims the free stacks that nobody has wanted since the last, and then walks every G.
- * One that is parked is marked as seen. Resuming clears the marks, so one that is still marked at
- * the next sweep has been parked all along, and is packed or shrunk. The hot paths keep no account
- * of any of this. Sweeps end when one leaves nothing for the next and no goroutine has run
- * since. */
+ * Each sweep trims the free stacks that nobody has wanted since the last, walks every G, and unmaps
+ * what is left over. A G that is parked is marked as seen. Resuming clears the marks, so one that
+ * is still marked at the next sweep has been parked all along, and is packed or shrunk. The hot
+ * paths keep no account of any of this. Sweeps end when one leaves nothing for the next and no
+ * goroutine has run since. */
 #include "sched/memory/reclaim.h"
 
 #include "base/options.h"
 #include "os/memory.h"
 #include "os/pages.h"
+#include "sched/memory/crowd.h"
+#include "sched/memory/guards.h"
+#include "sched/memory/hold.h"
 #include "sched/memory/pack.h"
-#include "sched/state/sched.h"
-
-enum {
-    G_MARK_SWEPT = 16, /* it has given back what it can, and has not run since */
-    G_MARKS_BUSY = G_MARK_SCAN | G_MARK_COPYSTACK,
-};
+#include "sched/state/cache.h"
 
 enum {
     SLICES_BETWEEN_SWEEPS = 100, /* a second, unless GORT_DEBUG changes the slice */
+    SLICES_WHEN_SHORT = 10,      /* the same, once address space has run out */
     REST_PER_G = 1000,           /* in ns: keeps merely walking to about 1% of a core */
     GS_PER_STEP = 256,
 };
 
 #define TICK_BUDGET (250 * MICROSECOND)
 
-enum phase { RESTING, TRIMMING, WALKING };
+enum phase { RESTING, TRIMMING, WALKING, UNMAPPING_BLOCKS, UNMAPPING_GAPS };
 
 /* The monitor's. */
 static struct sweep {
@@ -38,7 +37,7 @@ static struct sweep {
     int64_t walked;
 } sweep;
 
-/* Parked Gs that the monitor has marked as busy, and whose system calls it makes together. */
+/* Parked Gs that the monitor holds, and whose system calls it makes together. */
 struct batch {
     struct g *packing[PACK_BATCH], *shrinking[PACK_BATCH];
     struct iovec unused[PACK_BATCH];
@@ -46,82 +45,55 @@ struct batch {
 };
 
 void gort__reclaim_settle(struct g *g) {
-    /* Acquire: pairs with let_go(). A mark that is set after the exchange finds g awake. */
-    uint8_t marks = load_acquire(&g->marks);
-    for (unsigned round = 0;
-         (marks & G_MARKS_BUSY) || !atomic_compare_exchange_strong(&g->marks, &marks, 0);) {
-        gort__back_off(&round);
-        marks = load_acquire(&g->marks);
+    unsigned marks = gort__await_holder(g);
+    if (marks & G_MARK_BARE) {
+        gort__guard_for_run(g);
     }
     if (marks & G_MARK_PACKED) {
         gort__unpack(g);
+        /* One that wakes often must not be packed for every wait. */
+        int64_t waited = gort__os_now() - g->waiting_since;
+        gort__crowd_join(g, waited >= SLICES_BETWEEN_SWEEPS * gort__options.slice_ns);
+    } else if ((marks & G_MARK_COLD) && g->private_stack) {
+        gort__crowd_join(g, true);
     }
 }
 
-/* Nobody else changes the marks while one of them is a busy one. */
-static void let_go(struct g *g, unsigned marks) {
-    store_release(&g->marks, (uint8_t)marks);
-}
-
-/* Keeps g from being resumed if it has just these marks and is parked. Returns its sp, or NULL. */
-static const char *hold(struct g *g, uint8_t marks, unsigned busy) {
-    if (!atomic_compare_exchange_strong(&g->marks, &marks, (uint8_t)(marks | busy))) {
-        return NULL;
-    }
-    gort__racy();
-    const char *sp = atomic_load(&g->state) == G_WAITING ? atomic_load(&g->sp) : NULL;
-    /* A G that ends its own wait does not look at its marks, and may even have ended since. */
-    if (!sp || atomic_load(&g->state) != G_WAITING) {
-        let_go(g, 0);
-        return NULL;
-    }
-    return sp;
-}
-
-/* Whether the frames from sp up fill under a quarter of the touched pages, and the rest. */
+/* The whole pages below sp. Discarding them costs less than asking whether they are in memory. */
 static bool find_unused(const struct g *g, const char *sp, struct iovec *unused) {
     const struct stack *stack = gort__segment_holding(g, sp);
-    if (!stack) {
-        return false;
+    if (stack) {
+        char *bottom = gort__stack_bottom(stack);
+        size_t page = gort__os_page_size();
+        *unused = (struct iovec){bottom, (size_t)(sp - bottom) / page * page};
     }
-    char *bottom = gort__stack_bottom(stack);
-    size_t page = gort__os_page_size();
-    *unused = (struct iovec){bottom, (size_t)(sp - bottom) / page * page};
-    size_t spare = gort__os_resident_size(bottom, unused->iov_len);
-    size_t touched = spare + gort__stack_size(stack) - unused->iov_len;
-    return spare > 0 && (size_t)(stack->top - sp) < touched / 4;
+    return stack != NULL;
 }
 
 static void visit(struct g *g, struct batch *batch) {
     uint8_t marks = load_relaxed(&g->marks);
-    if (marks == 0) {
-        /* A G that has woken meanwhile is at worst shrunk early. */
-        atomic_compare_exchange_strong(&g->marks, &marks, G_MARK_SEEN);
-        sweep.unfinished = true;
+    if (marks & (G_MARK_PACKED | G_MARK_SWEPT)) {
         return;
     }
-    const char *sp = marks == G_MARK_SEEN ? hold(g, marks, G_MARK_SCAN) : NULL;
+    const char *sp = marks & G_MARK_SEEN ? gort__hold_parked(g) : NULL;
     if (!sp) {
-        return;
-    }
-    if (gort__pack_save(g, sp)) {
-        store_relaxed(&g->marks, G_MARK_COPYSTACK);
+        /* A G that has woken meanwhile is at worst shrunk early. */
+        atomic_fetch_or(&g->marks, G_MARK_SEEN);
+        sweep.unfinished = true;
+    } else if (gort__may_pack(g, sp)) {
         batch->packing[batch->packing_count++] = g;
     } else if (find_unused(g, sp, &batch->unused[batch->shrinking_count])) {
         batch->shrinking[batch->shrinking_count++] = g;
     } else {
-        let_go(g, G_MARK_SWEPT);
+        gort__let_go(g, G_MARK_SWEPT);
     }
 }
 
 static void finish(const struct batch *batch) {
-    gort__pack_seal(batch->packing, batch->packing_count);
-    for (size_t i = 0; i < batch->packing_count; i++) {
-        let_go(batch->packing[i], batch->packing[i]->packed ? G_MARK_PACKED : G_MARK_SWEPT);
-    }
+    gort__pack(batch->packing, batch->packing_count);
     gort__os_advise(PAGES_DISCARD, batch->unused, batch->shrinking_count);
     for (size_t i = 0; i < batch->shrinking_count; i++) {
-        let_go(batch->shrinking[i], G_MARK_SWEPT);
+        gort__let_go(batch->shrinking[i], G_MARK_SWEPT);
     }
 }
 
@@ -144,17 +116,38 @@ static bool walk_some(void) {
 }
 
 static int64_t rest_length(void) {
-    int64_t usual = SLICES_BETWEEN_SWEEPS * gort__options.slice_ns;
+    int slices = gort__stacks_were_refused() ? SLICES_WHEN_SHORT : SLICES_BETWEEN_SWEEPS;
+    int64_t usual = slices * gort__options.slice_ns;
     return usual > REST_PER_G * sweep.walked ? usual : REST_PER_G * sweep.walked;
+}
+
+/* An idle P is ours while we hold the lock. */
+static void empty_idle_caches(void) {
+    gort__sched_lock();
+    for (struct p *p = gort__sched.idle_ps; p; p = p->next_idle) {
+        gort__cache_flush(p);
+    }
+    gort__sched_unlock();
+}
+
+static void go_on_to(enum phase phase) {
+    sweep.phase = phase;
+    sweep.cursor = (struct stack_cursor){0};
 }
 
 static void step(void) {
     if (sweep.phase == TRIMMING && !gort__stacks_trim()) {
-        sweep.phase = WALKING;
+        go_on_to(WALKING);
     } else if (sweep.phase == WALKING && !walk_some()) {
         gort__pack_pause();
+        empty_idle_caches();
         sweep.unfinished |= gort__stacks_age();
-        sweep.phase = RESTING;
+        go_on_to(UNMAPPING_BLOCKS);
+    } else if (sweep.phase == UNMAPPING_BLOCKS &&
+               !gort__stacks_unmap(&sweep.cursor, UNMAP_BLOCKS)) {
+        go_on_to(UNMAPPING_GAPS);
+    } else if (sweep.phase == UNMAPPING_GAPS && !gort__stacks_unmap(&sweep.cursor, UNMAP_GAPS)) {
+        go_on_to(RESTING);
     }
 }
 
@@ -187,6 +180,8 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
 
 static void stop(void) {
     gort__pack_pause();
+    gort__crowd_stop();
+    gort__guards_stop();
     sweep = (struct sweep){0};
 }
 

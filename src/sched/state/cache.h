@@ -7,8 +7,21 @@
 
 #include "base/race.h"
 #include "sched/state/sched.h"
+#include "stack/guard.h"
 
-enum { CREDIT_BATCH = 128, MOST_CREDIT = 4 * CREDIT_BATCH };
+/* Small, since what a busy P holds is address space that nobody else can have. */
+enum { CREDIT_BATCH = 32, MOST_CREDIT = 2 * CREDIT_BATCH };
+
+/* gort__stack_take(), for stacks that goroutines will run on. */
+static inline size_t gort__gs_take(struct stack_pool *pool, struct stack **out, size_t most) {
+    struct stacks_taken taken = gort__stack_take(pool, out, most);
+    for (size_t i = 0; i < taken.count && (taken.are_cold || gort__guards_ran_out()); i++) {
+        uint8_t marks = gort__stack_is_bare(out[i]) ? G_MARK_BARE : 0;
+        marks |= taken.are_cold ? G_MARK_COLD : 0;
+        atomic_fetch_or(&((struct g *)out[i])->marks, marks);
+    }
+    return taken.count;
+}
 
 /* Returns false if there is no address space left. */
 ALWAYS_INLINE bool gort__credit_take(struct p *p) {
@@ -35,7 +48,7 @@ ALWAYS_INLINE struct g *gort__cache_take(struct p *p) {
         gort__credit_return(p);
     } else {
         p->cached_count =
-            (uint32_t)gort__stack_take(gort__sched.default_pool, p->cached, G_CACHE_SIZE / 2);
+            (uint32_t)gort__gs_take(gort__sched.default_pool, p->cached, G_CACHE_SIZE / 2);
     }
     return (struct g *)p->cached[--p->cached_count];
 }

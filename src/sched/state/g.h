@@ -29,13 +29,15 @@ enum g_state {
     G_DEAD,      /* in a free list */
 };
 
-/* Marks on a parked G, which make whoever resumes it call gort__reclaim_settle() first. They are
- * apart from the state so that wakers need not care about them. See reclaim.h. */
+/* Marks on a G that is not running. They make whoever resumes it call gort__reclaim_settle() first,
+ * and are apart from the state so that wakers need not care about them. See hold.h. */
 enum {
-    G_MARK_SCAN = 1,      /* its stack is being read or shrunk */
-    G_MARK_COPYSTACK = 2, /* its stack is being packed */
-    G_MARK_PACKED = 4,    /* its frames are in g->packed, and its stack faults */
-    G_MARK_SEEN = 8,      /* it has not run since the sweep last passed */
+    G_MARK_HELD = 1,   /* somebody else is working on its stack */
+    G_MARK_BARE = 2,   /* its stack has no guard */
+    G_MARK_PACKED = 4, /* its frames are in g->packed, and its stack faults */
+    G_MARK_SEEN = 8,   /* it has not run since the sweep last passed */
+    G_MARK_SWEPT = 16, /* it has given back what it can, and has not run since */
+    G_MARK_COLD = 32,  /* its stack had no pages when it was taken */
 };
 
 enum wait_reason {

@@ -32,7 +32,7 @@ static inline void gort__global_put_locked(enum global_kind kind, struct g *g) {
     gort__global_splice_locked(kind, &one);
 }
 
-/* Returns NULL if there is none. The exchange is the read-modify-write that reclaim.h asks for. */
+/* Returns NULL if there is none. The exchange is the read-modify-write that hold.h asks for. */
 static inline struct g *gort__global_take_locked(enum global_kind kind) {
     struct g *g = gort__g_list_take(&gort__sched.queues[kind]);
     if (g) {

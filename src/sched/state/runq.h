@@ -5,7 +5,7 @@
  *
  * A remover reads slots first and then claims them. If the owner has overwritten one meanwhile,
  * head has passed it, and the CAS fails. Every removal is a sequentially consistent
- * read-modify-write, which reclaim.h relies on. */
+ * read-modify-write, which hold.h relies on. */
 #ifndef GORT_SCHED_STATE_RUNQ_H
 #define GORT_SCHED_STATE_RUNQ_H
 
