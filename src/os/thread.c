@@ -21,6 +21,12 @@ static void *begin(void *arg) {
     return thread->fn(thread->arg);
 }
 
+static bool fenced; /* written before the runtime has threads */
+
+void gort__os_thread_fence_signal_stacks(void) {
+    fenced = true;
+}
+
 static int start_on_mapping(struct os_thread *thread, int open_signal) {
     size_t guard = gort__os_page_size();
     gort__os_prefer_huge_pages(thread->mapping, thread->mapping_size, false);
@@ -30,6 +36,9 @@ static int start_on_mapping(struct os_thread *thread, int open_signal) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     size_t below = guard + OS_SIGNAL_STACK_SIZE;
+    if (fenced) {
+        gort__os_protect(thread->mapping + below, guard);
+    }
     pthread_attr_setstack(&attributes, thread->mapping + below, thread->mapping_size - below);
     sigset_t all;
     sigset_t before;

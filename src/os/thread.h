@@ -31,6 +31,8 @@ int gort__os_thread_start(struct os_thread *thread, void *(*fn)(void *arg), void
 void gort__os_thread_join(struct os_thread *thread);
 /* Returns false if the thread is still on its way out. */
 bool gort__os_thread_try_join(struct os_thread *thread);
+/* From now on, puts a guard between a new thread's signal stack and its own. */
+void gort__os_thread_fence_signal_stacks(void);
 /* OS_SIGNAL_STACK_SIZE bytes above a guard, which come with each thread. */
 void *gort__os_thread_signal_stack(const struct os_thread *thread);
 
