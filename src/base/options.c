@@ -219,6 +219,21 @@ static bool set_trace_path(struct text value) {
     return true;
 }
 
+static bool set_flight(struct text value) {
+    static char path[PATH_MAX];
+    uint64_t ns;
+    if (!gort__parse_duration(gort__text_split(&value, ','), &ns) || ns == 0 || ns > MAX_INTERVAL ||
+        value.length >= sizeof path)
+        return false;
+    value = gort__text_trim(value);
+    gort__options.flight_window = (int64_t)ns;
+    if (value.length > 0) {
+        gort__format(path, sizeof path, "%.*s", (int)value.length, value.start);
+        gort__options.flight_path = path;
+    }
+    return true;
+}
+
 /* Nothing is written unless the whole list makes sense, since a path may have had a comma in it. */
 static bool set_profile_paths(struct text list) {
     static const char *const kinds[] = {"", "cpu", "block", "mutex", "goroutine"};
@@ -252,6 +267,7 @@ static const struct setting variables[] = {
      "the name or number of SIGURG, SIGUSR1, SIGUSR2, SIGALRM, SIGPROF, SIGVTALRM, SIGIO, "
      "SIGWINCH, SIGPWR or a real-time signal such as SIGRTMIN+3"},
     {"GORT_TRACE", set_trace_path, "a path of under 4096 bytes"},
+    {"GORT_FLIGHT", set_flight, "a duration up to 3600s and perhaps a path, such as 5s,crash.json"},
     {"GORT_PROFILE", set_profile_paths,
      "KIND=PATH,KIND=PATH, where a kind is cpu, block, mutex or goroutine"},
     {"GORT_DEBUG", set_debug, "KEY=VALUE,KEY=VALUE"},

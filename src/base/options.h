@@ -19,7 +19,9 @@ struct options {
     size_t stack_size;            /* GORT_STACK_SIZE; not rounded to pages */
     int preempt_signal;           /* GORT_PREEMPT_SIGNAL */
     const char *trace_path;       /* GORT_TRACE, or NULL; a copy, which outlives any setenv */
-    const char *profile_paths[5]; /* GORT_PROFILE: likewise, by GORT_PROFILE_CPU and the rest */
+    int64_t flight_window;        /* GORT_FLIGHT, or 0 */
+    const char *flight_path;      /* the same, or NULL */
+    const char *profile_paths[5]; /* GORT_PROFILE, by kind */
 
     /* The keys of GORT_DEBUG. */
     bool async_preempt_off; /* asyncpreemptoff */

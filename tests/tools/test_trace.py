@@ -158,4 +158,40 @@ def test_tracing_restarts_while_goroutines_run() -> None:
     assert "exit" in endings(checked_events())
 
 
+def test_slices_have_their_labels() -> None:
+    run([*COMMAND, "labels"], GORT_TRACE=str(FILE))
+    labelled = [event["args"].get("labels") for event in having(slices(checked_events()),
+                                                                name="label_and_yield")]
+    assert labelled.count({'k"': "},�"}) >= 2 and labelled.count({'k"': "\n" * 1020}) >= 2
+    assert None in labelled
+
+
+def titles() -> List[str]:
+    return [event["name"] for event in slices(load()["traceEvents"])]
+
+
+def test_the_flight_recorder_keeps_its_window() -> None:
+    assert run([*COMMAND, "flight", str(FILE)], GORT_MAXPROCS="2") == ""
+    assert {"late", "spinner"} <= set(titles()) and "early" not in titles()
+    assert max(event["ts"] + event["dur"] for event in slices(checked_events())) <= 1000000.01
+    os.replace("beside.json", FILE)
+    assert {"spinner", "late", "after"} <= set(titles()) and "early" not in titles()
+
+
+def test_the_flight_recorder_keeps_what_fits_heavy() -> None:
+    run([*COMMAND, "long_flight", str(FILE)])
+    assert "late" in titles() and ("early" not in titles() or load()["otherData"]["dropped_events"])
+
+
+def test_the_flight_recorder_is_written_at_a_crash() -> None:
+    run([*COMMAND, "labels"], GORT_FLIGHT=f"10s,{FILE}")
+    assert not FILE.exists()
+    for how, status in ("panic", 2), ("abort", -6):
+        run([*COMMAND, "crash", how], status, GORT_FLIGHT=f" 600 s , {FILE}")
+        assert "late" in titles() and "end of trace" in endings(checked_events())
+        FILE.unlink()
+    contains(run([*COMMAND, "labels"], GORT_FLIGHT="1s,/no/such/file"), "GORT_FLIGHT", "No such")
+    contains(run([*COMMAND, "labels"], GORT_FLIGHT="soon"), "GORT_FLIGHT", "expected a duration")
+
+
 driver.main(globals())

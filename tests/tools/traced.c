@@ -183,7 +183,87 @@ static void restart_while_busy(void) {
     CHECK_EQ(test_descriptor_count(), descriptors);
 }
 
+/* ---- Labels and the flight recorder ---- */
+
+static void label_and_yield(void *value) {
+    CHECK_EQ(gort_set_label("k\"", value), 0);
+    gort_yield();
+    CHECK_EQ(gort_set_label("k\"", NULL), 0);
+    gort_yield();
+}
+
+static void labels(void) {
+    char widest[1021] = "";
+    memset(widest, '\n', sizeof widest - 1);
+    run_many(1, label_and_yield, "},\xff");
+    run_many(1, label_and_yield, widest);
+}
+
+static void run_named(const char *name, gort_fn fn, void *arg) {
+    CHECK_EQ(gort_go_with(&(gort_attr){.name = name}, fn, arg), 0);
+}
+
+static void run_once_named(const char *name) {
+    gort_chan *ch = int_chan(0);
+    run_named(name, send_one, ch);
+    recv_int(ch);
+    gort_chan_release(ch);
+}
+
+/* The spinner starts before the window, and has no event inside it. */
+static void flight(void) {
+    static atomic_bool flag;
+    CHECK_EQ(gort_flight_write(scenario_argument), -EINVAL);
+    CHECK_EQ(gort_flight_stop(), -EINVAL);
+    CHECK_EQ(gort_flight_start(0, NULL), -EINVAL);
+    CHECK_EQ(gort_flight_start(GORT_SECOND, "/no/such/file"), -ENOENT);
+    CHECK_EQ(gort_flight_start(GORT_SECOND, NULL), 0);
+    CHECK_EQ(gort_flight_start(GORT_SECOND, NULL), -EBUSY);
+    run_once_named("early");
+    CHECK_EQ(gort_flight_write(NULL), -EINVAL);
+    CHECK_EQ(gort_flight_write("/dev/full"), -ENOSPC);
+    CHECK_EQ(gort_trace_start("beside.json"), 0);
+    run_named("spinner", spin_until_set, &flag);
+    gort_sleep(1200 * GORT_MILLISECOND);
+    run_once_named("late");
+    CHECK_EQ(gort_flight_write(scenario_argument), 0);
+    atomic_store(&flag, true);
+    CHECK_EQ(gort_flight_stop(), 0);
+    run_once_named("after");
+    CHECK_EQ(gort_trace_stop(), 0);
+}
+
+/* Labels make each event large, so that the recorder's memory goes round more than once. */
+static void long_flight(void) {
+    char value[1000] = "";
+    memset(value, 'v', sizeof value - 1);
+    CHECK_EQ(gort_flight_start(AN_HOUR, NULL), 0);
+    run_once_named("early");
+    for (int i = 0; i < 200000; i++) {
+        CHECK_EQ(gort_set_label("k", value), 0);
+        if (i % 500 == 0) {
+            usleep(1000);
+        }
+    }
+    CHECK_EQ(gort_flight_write("/dev/null"), 0); /* which empties the rings */
+    run_once_named("late");
+    CHECK_EQ(gort_flight_write(scenario_argument), 0);
+}
+
+static void crash(void) {
+    run_once_named("late");
+    if (strcmp(scenario_argument, "panic") == 0) {
+        gort_panic("on purpose");
+    }
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    abort();
+}
+
 const struct scenario scenarios[] = {
+    SCENARIO(labels),
+    SCENARIO(flight),
+    SCENARIO(long_flight),
+    SCENARIO(crash),
     SCENARIO(everything),
     SCENARIO(steal),
     SCENARIO(exit_from_a_goroutine),

@@ -113,13 +113,24 @@ static void report_from(struct switch_frame *frame, void *arg) {
     }
 }
 
+void (*_Atomic gort__ending_observer)(bool is_done);
+
+static void tell_observer(bool is_done) {
+    void (*observer)(bool is_done) = atomic_load(&gort__ending_observer);
+    if (observer) {
+        observer(is_done);
+    }
+}
+
 void gort__ending_report(const struct ending *ending) {
     int self = gort__os_thread_id();
     int first = 0;
     if (atomic_compare_exchange_strong(&reporting_thread, &first, self)) {
         /* This thread is not to be preempted between the report and the end. */
         gort__os_signals_block(NULL);
+        tell_observer(false);
         gort__arch_capture(report_from, (void *)ending);
+        tell_observer(true);
         return;
     }
     while (first != self) { /* if it is self, the report itself has crashed */

@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
+#include "base/compiler.h"
+
 enum ending_kind {
     ENDING_CRASH,    /* a fault or an abort: memory may be corrupt */
     ENDING_SIGNAL,   /* some other signal, so the C library may be in the middle of a call */
@@ -23,6 +25,9 @@ struct ending {
     const ucontext_t *context; /* where the thread was; NULL means the caller */
     bool jumped_astray;        /* context is that of a call to where no code is */
 };
+
+/* If set, it is called as a report begins, and again when it is done. It must not wait for ever. */
+extern INTERNAL void (*_Atomic gort__ending_observer)(bool is_done);
 
 /* Writes the message and every goroutine to standard error. The caller then ends the process. If
  * another thread has got there first, this never returns. */

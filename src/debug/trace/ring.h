@@ -9,11 +9,13 @@
 #define GORT_DEBUG_TRACE_RING_H
 
 #include "sched/state/observe.h"
+#include "sync/labels.h"
 
 enum {
     TRACK_NO_P = MAX_PROCS, /* the other tracks are numbered as the Ps are */
     TRACK_COUNT,
     TRACE_NAME_SIZE = 128, /* a goroutine's name is cut to this, with its terminator */
+    TRACE_TEXT_SIZE = TRACE_NAME_SIZE + LABELS_LIMIT + 32,
 };
 
 struct trace_record {
@@ -22,7 +24,7 @@ struct trace_record {
     uint64_t detail; /* as in enum trace_event; for TRACE_RUN, the goroutine's function */
     uint8_t event;
     uint8_t reason;     /* for a TRACE_STOP to G_WAITING */
-    uint8_t name_slots; /* how many of the slots that follow hold the goroutine's name */
+    uint8_t text_slots; /* its text is as long as this many records, and follows it */
     bool after_gap;     /* events were dropped just before this one */
 };
 
@@ -31,16 +33,22 @@ extern INTERNAL struct note gort__trace_note;
 
 /* Forgets what earlier traces left behind, and begins to record. */
 void gort__trace_rings_open(void);
-/* Stops recording. Returns how many events were dropped. */
-uint64_t gort__trace_rings_close(void);
-/* Gives their memory back, once they are closed and drained. */
-void gort__trace_rings_discard(void);
+/* Stops recording, and gives their memory back. */
+void gort__trace_rings_close(void);
 /* When the runtime stops. */
 void gort__trace_rings_free(void);
+/* How many events have ever been dropped. */
+uint64_t gort__trace_rings_dropped(void);
 
-/* Removes the events up to a time that has passed, and visits them from the earliest. `name` is
- * empty unless the event is the TRACE_RUN of a goroutine that has one. */
-typedef void (*trace_visit_fn)(int track, const struct trace_record *record, const char *name);
-void gort__trace_rings_drain(int64_t until, trace_visit_fn visit);
+/* `text` is a name and then labels (labels.h), either of which may be empty. Only TRACE_RUN and
+ * TRACE_LABEL have them. */
+typedef void (*trace_visit_fn)(void *arg, int track, const struct trace_record *record,
+                               const char *text);
+#define TRACE_NO_TEXT "\0"
+
+/* Removes the events up to a time that has passed, and visits them from the earliest. */
+void gort__trace_rings_drain(int64_t until, trace_visit_fn visit, void *arg);
+/* No event tells of the goroutines that are running already. This makes one up for each. */
+void gort__trace_visit_running(int64_t time, trace_visit_fn visit, void *arg);
 
 #endif

@@ -5,11 +5,15 @@
 
 #include "debug/trace/ring.h"
 
-/* With the file open. Returns the time at which the trace starts, or -ENOMEM. */
-int64_t gort__timeline_begin(void);
-/* Events come in order of time. */
-void gort__timeline_add(int track, const struct trace_record *record, const char *name);
-/* Draws whatever is still going on as far as `now`, and frees the timeline. */
-void gort__timeline_end(int64_t now);
+struct timeline;
+
+/* Creates the file. Returns 0, having set *opened, or a negative errno. */
+int gort__timeline_open(struct timeline **opened, const char *path, int64_t start);
+/* A trace_visit_fn, whose `arg` is the timeline. Events come in order of time. */
+void gort__timeline_add(void *arg, int track, const struct trace_record *record, const char *text);
+/* Both return 0 or the first error in writing, after which nothing more was written. Closing draws
+ * whatever is still going on as far as `now`, and frees the timeline. */
+int gort__timeline_flush(struct timeline *timeline);
+int gort__timeline_close(struct timeline *timeline, int64_t now, uint64_t dropped);
 
 #endif

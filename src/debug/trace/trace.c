@@ -1,125 +1,9 @@
-/* trace.c: starting and stopping the execution trace.
- *
- *     the Ps  ->  ring.c  ->  the writer  ->  timeline.c  ->  file.c
- *
- * The writer is a thread of its own, so a slow disk or a held libc lock delays nobody else. Between
- * its start and its end, it alone touches the timeline and the file. */
-#include <string.h>
-
-#include "base/race.h"
-#include "debug/trace/file.h"
-#include "debug/trace/timeline.h"
+/* trace.c: the ways to ask for an execution trace, or for the flight recorder. */
+#include "debug/trace/ring.h"
+#include "debug/trace/writer.h"
 #include "debug/unwind/symbols.h"
-#include "os/call.h"
 #include "sched/goroutine/enter.h"
 #include "sched/state/service.h"
-
-/* This much may be missing from the file of a process that was killed. */
-#define WRITE_EVERY (20 * MILLISECOND)
-
-/* Held outside the runtime while a trace starts or stops, which may block. */
-static pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
-
-static struct {
-    _Atomic pid_t process; /* that is being traced, or 0. A child of fork sees its parent's */
-    _Atomic bool stopping;
-    struct os_thread writer;
-    int result; /* the writer's */
-} trace;
-
-/* Ends the recording and the file. */
-static int complete(void) {
-    uint64_t dropped = gort__trace_rings_close();
-    int64_t now = gort__os_now();
-    gort__trace_rings_drain(now, gort__timeline_add);
-    gort__trace_rings_discard();
-    gort__timeline_end(now);
-    return gort__trace_file_close(dropped);
-}
-
-static void *write_trace(void *arg) {
-    (void)arg;
-    gort__os_thread_name("gort-trace");
-    while (gort__trace_file_flush() == 0 && !atomic_load(&trace.stopping)) {
-        gort__note_sleep(&gort__trace_note, gort__os_now() + WRITE_EVERY);
-        gort__trace_rings_drain(gort__os_now(), gort__timeline_add);
-    }
-    trace.result = complete();
-    if (trace.result != 0) {
-        gort__warn("the execution trace is incomplete: %s", strerror(-trace.result));
-    }
-    /* As the thread ends, so that the count is right whenever anybody joins it. */
-    atomic_fetch_sub(&gort__sched.thread_count, 1);
-    return NULL;
-}
-
-/* No event tells of the goroutines that are running already. This races with them, and if it reads
- * one just as it stops, the P's next event puts that right. */
-static void add_running_goroutines(int64_t start) {
-    gort__race_ignore_begin();
-    FOR_EACH_P(p) {
-        const struct m *m = load_acquire(&p->m);
-        const struct g *g = m && load_relaxed(&m->p) == p ? load_acquire(&m->g) : NULL;
-        if (g && g != &m->g0) {
-            struct trace_record record = {.time = start,
-                                          .id = g->origin.id,
-                                          .detail = (uintptr_t)g->origin.fn,
-                                          .event = TRACE_RUN};
-            gort__timeline_add(p->id, &record, "");
-        }
-    }
-    gort__race_ignore_end();
-}
-
-static int start_locked(const char *path) {
-    if (atomic_load(&trace.process) != 0) {
-        return -EBUSY;
-    }
-    int result = gort__trace_file_open(path);
-    if (result != 0) {
-        return result;
-    }
-    int64_t start = gort__timeline_begin();
-    if (start < 0) {
-        gort__trace_file_close(0);
-        return -ENOMEM;
-    }
-    gort__trace_rings_open();
-    add_running_goroutines(start);
-
-    atomic_store(&trace.stopping, false);
-    /* A goroutine must remain stoppable here: it may wait for a lock that a stopped one holds. */
-    result = gort__os_thread_start(&trace.writer, write_trace, NULL,
-                                   gort__current_m() ? gort__options.preempt_signal : 0);
-    if (result != 0) {
-        complete();
-        return result;
-    }
-    atomic_fetch_add(&gort__sched.thread_count, 1);
-    atomic_store(&trace.process, getpid());
-    return 0;
-}
-
-static int start(const char *path) {
-    pthread_mutex_lock(&control);
-    int result = start_locked(path);
-    pthread_mutex_unlock(&control);
-    return result;
-}
-
-static int stop(void) {
-    int result = -EINVAL;
-    pthread_mutex_lock(&control);
-    if (atomic_load(&trace.process) != 0) {
-        atomic_store(&trace.stopping, true);
-        gort__note_wake(&gort__trace_note);
-        gort__os_thread_join(&trace.writer);
-        result = trace.result;
-        atomic_store(&trace.process, 0);
-    }
-    pthread_mutex_unlock(&control);
-    return result;
-}
 
 /* The first look-up reads the debug information. In the writer, that would overflow the rings. */
 static void load_symbols(void *arg) {
@@ -127,39 +11,64 @@ static void load_symbols(void *arg) {
     gort__symbol_name((uintptr_t)arg, name, sizeof name);
 }
 
-int gort_trace_start(const char *path) {
+static int ask(struct order order, bool is_valid) {
     gort__leave(gort__enter_parking());
-    gort_grow_stack(SYMBOLS_STACK_ROOM, load_symbols, NULL);
-    return path ? start(path) : -EINVAL;
+    if (order.what == START_TRACE || order.what == WRITE_FLIGHT) {
+        gort_grow_stack(SYMBOLS_STACK_ROOM, load_symbols, NULL);
+    }
+    return is_valid ? gort__writer_order(order) : -EINVAL;
+}
+
+int gort_trace_start(const char *path) {
+    return ask((struct order){START_TRACE, path, 0}, path != NULL);
 }
 
 int gort_trace_stop(void) {
-    gort__leave(gort__enter_parking());
-    return stop();
+    return ask((struct order){.what = STOP_TRACE}, true);
+}
+
+int gort_flight_start(gort_duration window, const char *crash_path) {
+    return ask((struct order){START_FLIGHT, crash_path, window}, window > 0);
+}
+
+int gort_flight_write(const char *path) {
+    return ask((struct order){WRITE_FLIGHT, path, 0}, path != NULL);
+}
+
+int gort_flight_stop(void) {
+    return ask((struct order){.what = STOP_FLIGHT}, true);
 }
 
 /* A destructor rather than an exit handler, so that the trace covers the program's own. */
-__attribute__((destructor)) static void stop_at_exit(void) {
-    if (atomic_load(&trace.process) == getpid()) {
-        stop();
+__attribute__((destructor)) static void stop_both(void) {
+    if (gort__writer_is_alive()) {
+        gort__writer_order((struct order){.what = STOP_TRACE});
+        gort__writer_order((struct order){.what = STOP_FLIGHT});
+    }
+}
+
+static void order_or_warn(struct order order, const char *what) {
+    int result = gort__writer_order(order);
+    if (result != 0) {
+        gort__warn("cannot write the %s asks for to %s: %s", what,
+                   order.path ? order.path : "memory", strerror(-result));
     }
 }
 
 static void start_service(void) {
-    const char *path = gort__options.trace_path;
-    if (!path) {
-        return;
+    const struct options *options = &gort__options;
+    if (options->trace_path) {
+        load_symbols(NULL);
+        order_or_warn((struct order){START_TRACE, options->trace_path, 0}, "trace that GORT_TRACE");
     }
-    load_symbols(NULL);
-    int result = start(path);
-    if (result != 0) {
-        gort__warn("cannot write the trace that GORT_TRACE asks for to %s: %s", path,
-                   strerror(-result));
+    if (options->flight_window > 0) {
+        order_or_warn((struct order){START_FLIGHT, options->flight_path, options->flight_window},
+                      "recording that GORT_FLIGHT");
     }
 }
 
 static void stop_service(void) {
-    stop();
+    stop_both();
     gort__trace_rings_free();
 }
 
