@@ -4,6 +4,9 @@
  * and does the sending. It lives exactly while there are subscriptions, and being parked on a
  * descriptor it also tells the deadlock detector that something may yet happen.
  *
+ * A signal that the process blocks, as it may from its launch, reaches no handler. The masks stay
+ * as they are, and the relay takes it from among those pending.
+ *
  * The public calls do not park, so the lock is a pthread mutex. It is never held across a park. */
 #include <pthread.h>
 #include <stdlib.h>
@@ -11,8 +14,12 @@
 #include "base/options.h"
 #include "io/descriptor.h"
 #include "os/io.h"
+#include "os/pending.h"
 #include "os/signal.h"
 #include "sync/chan.h"
+
+/* Between looks for a blocked signal, while no descriptor can be had to wait for it. */
+#define LOOK_INTERVAL (50 * MILLISECOND)
 
 struct subscription {
     gort_chan *ch; /* one reference */
@@ -70,17 +77,55 @@ static void send_arrivals_locked(void) {
     }
 }
 
+/* Counts the pending ones among those that are subscribed to and blocked. Returns whether any is
+ * blocked. The threads that run goroutines all begin with the same mask, so this one will do. */
+static bool take_blocked_locked(sigset_t *blocked) {
+    bool any = false;
+    sigemptyset(blocked);
+    for (struct subscription *s = subscriptions; s; s = s->next) {
+        if (gort__os_signal_is_blocked(s->signo)) {
+            sigaddset(blocked, s->signo);
+            any = true;
+        }
+    }
+    for (int signo; any && (signo = gort__os_pending_take(blocked));) {
+        atomic_fetch_add(&arrivals[signo], 1);
+    }
+    return any;
+}
+
+static void await_bell_or_blocked(gort_fd own_bell, const sigset_t *blocked) {
+    int pending = gort__os_pending_open(blocked);
+    struct pollfd both[] = {{gort_fd_os(own_bell), POLLIN, 0}, {pending, POLLIN, 0}};
+    if (pending < 0 || gort_poll(both, COUNT_OF(both), GORT_FOREVER) < 0) {
+        gort_sleep(LOOK_INTERVAL);
+    }
+    if (pending >= 0) {
+        gort__os_fd_close(pending);
+    }
+}
+
 static void relay(void *arg) {
     gort_fd own_bell = (gort_fd)(intptr_t)arg;
-    for (bool wanted = true; wanted;) {
+    for (;;) {
+        sigset_t blocked;
+        pthread_mutex_lock(&lock);
+        bool wanted = bell == own_bell;
+        bool any_blocked = wanted && take_blocked_locked(&blocked);
+        send_arrivals_locked();
+        pthread_mutex_unlock(&lock);
+        if (!wanted) {
+            break;
+        }
+        if (any_blocked) {
+            await_bell_or_blocked(own_bell, &blocked);
+        }
         uint64_t rings;
-        if (gort_read(own_bell, &rings, sizeof rings, GORT_FOREVER) < 0) {
+        ssize_t result =
+            gort_read(own_bell, &rings, sizeof rings, any_blocked ? GORT_NO_WAIT : GORT_FOREVER);
+        if (result < 0 && result != -EAGAIN) {
             gort__fatal("the program has closed the descriptor through which signals arrive");
         }
-        pthread_mutex_lock(&lock);
-        send_arrivals_locked();
-        wanted = bell == own_bell;
-        pthread_mutex_unlock(&lock);
     }
     gort_close(own_bell);
 }
@@ -165,6 +210,8 @@ static void begin_change(void) {
 static void end_change(void) {
     if (bell && !subscriptions) {
         stop_relay_locked();
+    } else if (bell) {
+        gort__os_counter_add(atomic_load(&bell_os_fd)); /* it may wait for the wrong signals */
     }
     pthread_mutex_unlock(&lock);
 }

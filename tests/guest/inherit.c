@@ -174,6 +174,54 @@ TEST_PLAIN(a_signal_that_the_first_thread_waits_for_stays_blocked, "procs=2") {
     check_workers();
 }
 
+static bool is_pending(int signo) {
+    sigset_t pending;
+    CHECK_EQ(sigpending(&pending), 0);
+    return sigismember(&pending, signo);
+}
+
+static void check_arrives(gort_chan *ch, int signo) {
+    CHECK_EQ(kill(getpid(), signo), 0);
+    CHECK_EQ(recv_int(ch), signo);
+}
+
+TEST_PLAIN(a_signal_that_was_blocked_at_launch_arrives_while_subscribed) {
+    block(SIGTERM);
+    block(SIGHUP);
+    read_traits(&process);
+    CHECK_EQ(kill(getpid(), SIGHUP), 0);
+    gort_chan *first = int_chan(1);
+    gort_chan *second = int_chan(1);
+    CHECK_EQ(gort_signal_notify(first, SIGUSR1), 0);
+    check_arrives(first, SIGUSR1);
+    CHECK_EQ(gort_signal_notify(first, SIGTERM), 0);
+    for (int i = 0; i < 20; i++) {
+        check_arrives(first, i % 4 ? SIGTERM : SIGUSR1);
+    }
+    CHECK_EQ(gort_signal_notify(second, SIGHUP), 0);
+    CHECK_EQ(recv_int(second), SIGHUP);
+    check_workers();
+
+    CHECK_EQ(gort_signal_stop(first), 0);
+    CHECK_EQ(kill(getpid(), SIGTERM), 0);
+    check_arrives(second, SIGHUP);
+    CHECK(is_pending(SIGTERM));
+    CHECK_EQ(gort_signal_stop(second), 0);
+    gort_chan_release(first);
+    gort_chan_release(second);
+    CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
+}
+
+TEST_PLAIN(it_arrives_even_with_no_descriptor_free, "procs=1") {
+    block(SIGTERM);
+    gort_chan *ch = int_chan(1);
+    CHECK_EQ(gort_signal_notify(ch, SIGUSR1), 0);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3}), 0);
+    CHECK_EQ(gort_signal_notify(ch, SIGTERM), 0);
+    check_arrives(ch, SIGTERM);
+    check_arrives(ch, SIGTERM);
+}
+
 enum { PARENTS = 6 };
 
 static atomic_int parent_count;
