@@ -3,8 +3,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "os/call.h"
+#include "base/backlog.h"
 
 enum { LINE_SIZE = 1024 };
 
@@ -89,7 +90,7 @@ static void write_line(const char *prefix, const char *format, va_list arguments
     size_t length = gort__format(line, sizeof line, "%s", prefix);
     length += gort__vformat(line + length, sizeof line - length, format, arguments);
     line[length++] = '\n';
-    GORT_OS_SYSCALL(SYS_write, STDERR_FILENO, line, length);
+    gort__backlog_write(line, length);
 }
 
 void gort__warn(const char *format, ...) {
@@ -104,11 +105,13 @@ void gort__fatal(const char *format, ...) {
     va_start(arguments, format);
     write_line("fatal error: ", format, arguments);
     va_end(arguments);
+    gort__backlog_finish();
     _exit(2);
 }
 
 void gort__bug(const char *what, const char *file, int line) {
     gort__warn("internal error, which is a bug in gort or corrupted memory: %s (%s:%d)", what, file,
                line);
+    gort__backlog_finish();
     abort();
 }

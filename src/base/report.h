@@ -1,4 +1,4 @@
-/* report.h: messages for people. Nothing here allocates or locks, so all of it is safe anywhere.
+/* report.h: messages for people. All of it is safe anywhere, and a warning never waits.
  *
  * The formats understood are %s %.*s %c %d %u %x %p and %%, with l or z before d, u or x. */
 #ifndef GORT_BASE_REPORT_H

@@ -8,8 +8,6 @@
  * enough to include that one, and so only once. */
 #include "debug/dump/lockcycles.h"
 
-#include <unistd.h>
-
 #include "base/observers.h"
 #include "base/options.h"
 #include "debug/dump/listing.h"
@@ -80,7 +78,7 @@ static void report_if_new(const struct graph *graph, const struct node *first,
     if (closed <= searched_until) {
         return;
     }
-    struct output out = {.fd = STDERR_FILENO, .shield = shield};
+    struct output out = {.shield = shield, .never_waits = true};
     struct snapshot snapshot;
     gort__snapshot_open(&snapshot, shield);
     gort__print(&out, "gort: lock cycle: goroutine %lu", first->id);

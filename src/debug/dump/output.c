@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/backlog.h"
 #include "base/utf8.h"
 #include "os/clock.h"
 #include "os/io.h"
@@ -28,8 +29,10 @@ static void write_buffer(void *arg) {
 }
 
 int gort__print_flush(struct output *out) {
-    if (out->error == 0 &&
-        gort__shield_await(out->shield, write_buffer, out, READER_PATIENCE) != STEP_DONE) {
+    if (out->never_waits) {
+        gort__backlog_write(out->buffer, out->length);
+    } else if (out->error == 0 &&
+               gort__shield_await(out->shield, write_buffer, out, READER_PATIENCE) != STEP_DONE) {
         out->error = -ETIMEDOUT;
     }
     out->length = 0;

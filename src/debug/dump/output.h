@@ -9,6 +9,7 @@
 struct output {
     int fd;
     struct shield *shield;
+    bool never_waits; /* for the monitor, in place of `fd`: standard error, by backlog.h */
     int error;
     size_t length;
     char buffer[4096];

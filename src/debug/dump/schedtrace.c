@@ -1,7 +1,6 @@
 #include "debug/dump/schedtrace.h"
 
-#include <unistd.h>
-
+#include "base/backlog.h"
 #include "base/options.h"
 #include "debug/dump/output.h"
 #include "debug/dump/snapshot.h"
@@ -114,6 +113,17 @@ static void print_details(struct output *out) {
     }
 }
 
+static void print_state(int64_t now) {
+    struct output out = {.never_waits = true};
+    print_summary(&out, now);
+    if (gort__options.sched_detail) {
+        print_details(&out);
+    } else {
+        print_lists(&out);
+    }
+    gort__print_flush(&out);
+}
+
 void gort__schedtrace_start(void) {
     started = due = gort__options.schedtrace_ms ? gort__os_now() : NEVER;
 }
@@ -122,14 +132,9 @@ int64_t gort__schedtrace_tick(int64_t now) {
     if (now < due) {
         return due;
     }
-    struct output out = {.fd = STDERR_FILENO};
-    print_summary(&out, now);
-    if (gort__options.sched_detail) {
-        print_details(&out);
-    } else {
-        print_lists(&out);
+    if (gort__backlog_drain()) { /* a line that could not be written now would soon be stale */
+        print_state(now);
     }
-    gort__print_flush(&out);
     due = gort__os_now() + gort__options.schedtrace_ms * MILLISECOND;
     return due;
 }

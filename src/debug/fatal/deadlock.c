@@ -102,7 +102,7 @@ static void report_to_host(const char *message) {
     gort__snapshot_open(&snapshot, &shield);
     gort__snapshot_add_all(&snapshot, NULL);
     gort__snapshot_add_guests(&snapshot);
-    struct output out = {.fd = STDERR_FILENO, .shield = &shield};
+    struct output out = {.shield = &shield, .never_waits = true};
     gort__print(&out, "%s\n", message);
     gort__listing_print(&out, &snapshot, LISTING_MAY_ALLOCATE);
     gort__snapshot_close(&snapshot);
