@@ -33,9 +33,36 @@ check_c_source_compiles("
   GORT_HAVE_LIBBACKTRACE)
 cmake_pop_check_state()
 
+# The core takes a private copy, whose mappings src/debug/unwind/tables.c can then give back. Every
+# library that is made of the core's sources needs the object, which is GORT_PRIVATE_OBJECTS.
+execute_process(COMMAND "${CMAKE_C_COMPILER}" -print-file-name=libbacktrace.a
+  OUTPUT_VARIABLE gort_backtrace_archive OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(NOT IS_ABSOLUTE "${gort_backtrace_archive}")
+  set(GORT_HAVE_LIBBACKTRACE OFF)
+endif()
+
+function(gort_copy_libbacktrace object)
+  foreach(name backtrace_create_state backtrace_pcinfo backtrace_syminfo)
+    list(APPEND wanted -u ${name})
+    list(APPEND kept --keep-global-symbol=${name})
+    list(APPEND renamed --redefine-sym ${name}=gort__${name})
+  endforeach()
+  list(APPEND renamed --redefine-sym mmap=gort__tables_map --redefine-sym munmap=gort__tables_unmap)
+  execute_process(COMMAND_ERROR_IS_FATAL ANY
+    COMMAND "${CMAKE_LINKER}" -r ${wanted} "${gort_backtrace_archive}" -o "${object}.new")
+  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "${CMAKE_OBJCOPY}" ${kept} "${object}.new")
+  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "${CMAKE_OBJCOPY}" ${renamed} "${object}.new")
+  file(COPY_FILE "${object}.new" "${object}" ONLY_IF_DIFFERENT)
+endfunction()
+
 if(GORT_HAVE_LIBBACKTRACE)
-  gort_core_uses(DEFINITIONS "GORT_BACKTRACE_HEADER=\"${gort_backtrace_header}\""
-    LIBRARIES backtrace)
+  set(GORT_PRIVATE_OBJECTS "${gort_BINARY_DIR}/libbacktrace.o")
+  gort_copy_libbacktrace("${GORT_PRIVATE_OBJECTS}")
+  gort_core_uses(DEFINITIONS "GORT_BACKTRACE_HEADER=\"${gort_backtrace_header}\"")
+  target_sources(gort_static PRIVATE "${GORT_PRIVATE_OBJECTS}")
+  if(GORT_SHARED)
+    target_sources(gort PRIVATE "${GORT_PRIVATE_OBJECTS}")
+  endif()
 else()
   gort_missing(libbacktrace "files, lines and static functions in backtraces")
 endif()

@@ -1,12 +1,19 @@
 /* service.c: what the scheduler drives in this layer, apart from the tracer. */
 #include "sched/state/service.h"
 
+#include "base/backlog.h"
 #include "base/race.h"
 #include "debug/dump/lockcycles.h"
 #include "debug/dump/schedtrace.h"
 #include "debug/fatal/crash.h"
 #include "debug/fatal/deadlock.h"
 #include "debug/unwind/shield.h"
+#include "debug/unwind/tables.h"
+
+/* Between tries at a standard error that is full. */
+#define BACKLOG_INTERVAL (50 * MILLISECOND)
+
+static int64_t drain_at;
 
 static void start(void) {
     gort__crash_start();
@@ -19,6 +26,15 @@ static void stop(void) {
     gort__lockcycles_stop();
     gort__crash_stop();
     gort__shield_stop();
+    gort__tables_forget();
+    gort__backlog_finish();
+}
+
+static int64_t drain_backlog(int64_t now) {
+    if (now >= drain_at) {
+        drain_at = gort__backlog_drain() ? 0 : now + BACKLOG_INTERVAL;
+    }
+    return drain_at == 0 ? NEVER : drain_at;
 }
 
 static int64_t tick(struct g *self, int64_t now, bool idle) {
@@ -30,7 +46,8 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
     int64_t next = gort__schedtrace_tick(now);
     next = gort__earlier(next, gort__lockcycles_tick(now));
     gort__race_ignore_end();
-    return idle ? gort__earlier(next, gort__deadlock_tick(now)) : next;
+    next = idle ? gort__earlier(next, gort__deadlock_tick(now)) : next;
+    return gort__earlier(next, drain_backlog(now));
 }
 
 const struct service gort__debug_service = {.start = start, .stop = stop, .tick = tick};

@@ -2,6 +2,7 @@ gort_add_tests(stop SOURCES stop.c workload.c)
 gort_add_tests(process SOURCES process.c workload.c)
 gort_add_tests(inherit SOURCES inherit.c OPTIONS native)
 gort_add_tests(container SOURCES container.c OPTIONS native procs=1 unset=GORT_MAXPROCS)
+gort_add_tests(stderr SOURCES stderr.c OPTIONS native procs=1)
 gort_add_tests(pending SOURCES pending.c OPTIONS native)
 
 # These count mappings, so glibc must not keep thread stacks and arenas for later.
@@ -30,6 +31,8 @@ if(GORT_TESTS_DYNAMIC)
     target_compile_definitions(copies_test PRIVATE "${name}_PATH=\"$<TARGET_FILE:copy_${name}>\"")
     add_dependencies(copies_test copy_${name})
   endforeach()
+  target_compile_definitions(unload_test PRIVATE "FIRST_PATH=\"$<TARGET_FILE:copy_FIRST>\"")
+  add_dependencies(unload_test copy_FIRST)
 endif()
 
 if(CMAKE_CXX_COMPILER)

@@ -8,12 +8,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static const char *work = "workload_run_and_stop";
+
 static void *load_and_work(void) {
     void *plugin = dlopen(PLUGIN_PATH, RTLD_NOW);
     if (plugin == NULL) {
         FAIL("%s", dlerror());
     }
-    void (*run_and_stop)(void) = (void (*)(void))dlsym(plugin, "workload_run_and_stop");
+    void (*run_and_stop)(void) = (void (*)(void))dlsym(plugin, work);
     CHECK(run_and_stop != NULL);
     run_and_stop();
     return plugin;
@@ -71,6 +73,24 @@ static void check_cycles_leave_nothing(int cycles) {
 
 TEST_PLAIN(a_few_cycles_leave_nothing_behind) {
     check_cycles_leave_nothing(3);
+}
+
+/* The tables of names were once left behind, at 17 MiB for each load. */
+TEST_PLAIN(nor_do_cycles_that_take_a_dump, "procs=2") {
+    work = "workload_dump_and_stop";
+    check_cycles_leave_nothing(3);
+}
+
+/* And again for each dump that followed the loading of any library. */
+TEST_PLAIN(new_tables_of_names_replace_the_old, "procs=1") {
+    void (*dump)(void) = (void (*)(void))dlsym(load_and_work(), "workload_dump");
+    dump();
+    int64_t address_space = test_address_space_bytes();
+    for (int i = 0; i < 3; i++) {
+        CHECK_EQ(dlclose(dlopen(FIRST_PATH, RTLD_NOW)), 0);
+        dump();
+    }
+    CHECK_LE(test_address_space_bytes(), address_space + (1 << 20));
 }
 
 TEST_PLAIN(a_hundred_cycles_leave_nothing_behind, "heavy", "timeout=200") {

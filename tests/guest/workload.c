@@ -3,6 +3,7 @@
 #include "bodies.h"
 #include "go.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -67,6 +68,19 @@ void workload_finish(void) {
 
 void workload_run_and_stop(void) {
     workload_start();
+    workload_finish();
+    CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
+}
+
+void workload_dump(void) {
+    int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    CHECK_EQ(gort_dump(fd), 0);
+    CHECK_EQ(close(fd), 0);
+}
+
+void workload_dump_and_stop(void) {
+    workload_start();
+    workload_dump();
     workload_finish();
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
 }

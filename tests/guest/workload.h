@@ -8,5 +8,8 @@ void workload_start(void);
 void workload_finish(void);
 /* Both of those, and then gort_runtime_stop. */
 void workload_run_and_stop(void);
+/* Takes a dump, which reads the debug information. */
+void workload_dump(void);
+void workload_dump_and_stop(void);
 
 #endif

@@ -224,5 +224,6 @@ int gort__listing_print(struct output *out, struct snapshot *snapshot, unsigned 
     if (snapshot->omitted > 0) {
         gort__print(out, "\n...%lu more left out for lack of memory...\n", snapshot->omitted);
     }
+    gort__symbols_close(&listing.symbols);
     return gort__print_flush(out);
 }

@@ -345,6 +345,7 @@ int gort__pprof_write(int fd, const struct profile_kind *kind, int64_t duration)
         write_mapping(&writer, i);
     }
     gort__tally_each(kind->tally, write_sample, &writer);
+    gort__symbols_close(&writer.symbols);
     free(writer.codes);
     tdestroy(writer.strings.root, free);
     tdestroy(writer.functions.root, free);

@@ -5,9 +5,17 @@
 #include <string.h>
 
 #include "base/report.h"
+#include "debug/unwind/tables.h"
 
 #ifdef GORT_BACKTRACE_HEADER
+#define backtrace_create_state gort__backtrace_create_state
+#define backtrace_pcinfo gort__backtrace_pcinfo
+#define backtrace_syminfo gort__backtrace_syminfo
+#include <stdint.h>
+#include <stdio.h>
+#pragma GCC visibility push(hidden)
 #include GORT_BACKTRACE_HEADER
+#pragma GCC visibility pop
 #endif
 
 /* Present in a program that uses C++. */
@@ -25,27 +33,21 @@ static bool starts_with(const char *text, const char *prefix) {
 
 #ifdef GORT_BACKTRACE_HEADER
 
-/* The tables cover the libraries of one generation of the loader. Reports that race to replace them
- * each make a good set, so nothing orders the two stores. */
-static _Atomic(struct backtrace_state *) shared_tables;
-static _Atomic uint64_t shared_generation;
-
 static void on_error(void *arg, const char *message, int error) {
     (void)arg;
     (void)message;
     if (error == EMFILE || error == ENFILE || error == ENOMEM) {
-        atomic_store(&shared_generation, 0); /* the next report may have better luck */
+        gort__tables_forget(); /* the next report may have better luck */
     }
+}
+
+static void *create_state(void) {
+    return backtrace_create_state(NULL, true, on_error, NULL);
 }
 
 static void open_tables(void *arg) {
     struct symbols *symbols = arg;
-    uint64_t generation = gort__os_loader_generation();
-    if (atomic_load(&shared_generation) != generation) {
-        atomic_store(&shared_tables, backtrace_create_state(NULL, true, on_error, NULL));
-        atomic_store(&shared_generation, generation);
-    }
-    symbols->tables = atomic_load(&shared_tables);
+    symbols->tables = gort__tables_get(gort__os_loader_generation(), create_state);
 }
 
 static int on_place(void *arg, uintptr_t pc, const char *file, int line, const char *function) {
@@ -72,7 +74,7 @@ static void on_symbol(void *arg, uintptr_t pc, const char *name, uintptr_t start
 static void ask_tables(void *arg) {
     const struct query *query = arg;
     struct symbol *symbol = query->symbol;
-    struct backtrace_state *tables = query->symbols->tables;
+    struct backtrace_state *tables = gort__tables_use(query->symbols->tables);
     backtrace_pcinfo(tables, symbol->pc, on_place, on_error, symbol);
     symbol->place_count += symbol->place_count == 0;
     backtrace_syminfo(tables, symbol->pc, on_symbol, on_error, symbol);
@@ -148,6 +150,12 @@ void gort__symbols_open(struct symbols *symbols, struct shield *shield, bool may
     locate_runtime(symbols);
 }
 
+void gort__symbols_close(struct symbols *symbols) {
+    if (symbols->tables) {
+        gort__tables_put(symbols->tables);
+    }
+}
+
 struct demangling {
     const char *name;
     char *buffer;
@@ -185,4 +193,5 @@ void gort__symbol_name(uintptr_t address, char *buffer, size_t size) {
     } else if (gort__symbols_demangle(&symbols, function, buffer, size) != buffer) {
         gort__format(buffer, size, "%s", function);
     }
+    gort__symbols_close(&symbols);
 }

@@ -1,7 +1,7 @@
 /* symbols.h: the function, file and line of an address.
  *
  * libbacktrace, where the compiler has it, reads the debug information and the symbol table. It
- * maps its memory rather than calling malloc, and never gives it back. Without it, the loader knows
+ * maps its memory rather than calling malloc (tables.h). Without it, the loader knows
  * the names of exported functions. */
 #ifndef GORT_DEBUG_UNWIND_SYMBOLS_H
 #define GORT_DEBUG_UNWIND_SYMBOLS_H
@@ -33,7 +33,7 @@ struct symbol {
 struct symbols {
     struct shield *shield;
     bool tables_usable, loader_usable, demangler_usable;
-    struct backtrace_state *tables;
+    struct tables *tables;
     const char *runtime_sources; /* the directory, as the tables spell it, or NULL */
     size_t runtime_sources_length;
     uintptr_t runtime_base; /* if the runtime is a library of its own */
@@ -41,6 +41,8 @@ struct symbols {
 
 /* C++ names are demangled only if `may_allocate`. */
 void gort__symbols_open(struct symbols *symbols, struct shield *shield, bool may_allocate);
+/* The names that were found go with this. */
+void gort__symbols_close(struct symbols *symbols);
 void gort__symbols_find(struct symbols *symbols, uintptr_t pc, struct symbol *symbol);
 /* Returns `function`, or its demangled form in `buffer`. */
 const char *gort__symbols_demangle(struct symbols *symbols, const char *function, char *buffer,
