@@ -1,12 +1,13 @@
 /* process.c: starting, signalling and waiting for a child process.
  *
- * The child leads a session, and so a process group, which is how a signal reaches all that it
- * started. In a mere group it would be stopped for ever by asking the terminal for a password.
+ * The child leads a session, which is how all that it started can be told from other
+ * processes. In a mere group it would be stopped for ever by asking the terminal for a password.
  *
  * Invariant: it is reaped only as its record is freed. Until then its id can name no other process
  * or group, so any goroutine may signal it or wait for it without a lock. */
 #include "toolkit/process.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
@@ -238,8 +239,26 @@ int gort_process_signal(gort_process *p, int signo) {
     return kill(-p->pid, signo) == 0 || (errno == ESRCH && kill(p->pid, signo) == 0) ? 0 : -errno;
 }
 
+/* Shells, build tools and timeout(1) put what they start in further groups. No system call signals
+ * a session, so its members are looked for. A whole group is killed at once, in case it is forking.
+ */
+static void signal_session(gort_process *p, int signo) {
+    DIR *all = gort_process_signal(p, signo) == -ECHILD ? NULL : opendir("/proc");
+    if (!all) {
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(all));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        pid_t group = pid > 1 && getsid(pid) == p->pid ? getpgid(pid) : -1;
+        if (group > 1 && group != p->pid) {
+            kill(signo == SIGKILL ? -group : pid, signo);
+        }
+    }
+    closedir(all);
+}
+
 gort_time gort__process_ask_to_end(gort_process *p) {
-    gort_process_signal(p, SIGTERM);
+    signal_session(p, SIGTERM);
     gort_process_signal(p, SIGCONT); /* one that is stopped could not act on it */
     return gort_after(p->grace);
 }
@@ -247,7 +266,7 @@ gort_time gort__process_ask_to_end(gort_process *p) {
 int gort__process_force_to_end(gort_process *p, int *status, gort_time end_of_grace) {
     gort_ctx *outer = gort_ctx_swap(NULL);
     gort_process_wait(p, NULL, end_of_grace);
-    gort_process_signal(p, SIGKILL);
+    signal_session(p, SIGKILL);
     int result = gort_process_wait(p, status, GORT_FOREVER);
     gort_ctx_swap(outer);
     return result;

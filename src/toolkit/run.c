@@ -142,7 +142,7 @@ static int supervise(struct run *run, int *status, gort_time deadline) {
     return error;
 }
 
-/* Takes what is still in the pipe, without waiting for a writer that has left the group. */
+/* Takes what is still in the pipe, without waiting for a writer that has left the session. */
 static char *finish(struct collector *c, size_t *size) {
     keep(c, GORT_NO_WAIT);
     char *data = c->data;

@@ -1,8 +1,8 @@
 /* Starting, signalling and waiting for a child process. */
 #include "children.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 static gort_process *start(gort_command command, gort_fd *in, gort_fd *out, gort_fd *err) {
     gort_process *p;
@@ -89,18 +89,32 @@ TEST(a_wait_that_fails_leaves_it_running) {
     check_waits(start((gort_command){.argv = ARGV("sleep", "100")}, NULL, NULL, NULL));
 }
 
-/* As before Linux 5.3. Here the reason is that no descriptor is free. */
+/* Makes this thread's kernel look older than 5.3. musl has no headers for the filter. */
+static void refuse_pidfd_open(void) {
+    enum { LOAD = 0x20, IF_EQUAL = 0x15, RETURN = 0x06, ERROR = 0x50000, ALLOW = 0x7fff0000 };
+    enum { SECCOMP_FILTER = 2 };
+    struct step {
+        uint16_t code;
+        uint8_t if_true, if_false;
+        uint32_t operand;
+    } steps[] = {{LOAD, 0, 0, 0},
+                 {IF_EQUAL, 0, 1, SYS_pidfd_open},
+                 {RETURN, 0, 0, ERROR | ENOSYS},
+                 {RETURN, 0, 0, ALLOW}};
+    struct {
+        uint16_t count;
+        struct step *steps;
+    } program = {COUNT_OF(steps), steps};
+    gort_lock_thread();
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_FILTER, &program)) {
+        test_skip("no seccomp filters");
+    }
+    CHECK_EQ(syscall(SYS_pidfd_open, getpid(), 0), -1);
+}
+
 TEST(waiting_works_without_a_pidfd, "native") {
-    close_pair(pipe_pair()); /* opens the runtime's own */
-    struct rlimit limit;
-    CHECK_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
-    CHECK_EQ(fcntl(STDIN_FILENO, F_SETFD, FD_CLOEXEC), 0); /* leaves the loader one to use */
-    int64_t descriptors = test_descriptor_count();
-    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, limit.rlim_max}), 0);
-    gort_process *p = start((gort_command){.argv = ARGV("sleep", "100")}, NULL, NULL, NULL);
-    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
-    CHECK_EQ(test_descriptor_count(), descriptors);
-    check_waits(p);
+    refuse_pidfd_open();
+    check_waits(start((gort_command){.argv = ARGV("sleep", "100")}, NULL, NULL, NULL));
 }
 
 TEST(a_signal_reaches_what_it_started) {

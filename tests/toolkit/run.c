@@ -205,6 +205,18 @@ TEST(what_outlives_the_program_is_ended_too) {
     gort_output_free(&output);
 }
 
+/* timeout(1) makes a process group of its own, as shells and build tools do. */
+TEST(what_has_made_another_group_is_ended_too) {
+    gort_output output =
+        cancel_script("timeout 100 sh -c 'echo $$; echo >$0; exec sleep 100' $0 & wait", AN_HOUR);
+    WAIT_UNTIL(!is_running(strtol(output.out, NULL, 10)));
+    gort_output_free(&output);
+    output = cancel_script(
+        "timeout 100 sh -c 'trap \"\" TERM; echo $$; echo >$0; exec sleep 100' $0 & wait", BRIEFLY);
+    WAIT_UNTIL(!is_running(strtol(output.out, NULL, 10)));
+    gort_output_free(&output);
+}
+
 TEST(a_program_that_has_closed_its_outputs_is_still_ended) {
     gort_output output = cancel_script("exec >&- 2>&-; echo >$0; exec sleep 100", AN_HOUR);
     check_killed(output.status, SIGTERM);

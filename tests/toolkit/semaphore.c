@@ -126,7 +126,7 @@ static void contend(void *unused) {
             CHECK_EQ(error, kind == 0 ? 0 : kind == 1 ? -EAGAIN : -ETIMEDOUT);
             continue;
         }
-        CHECK_LE(in_use += n, UNITS);
+        CHECK_LE(atomic_fetch_add(&in_use, n) + n, UNITS);
         int seen = n == UNITS ? ++guarded : guarded;
         gort_yield();
         CHECK_EQ(guarded, seen);
