@@ -46,7 +46,11 @@ static int wait_and_act(struct transfer *transfer) {
     const struct session *session = transfer->session;
     long timeout = -1;
     curl_multi_timeout(session->multi, &timeout);
-    bool has_timer = timeout >= 0 && timeout <= IDLE_MILLISECONDS;
+    if (timeout == 0) {
+        act(transfer, CURL_SOCKET_TIMEOUT, 0);
+        return 0;
+    }
+    bool has_timer = timeout > 0 && timeout <= IDLE_MILLISECONDS;
     gort_time wake = gort_after((has_timer ? timeout : IDLE_MILLISECONDS) * GORT_MILLISECOND);
 
     struct pollfd sockets[SESSION_SOCKETS]; /* acting changes the session's */

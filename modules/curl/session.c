@@ -3,19 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "table.h"
+
 /* Each keeps libcurl's wake-up descriptors open, and a few connections. */
-enum { MOST_IDLE = 100 };
+enum { MOST_IDLE = 100, DESCRIPTORS_EACH = 4 };
+
+static _Atomic long session_count;
 
 static struct {
     gort_mutex lock;
     size_t count;
     struct session *sessions[MOST_IDLE]; /* oldest first */
 } idle;
-
-/* When the kernel enlarges the table of descriptors, whoever wants a new one sleeps for several
- * milliseconds. In a burst of transfers each would then take a thread, so they park here instead.
- */
-static gort_mutex opening;
 
 static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *arg, void *unused) {
     (void)easy, (void)unused;
@@ -40,12 +39,12 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *arg, void 
 }
 
 static struct session *session_new(void) {
-    gort_mutex_lock(&opening);
+    gort__table_reserve(DESCRIPTORS_EACH * ++session_count);
     CURLM *multi = curl_multi_init();
-    gort_mutex_unlock(&opening);
     struct session *session = multi ? malloc(sizeof *session) : NULL;
     if (!session) {
         curl_multi_cleanup(multi);
+        session_count--;
         return NULL;
     }
     *session = (struct session){.multi = multi};
@@ -59,6 +58,7 @@ void gort__session_free(struct session *session) {
     curl_multi_cleanup(session->multi);
     gort_unlock_thread();
     free(session);
+    session_count--;
 }
 
 /* Only a hint: it is libcurl that decides whether a connection suits a transfer. */

@@ -41,10 +41,15 @@ static void begin(struct cancellable *scope, struct g *self) {
     scope->self = self;
     scope->was_private = self->private_stack;
     self->private_stack = false; /* others will reach the record */
-    gort_lock_thread();
-    /* Many programs block every signal in their threads. */
-    scope->was_masked = !self->m && mask_signal(SIG_UNBLOCK);
-    scope->call.thread_id = self->m ? load_relaxed(&self->m->thread_id) : gort__os_thread_id();
+    if (self->m) {
+        gort_lock_thread();
+        scope->was_masked = false;
+        scope->call.thread_id = load_relaxed(&self->m->thread_id);
+    } else {
+        /* Many programs block every signal in their threads. */
+        scope->was_masked = mask_signal(SIG_UNBLOCK);
+        scope->call.thread_id = gort__os_thread_id();
+    }
     atomic_init(&scope->call.aimed, false);
     gort__interruptible_set(&scope->call);
     tell_context(scope, gort__ctx_add_call_locked);
@@ -54,10 +59,11 @@ static void end(void *arg) {
     struct cancellable *scope = arg;
     tell_context(scope, gort__ctx_remove_call_locked);
     gort__interruptible_set(NULL);
-    if (scope->was_masked) {
+    if (scope->self->m) {
+        gort_unlock_thread();
+    } else if (scope->was_masked) {
         mask_signal(SIG_BLOCK);
     }
-    gort_unlock_thread();
     scope->self->private_stack = scope->was_private;
 }
 
