@@ -10,6 +10,7 @@ target_include_directories(bench-support PUBLIC c)
 target_link_libraries(bench-support PUBLIC bench-cli gort::gort)
 
 add_subdirectory(waiting)
+add_subdirectory(libraries)
 
 set(workloads
   c/chans.c c/inspect.c c/main.c c/mixed.c c/net.c c/sched.c c/system.c c/timers.c)
@@ -42,7 +43,7 @@ endif()
 add_custom_target(bench
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.py" --bin "${CMAKE_CURRENT_BINARY_DIR}"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
-add_dependencies(bench ${programs})
+add_dependencies(bench ${programs} ${library_programs})
 
 if(NOT (CMAKE_CROSSCOMPILING OR GORT_SANITIZE))
   add_test(NAME bench.workloads

@@ -10,7 +10,7 @@ import signal
 import sys
 from pathlib import Path
 
-from runner import chart, markdown, programs, sections, waiting
+from runner import chart, libraries, markdown, programs, sections, waiting
 from runner.measure import BenchError
 from runner.workloads import ALL_NAMES
 
@@ -21,6 +21,7 @@ SECTIONS = {
     "growth": sections.growth,
     "crowded": sections.crowded,
     "builds": sections.against_build,
+    "libraries": libraries.measure,
 }
 SECTION_NAMES = [*SECTIONS, "waiting"]
 
@@ -71,8 +72,8 @@ def parse_options() -> argparse.Namespace:
     add("--sections", type=section_names, default="go,peers,alone",
         help="any of go, peers, alone (stopping the world, dumps, idling, "
         "tracing), growth (a tenth, once and ten times the size), crowded "
-        "(64 Ps), builds (against another build) and waiting (mixed "
-        "programs); default %(default)s")
+        "(64 Ps), builds (against another build), libraries (cancelling their "
+        "calls, and gort-curl) and waiting (mixed programs); default %(default)s")
     add("--procs", type=counts, default="1,2", help="P counts (%(default)s)")
     add("--pairs", type=count, default=5,
         help="interleaved runs of each program (%(default)s)")

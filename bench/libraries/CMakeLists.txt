@@ -1,0 +1,21 @@
+# Cancelling calls in libraries, and gort-curl. runner/libraries.py runs it.
+find_package(CURL QUIET)
+find_package(PostgreSQL QUIET)
+find_package(OpenSSL 3 QUIET)
+find_library(HIREDIS_LIBRARY hiredis)
+if(NOT (TARGET gort::curl AND PostgreSQL_FOUND AND OpenSSL_FOUND AND HIREDIS_LIBRARY))
+  gort_missing("libcurl, libpq, OpenSSL and hiredis" "the benchmark of other libraries")
+  return()
+endif()
+add_executable(bench-libraries cancel.c fetch.c main.c)
+target_link_libraries(bench-libraries PRIVATE
+  bench-support gort::curl PostgreSQL::PostgreSQL OpenSSL::SSL ${HIREDIS_LIBRARY})
+set(library_programs bench-libraries PARENT_SCOPE)
+if(TARGET example-crawl)
+  add_dependencies(bench-libraries example-crawl)
+endif()
+
+if(NOT GORT_SANITIZE)
+  add_test(NAME bench.libraries COMMAND bench-libraries cancel 3)
+  set_tests_properties(bench.libraries PROPERTIES TIMEOUT 120)
+endif()
