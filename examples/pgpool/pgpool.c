@@ -5,7 +5,7 @@
  *
  * "blocking" calls plain PQexec. gort notices each blocked thread and gives its P to another, so
  * this costs a thread for every query in flight. "async" parks on libpq's socket instead, which
- * costs no thread and obeys deadlines and cancellation. */
+ * costs no thread. Both obey deadlines and cancellation. */
 #include <gort.h>
 #include <inttypes.h>
 #include <libpq-fe.h>
@@ -19,27 +19,36 @@ enum { GOROUTINES = 1000, CONNECTIONS = 16 };
 /* Stores the result of a query and returns 0, or returns an error. -EIO means "ask libpq". */
 typedef int (*query_fn)(PGconn *conn, const char *sql, PGresult **result);
 
+struct exec {
+    PGconn *conn;
+    const char *sql;
+    PGresult **result;
+};
+
+static void exec(void *arg) {
+    const struct exec *call = arg;
+    *call->result = PQexec(call->conn, call->sql);
+}
+
 static int query_blocking(PGconn *conn, const char *sql, PGresult **result) {
-    *result = PQexec(conn, sql);
-    return 0;
+    return gort_call_cancellable(exec, &(struct exec){conn, sql, result});
 }
 
 /* libpq may need to read before it can write, so both waits take in whatever has come. */
-static int wait_for_server(PGconn *conn, int events, gort_time deadline) {
-    int ready = gort_os_fd_wait(PQsocket(conn), events, deadline);
+static int wait_for_server(PGconn *conn, int events) {
+    int ready = gort_os_fd_wait(PQsocket(conn), events, GORT_FOREVER);
     if (ready < 0)
         return ready;
     return PQconsumeInput(conn) ? 0 : -EIO;
 }
 
 static int query_async(PGconn *conn, const char *sql, PGresult **result) {
-    gort_time deadline = gort_after(QUERY_TIMEOUT);
     int error = PQsetnonblocking(conn, 1) == 0 && PQsendQuery(conn, sql) ? 0 : -EIO;
     for (int unsent = 0; !error && (unsent = PQflush(conn)) != 0;)
-        error = unsent < 0 ? -EIO : wait_for_server(conn, GORT_READABLE | GORT_WRITABLE, deadline);
+        error = unsent < 0 ? -EIO : wait_for_server(conn, GORT_READABLE | GORT_WRITABLE);
     while (!error) {
         if (PQisBusy(conn)) {
-            error = wait_for_server(conn, GORT_READABLE, deadline);
+            error = wait_for_server(conn, GORT_READABLE);
             continue;
         }
         PGresult *next = PQgetResult(conn);
@@ -74,7 +83,10 @@ static int square(void *arg) {
     char sql[64];
     snprintf(sql, sizeof sql, "SELECT %d * %d, pg_sleep(0.002)", task->number, task->number);
     PGresult *result = NULL;
+    GORT_WITH_DEADLINE(gort_after(QUERY_TIMEOUT));
     error = work->query(conn, sql, &result);
+    if (error == -ECANCELED)
+        error = gort_ctx_error(gort_ctx_current());
     if (!error && PQresultStatus(result) != PGRES_TUPLES_OK)
         error = -EIO;
     if (!error)
@@ -83,9 +95,10 @@ static int square(void *arg) {
         fprintf(stderr, "pgpool: %s", PQerrorMessage(conn));
     PQclear(result);
 
-    /* After a failure the connection may be in mid-query. GORT_NO_WAIT ignores cancellation, and
-     * the pool has room for every connection. */
-    if (error || gort_chan_send_until(work->pool, (void *)&conn, GORT_NO_WAIT) < 0)
+    /* After a failure the connection may be in mid-query. Otherwise it goes back, even if another
+     * task has just cancelled this one. The pool has room for every connection. */
+    GORT_SHIELD(GORT_FOREVER);
+    if (error || gort_chan_send(work->pool, (void *)&conn) < 0)
         PQfinish(conn);
     return error;
 }
