@@ -15,6 +15,7 @@ function(gort_install_pkg_config name)
 endfunction()
 
 # gort_add_module(<name> DESCRIPTION <text> SOURCES <file>... [STATIC]
+#                 [REPLACES_CORE]               it has the core's functions, and is linked instead
 #                 [HEADERS <file>...]           public; installed beside gort.h
 #                 [LIBRARIES <item>...]         imported targets or paths; users link them too
 #                 [PACKAGES <package>...]       what find_package needs to define those targets
@@ -26,7 +27,7 @@ endfunction()
 # with gort-<name>.pc and man pages. As in the core, a function is exported if its name is gort_ and
 # a letter and it is declared under `#pragma GCC visibility push(default)`.
 function(gort_add_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg STATIC DESCRIPTION
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;REPLACES_CORE" DESCRIPTION
     "SOURCES;HEADERS;LIBRARIES;PACKAGES;PC_REQUIRES;USER_OPTIONS;USER_LINK_OPTIONS")
   set(target gort-${name})
   if(GORT_SHARED AND NOT arg_STATIC)
@@ -39,7 +40,20 @@ function(gort_add_module name)
   add_library(gort::${name} ALIAS ${target})
   gort_compile_as_library(${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
-  target_link_libraries(${target} PUBLIC gort::gort ${arg_LIBRARIES})
+  if(arg_REPLACES_CORE)
+    gort_offer_to_users(${target})
+    get_target_property(core_libraries gort_static INTERFACE_LINK_LIBRARIES)
+    target_link_libraries(${target} PRIVATE ${core_libraries})
+    list(APPEND arg_USER_OPTIONS ${gort_user_options})
+    list(APPEND arg_USER_LINK_OPTIONS -pthread)
+    if(NOT GORT_SHARED)
+      set(pc_libraries ${core_libraries})
+    endif()
+  else()
+    target_link_libraries(${target} PUBLIC gort::gort)
+    list(PREPEND arg_PC_REQUIRES gort)
+  endif()
+  target_link_libraries(${target} PUBLIC ${arg_LIBRARIES})
   target_compile_options(${target} INTERFACE ${arg_USER_OPTIONS})
   target_link_options(${target} INTERFACE ${arg_USER_LINK_OPTIONS})
   foreach(header IN LISTS arg_HEADERS)
@@ -58,7 +72,8 @@ function(gort_add_module name)
   install(EXPORT ${target}-targets NAMESPACE gort:: DESTINATION "${gort_cmake_dir}")
   install(FILES ${arg_HEADERS} TYPE INCLUDE)
   gort_install_pkg_config(${target} DESCRIPTION "${arg_DESCRIPTION}"
-    REQUIRES gort ${arg_PC_REQUIRES} CFLAGS ${arg_USER_OPTIONS} LIBS ${arg_USER_LINK_OPTIONS})
+    REQUIRES ${arg_PC_REQUIRES} CFLAGS ${arg_USER_OPTIONS}
+    LIBS ${arg_USER_LINK_OPTIONS} ${pc_libraries})
   list(JOIN arg_PACKAGES " " packages)
   set_property(GLOBAL APPEND_STRING PROPERTY gort_module_imports
     "_gort_import_module(${name} ${packages})\n")

@@ -1,0 +1,17 @@
+/* calls.h: what surrounds every call that the program makes. */
+#ifndef GORT_SIM_CALLS_H
+#define GORT_SIM_CALLS_H
+
+#include <stdint.h>
+
+/* What a step is about: the address of a channel, a lock or the like, a gort_fd, or one of these.
+ */
+enum { OBJECT_NONE, OBJECT_PRIVATE, OBJECT_ANY };
+
+#define NO_RESULT INT64_MIN
+
+/* Any other goroutine may run during either. `site` is the call's return address. */
+void gort__sim_call_begin(const char *call, uintptr_t object, const void *site);
+void gort__sim_call_end(const char *call, uintptr_t object, const void *site, int64_t result);
+
+#endif

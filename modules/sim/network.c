@@ -1,0 +1,304 @@
+/* network.c: a stream's packets arrive in order, each after a seeded delay, and are never lost: a
+ * partition holds them back, as retransmission would. Each datagram has a delay of its own, so one
+ * may overtake another. */
+#include "network.h"
+
+#include <netinet/in.h>
+#include <string.h>
+
+#include "steps.h"
+
+/* When gort's keep-alive probes give up on a peer. Linux gives up connecting after about as long.
+ */
+#define GIVE_UP_AFTER (150 * SECOND)
+
+static struct { struct list all, bound, changed; } sockets;
+
+#define FOR_EACH_SOCKET(s)                                              \
+    for (struct socket * (s) = (struct socket *)sockets.all.first; (s); \
+         (s) = (struct socket *)(s)->link.next)
+
+struct socket *gort__sim_socket_new(int host, sa_family_t family, bool is_stream) {
+    struct socket *s = gort__sim_allocate(NULL, sizeof *s);
+    *s = (struct socket){
+        .host = host, .family = family, .is_stream = is_stream, .local.family = family};
+    gort__list_append(&sockets.all, &s->link);
+    return s;
+}
+
+void gort__sim_socket_touch(struct socket *s) {
+    if (!s->changed) {
+        s->changed = true;
+        gort__list_append(&sockets.changed, &s->changed_link);
+    }
+}
+
+struct socket *gort__sim_network_next_changed(void) {
+    struct link *link = gort__list_take_first(&sockets.changed);
+    if (!link) {
+        return NULL;
+    }
+    struct socket *s = CONTAINER_OF(link, struct socket, changed_link);
+    s->changed = false;
+    return s;
+}
+
+/* ---- Addresses ---- */
+
+int gort__sim_host_at(const struct address *address, int from) {
+    uint32_t ip = address->ip;
+    if (address->family != AF_INET) {
+        return ip == IPV6_ELSEWHERE ? -ENETUNREACH : from;
+    }
+    if (ip == INADDR_ANY || ip >> 24 == IN_LOOPBACKNET) {
+        return from;
+    }
+    return ip - FIRST_HOST_IP < (uint32_t)gort__sim_host_count() ? (int)(ip - FIRST_HOST_IP)
+                                                                 : -ENETUNREACH;
+}
+
+static bool overlaps(const struct socket *s, const struct address *address) {
+    const struct address *own = &s->local;
+    if (own->family == AF_UNIX || address->family == AF_UNIX) {
+        return own->family == address->family && own->path_size == address->path_size &&
+               memcmp(own->path, address->path, own->path_size) == 0;
+    }
+    return own->port == address->port &&
+           (own->family == address->family
+                ? own->ip == address->ip || own->ip == 0 || address->ip == 0
+                : own->family == AF_INET6 && own->ip == 0 && !s->v6_only);
+}
+
+struct socket *gort__sim_socket_at(int host, bool is_stream, const struct address *address) {
+    for (struct link *link = sockets.bound.first; link; link = link->next) {
+        struct socket *s = CONTAINER_OF(link, struct socket, bound_link);
+        if (s->host == host && s->is_stream == is_stream && overlaps(s, address)) {
+            return s;
+        }
+    }
+    return NULL;
+}
+
+void gort__sim_socket_hold_address(struct socket *s) {
+    s->is_bound = true;
+    gort__list_append(&sockets.bound, &s->bound_link);
+}
+
+static int peer_host(const struct socket *s) {
+    return s->other ? s->other->host : gort__sim_host_at(&s->peer, s->host);
+}
+
+/* ---- Streams ---- */
+
+static void drop_packets(struct list *packets) {
+    for (struct link *packet; (packet = gort__list_take_first(packets));) {
+        gort__sim_free(packet);
+    }
+}
+
+/* As in Linux, what has arrived can still be read. */
+static void break_stream(struct socket *s, int error) {
+    if (s->state != SOCKET_BROKEN) {
+        s->error = s->state == SOCKET_CONNECTING && error == ECONNRESET ? ECONNREFUSED
+                   : s->input_ended && error == ECONNRESET              ? EPIPE
+                                                                        : error;
+    }
+    s->state = SOCKET_BROKEN;
+    gort__sim_alarm_cancel(&s->departure);
+    gort__sim_alarm_cancel(&s->give_up);
+    drop_packets(&s->outbox);
+    gort__sim_socket_touch(s);
+}
+
+static void refuse(struct socket *s) {
+    s->state = SOCKET_BROKEN;
+    if (!s->outbox.last || ((struct packet *)s->outbox.last)->kind != PACKET_RESET) {
+        gort__sim_send(s, PACKET_RESET, peer_host(s), 0);
+    }
+}
+
+static struct socket *make_other_end(struct socket *client, sa_family_t family) {
+    struct socket *s = gort__sim_socket_new(peer_host(client), family, true);
+    s->local = client->peer;
+    s->peer = client->local;
+    s->other = client;
+    s->state = SOCKET_OPEN;
+    return client->other = s;
+}
+
+void gort__sim_socket_pair(struct socket *client, struct socket *listener) {
+    gort__list_append(&listener->backlog, &make_other_end(client, listener->family)->backlog_link);
+    gort__sim_socket_touch(listener);
+}
+
+static void answer_connect(struct socket *client) {
+    struct socket *listener = gort__sim_socket_at(peer_host(client), true, &client->peer);
+    if (listener && listener->state == SOCKET_LISTENING) {
+        gort__sim_socket_pair(client, listener);
+        gort__sim_send(client->other, PACKET_ACCEPT, client->host, 0);
+    } else {
+        refuse(make_other_end(client, client->family));
+    }
+}
+
+/* Returns whether the receiver has kept the packet. */
+static bool receive_on_stream(struct socket *s, struct packet *packet) {
+    gort__sim_socket_touch(s);
+    if (packet->kind == PACKET_RESET) {
+        break_stream(s, ECONNRESET);
+    } else if (s->state == SOCKET_BROKEN || (s->closed && packet->kind == PACKET_DATA)) {
+        refuse(s);
+    } else if (packet->kind == PACKET_ACCEPT) {
+        s->state = SOCKET_OPEN;
+    } else if (packet->kind == PACKET_END) {
+        s->input_ended = true;
+    } else {
+        gort__list_append(&s->inbox, &packet->link);
+        return true;
+    }
+    return false;
+}
+
+static void review(struct socket *s);
+
+static void arrive_on_stream(struct alarm *alarm) {
+    static const char *const events[] = {
+        [PACKET_CONNECT] = "a dial arrives", [PACKET_ACCEPT] = "a dial is answered",
+        [PACKET_DATA] = "data arrives",      [PACKET_END] = "an end of input arrives",
+        [PACKET_RESET] = "a reset arrives",
+    };
+    struct socket *sender = CONTAINER_OF(alarm, struct socket, departure);
+    struct packet *packet = (struct packet *)gort__list_take_first(&sender->outbox);
+    gort__sim_steps_add(events[packet->kind], NULL, 0, peer_host(sender));
+    review(sender);
+    if (packet->kind == PACKET_CONNECT) {
+        answer_connect(sender);
+    } else if (receive_on_stream(sender->other, packet)) {
+        return;
+    }
+    gort__sim_free(packet);
+}
+
+static void give_up(struct alarm *alarm) {
+    struct socket *s = CONTAINER_OF(alarm, struct socket, give_up);
+    gort__sim_steps_add("a connection times out", NULL, 0, s->host);
+    break_stream(s, ETIMEDOUT);
+}
+
+/* Sets a stream's two alarms to suit its outbox and its route. */
+static void review(struct socket *s) {
+    bool cut = gort__sim_route(s->host, peer_host(s))->cut;
+    const struct packet *next = (const struct packet *)s->outbox.first;
+    gort__sim_alarm_cancel(cut ? &s->departure : &s->give_up);
+    if (!cut && next && s->departure.state == ALARM_OFF) {
+        gort__sim_alarm_set(&s->departure, arrive_on_stream, next->arrival);
+    }
+    if (cut && (next || (!s->closed && s->state != SOCKET_BROKEN)) &&
+        s->give_up.state == ALARM_OFF) {
+        gort__sim_alarm_set(&s->give_up, give_up, gort__sim_after(GIVE_UP_AFTER));
+    }
+}
+
+static bool is_connection(const struct socket *s) {
+    return s->is_stream && s->state >= SOCKET_CONNECTING;
+}
+
+void gort__sim_network_review(void) {
+    FOR_EACH_SOCKET(s) {
+        if (is_connection(s)) {
+            review(s);
+        }
+    }
+}
+
+void gort__sim_network_reset(int a, int b) {
+    FOR_EACH_SOCKET(s) {
+        if (is_connection(s) && s->family != AF_UNIX &&
+            gort__sim_route(s->host, peer_host(s)) == gort__sim_route(a, b)) {
+            break_stream(s, ECONNRESET);
+        }
+    }
+}
+
+/* ---- Datagrams ---- */
+
+static struct socket *find_receiver(const struct packet *packet, int host) {
+    struct socket *s = gort__sim_socket_at(host, false, &packet->to);
+    bool wants_another = s && s->state == SOCKET_OPEN &&
+                         (s->peer.port != packet->from.port || s->peer.ip != packet->from.ip);
+    return wants_another ? NULL : s;
+}
+
+static void arrive_as_datagram(struct alarm *alarm) {
+    struct packet *packet = CONTAINER_OF(alarm, struct packet, alarm);
+    struct socket *sender = packet->sender;
+    size_t cost = packet->size + DATAGRAM_OVERHEAD;
+    gort__list_remove(&sender->outbox, &packet->link);
+    sender->sent -= cost;
+    gort__sim_socket_touch(sender);
+
+    int host = gort__sim_host_at(&packet->to, sender->host);
+    const struct route *route = gort__sim_route(sender->host, host);
+    bool lost = route->cut || gort__sim_below(100) < route->loss;
+    struct socket *s = lost ? NULL : find_receiver(packet, host);
+    if (s && s->received < DATAGRAM_CAPACITY) {
+        gort__sim_steps_add("a datagram arrives", NULL, 0, host);
+        s->received += cost;
+        gort__list_append(&s->inbox, &packet->link);
+        gort__sim_socket_touch(s);
+        return;
+    }
+    if (!lost && !s && sender->state == SOCKET_OPEN) {
+        sender->error = ECONNREFUSED;
+    }
+    gort__sim_steps_add("a datagram is lost", NULL, 0, host);
+    gort__sim_free(packet);
+}
+
+/* ---- Either kind ---- */
+
+struct packet *gort__sim_send(struct socket *s, enum packet_kind kind, int to_host, size_t size) {
+    const struct route *route = gort__sim_route(s->host, to_host);
+    uint64_t spread = (uint64_t)(route->most_delay - route->least_delay) + 1;
+    int64_t delay = route->least_delay + (int64_t)gort__sim_wide_below(&gort__sim.random, spread);
+    struct packet *packet = gort__sim_allocate(NULL, sizeof *packet + size);
+    *packet =
+        (struct packet){.kind = kind, .sender = s, .arrival = gort__sim_after(delay), .size = size};
+    gort__list_append(&s->outbox, &packet->link);
+    if (kind == PACKET_DATAGRAM) {
+        s->sent += size + DATAGRAM_OVERHEAD;
+        gort__sim_alarm_set(&packet->alarm, arrive_as_datagram, packet->arrival);
+    } else {
+        s->sent += size;
+        review(s);
+    }
+    return packet;
+}
+
+/* As in Linux, closing with input unread resets the connection. */
+void gort__sim_socket_close(struct socket *s) {
+    s->closed = true;
+    if (s->is_bound) {
+        gort__list_remove(&sockets.bound, &s->bound_link);
+    }
+    for (struct link *link; (link = gort__list_take_first(&s->backlog));) {
+        refuse(CONTAINER_OF(link, struct socket, backlog_link));
+    }
+    if (is_connection(s) && !s->other) {
+        break_stream(s, ECONNRESET);
+    } else if (is_connection(s) && s->state != SOCKET_BROKEN && s->inbox.first) {
+        refuse(s);
+    } else if (is_connection(s) && s->state != SOCKET_BROKEN && !s->output_ended) {
+        gort__sim_send(s, PACKET_END, peer_host(s), 0);
+    }
+    drop_packets(&s->inbox);
+}
+
+void gort__sim_network_end(void) {
+    for (struct socket *s; (s = (struct socket *)gort__list_take_first(&sockets.all));) {
+        drop_packets(&s->inbox);
+        drop_packets(&s->outbox);
+        gort__sim_free(s);
+    }
+    sockets.bound = sockets.changed = (struct list){0};
+}

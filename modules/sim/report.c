@@ -1,0 +1,211 @@
+#include "steps.h"
+
+#include "report.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "debug/dump/listing.h"
+#include "hosts.h"
+#include "os/call.h"
+#include "trace.h"
+
+enum { STEPS_SHOWN = 40, STEPS_AROUND_PARTING = 6 };
+
+/* ---- Steps ---- */
+
+static void print_padded(struct output *out, int width, const char *text) {
+    int gap = (width < 0 ? -width : width) - (int)strlen(text);
+    static const char spaces[] = "                                                ";
+    gap = gap < 0 ? 0 : gap;
+    gort__print(out, "%.*s%s%.*s", width < 0 ? gap : 0, spaces, text, width > 0 ? gap : 0, spaces);
+}
+
+static void format_time(char *text, size_t size, int64_t time) {
+    int64_t since = time - SIM_EPOCH;
+    char fraction[16];
+    gort__format(fraction, sizeof fraction, "%ld",
+                 SECOND / MICROSECOND + since % SECOND / MICROSECOND);
+    gort__format(text, size, "%ld.%s", since / SECOND, fraction + 1);
+}
+
+static const char *error_name(int64_t result) {
+#define NAME(error) [error] = "-" #error
+    static const char *const names[] = {
+        NAME(EAGAIN),     NAME(EBADF),  NAME(ECANCELED), NAME(ECONNREFUSED), NAME(ECONNRESET),
+        NAME(EADDRINUSE), NAME(EINVAL), NAME(EMSGSIZE),  NAME(ENETUNREACH),  NAME(ENOMEM),
+        NAME(ENOTSUP),    NAME(ENXIO),  NAME(EPIPE),     NAME(ETIMEDOUT),
+    };
+#undef NAME
+    return result < 0 && result > -(int64_t)COUNT_OF(names) ? names[-result] : NULL;
+}
+
+/* A gort_fd is large, and says nothing to a reader. */
+static void format_action(char *text, size_t size, const struct step *step) {
+    size_t length = gort__format(text, size, "%s%s", step->what, step->resumes ? " wakes" : "");
+    if (step->waits) {
+        gort__format(text + length, size - length, step->resumes ? ", waits" : " waits");
+    } else if (error_name(step->result)) {
+        gort__format(text + length, size - length, " = %s", error_name(step->result));
+    } else if (step->result >= INT32_MIN && step->result <= INT32_MAX) {
+        gort__format(text + length, size - length, " = %ld", step->result);
+    }
+}
+
+static void print_step(struct output *out, struct symbols *symbols, const struct step *step,
+                       uint64_t index) {
+    char text[128];
+    gort__format(text, sizeof text, "%lu", index + 1);
+    print_padded(out, -7, text);
+    format_time(text, sizeof text, step->time);
+    print_padded(out, -13, text);
+    gort__format(text, sizeof text, step->goroutine ? "  g%u " : " ", step->goroutine);
+    print_padded(out, 7, text);
+    if (gort__sim_host_count() > 1) {
+        gort__format(text, sizeof text, "%s ", gort__sim_host_name(step->host));
+        print_padded(out, 8, text);
+    }
+    format_action(text, sizeof text, step);
+    struct place place;
+    bool has_place = gort__sim_step_place(symbols, step, &place);
+    print_padded(out, has_place ? 42 : 0, text);
+    if (has_place && place.function) {
+        gort__print(out, " ");
+        gort__print_escaped(out,
+                            gort__symbols_demangle(symbols, place.function, text, sizeof text));
+    }
+    if (has_place && place.file) {
+        const char *slash = strrchr(place.file, '/');
+        gort__print(out, " ");
+        gort__print_escaped(out, slash ? slash + 1 : place.file);
+        gort__print(out, ":%d", place.line);
+    }
+    gort__print(out, "\n");
+}
+
+static void print_steps(struct output *out, struct symbols *symbols, const char *title,
+                        const struct steps *steps, uint64_t end, uint64_t count) {
+    gort__print(out, "\n%s (step, seconds, goroutine):\n", title);
+    for (uint64_t index = end < count ? 0 : end - count; index < end; index++) {
+        const struct step *step = gort__sim_step_at(steps, index);
+        if (step) {
+            print_step(out, symbols, step, index);
+        }
+    }
+}
+
+static void print_history(struct output *out, bool may_allocate) {
+    struct symbols symbols;
+    gort__symbols_open(&symbols, NULL, may_allocate);
+    if (gort__sim.verdict == GORT_SIM_DIVERGED) {
+        uint64_t end = gort__sim_steps_parting() + 1;
+        print_steps(out, &symbols, "The first run", &gort__sim_first_steps, end,
+                    STEPS_AROUND_PARTING);
+        print_steps(out, &symbols, "The second run", &gort__sim_steps, end, STEPS_AROUND_PARTING);
+    } else {
+        print_steps(out, &symbols, "The last steps", &gort__sim_steps, gort__sim_steps.count,
+                    STEPS_SHOWN);
+    }
+    gort__symbols_close(&symbols);
+    gort__print(out, "\n");
+    gort__print_flush(out);
+}
+
+/* ---- The heading ---- */
+
+/* As a shell would read it. */
+static void print_word(struct output *out, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@";
+    const char *quote = word[0] && word[strspn(word, plain)] == '\0' ? "" : "'";
+    gort__print(out, " %s", quote);
+    for (; *word; word++) {
+        bool is_control = (unsigned char)*word < ' ' || *word == '\x7f';
+        gort__print(out, *word == '\'' ? "'\\''" : "%c", is_control ? '?' : *word);
+    }
+    gort__print(out, "%s", quote);
+}
+
+static void print_command(struct output *out) {
+    char words[2048] = "";
+    long fd = GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    long length = GORT_OS_SYSCALL(SYS_read, fd, words, sizeof words - 1);
+    GORT_OS_SYSCALL(SYS_close, fd);
+    for (const char *word = words; word - words < length; word += strlen(word) + 1) {
+        print_word(out, word);
+    }
+}
+
+static void print_heading(struct output *out, const char *kind, const char *message) {
+    gort__print(out, "gort-sim: seed %lu fails: %s", gort__sim.seed, kind);
+    gort__print_escaped(out, message);
+    gort__print(out, "\nReplay it with: GORT_SIM_SEED=%lu", gort__sim.seed);
+    print_command(out);
+    gort__print(out, "\n");
+    gort__print_flush(out);
+}
+
+/* ---- Goroutines ---- */
+
+struct dump {
+    int fd, result;
+    struct registers caller;
+};
+
+static void list_goroutines(void *arg) {
+    struct dump *dump = arg;
+    const struct m *m = gort__current_m();
+    const struct g *self = m && load_relaxed(&m->g) != &m->g0 ? load_relaxed(&m->g) : NULL;
+    struct snapshot snapshot;
+    gort__snapshot_open(&snapshot, NULL);
+    if (self) {
+        gort__snapshot_add(&snapshot, self, &dump->caller);
+    }
+    gort__snapshot_add_all(&snapshot, self);
+    dump->result =
+        gort__listing_print(&(struct output){.fd = dump->fd}, &snapshot, LISTING_MAY_ALLOCATE);
+    gort__snapshot_close(&snapshot);
+}
+
+static void gort__sim_list_from(struct switch_frame *frame, void *arg) {
+    struct dump *dump = arg;
+    dump->caller = gort__arch_registers_of_frame(frame, (uintptr_t)(frame + 1));
+    gort__sim_on_spare_stack(list_goroutines, dump);
+}
+
+int gort__sim_report_goroutines(int fd) {
+    struct dump dump = {.fd = fd};
+    gort__arch_capture(gort__sim_list_from, &dump);
+    return dump.result;
+}
+
+/* ---- Whole reports ---- */
+
+static void report_failure(void *unused) {
+    (void)unused;
+    struct output out = {.fd = STDERR_FILENO};
+    print_heading(&out, gort__sim.verdict == GORT_SIM_PANIC ? "panic: " : "", gort__sim.message);
+    print_history(&out, true);
+}
+
+void gort__sim_report_failure(void) {
+    (void)fflush(stdout);
+    gort__sim_on_spare_stack(report_failure, NULL);
+    gort__sim_report_goroutines(STDERR_FILENO);
+}
+
+static void report_ending(void *why) {
+    struct output out = {.fd = STDERR_FILENO};
+    print_heading(&out, "", why);
+    print_history(&out, false);
+    gort__sim_trace_finish();
+}
+
+void gort__sim_report_ending(const char *why) {
+    static atomic_flag reported = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&reported)) {
+        gort__sim.ended_at = gort__os_now();
+        gort__sim_on_spare_stack(report_ending, (void *)why);
+    }
+}

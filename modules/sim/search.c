@@ -1,0 +1,114 @@
+/* search.c: gort_sim_run, which tries one seed after another. */
+#include "run.h"
+
+#include <stdlib.h>
+
+#include "base/parse.h"
+#include "os/tasks.h"
+#include "sched/state/start.h"
+#include "steps.h"
+#include "tasks.h"
+#include "trace.h"
+#include "watchdog.h"
+
+enum { DEFAULT_RUNS = 1000, DEFAULT_MAX_STEPS = 1000000 };
+#define DEFAULT_PATIENCE (3 * SECOND)
+#define LONGEST_PATIENCE (INT64_MAX / 2)
+
+struct search {
+    gort_sim_options options;
+    uint64_t patience;
+};
+
+/* Returns 1 if it is set, 0 if not, or -EINVAL. */
+static int read_setting(const char *name, bool (*parse)(struct text text, uint64_t *value),
+                        uint64_t least, const char *expected, uint64_t *value) {
+    const char *setting = getenv(name);
+    struct text text = gort__text_trim(gort__text_of(setting ? setting : ""));
+    if (text.length == 0) {
+        return 0;
+    }
+    if (!parse(text, value) || *value < least) {
+        gort__warn("gort_sim_run: %s must be %s", name, expected);
+        return -EINVAL;
+    }
+    return 1;
+}
+
+static int plan_search(struct search *search, const gort_sim_options *given) {
+    gort_sim_options *options = &search->options;
+    *search = (struct search){given ? *given : (gort_sim_options){0}, DEFAULT_PATIENCE};
+    const uint64_t *reserved = options->reserved;
+    if ((options->flags & ~(uint64_t)(GORT_SIM_STALLS | GORT_SIM_TWICE)) ||
+        (reserved[0] | reserved[1] | reserved[2] | reserved[3])) {
+        return -EINVAL;
+    }
+    options->seed = options->seed ? options->seed : 1;
+    options->runs = options->runs ? options->runs : DEFAULT_RUNS;
+    options->max_steps = options->max_steps ? options->max_steps : DEFAULT_MAX_STEPS;
+
+    int runs =
+        read_setting("GORT_SIM_RUNS", gort__parse_count, 1, "a number above 0", &options->runs);
+    int seed = read_setting("GORT_SIM_SEED", gort__parse_count, 0, "a number", &options->seed);
+    int patience = read_setting("GORT_SIM_PATIENCE", gort__parse_duration, 30 * MILLISECOND,
+                                "a time of 30ms or more, such as 20s", &search->patience);
+    options->runs = seed == 1 ? 1 : options->runs;
+    search->patience = search->patience < LONGEST_PATIENCE ? search->patience : LONGEST_PATIENCE;
+    return runs < 0 || seed < 0 || patience < 0 ? -EINVAL : 0;
+}
+
+static int try_seeds(const gort_sim_options *options, gort_fn test, void *arg,
+                     gort_sim_result *result) {
+    gort__sim.flags = options->flags;
+    gort__sim.max_steps = options->max_steps;
+    gort__sim.thread_count = gort__os_task_count();
+    int verdict = 0;
+    while (verdict == 0 && result->runs < options->runs) {
+        gort__sim.seed = options->seed + result->runs++;
+        verdict = gort__sim_run_seed(test, arg, false);
+        if (verdict == 0 && (options->flags & GORT_SIM_TWICE)) {
+            verdict = gort__sim_run_seed(test, arg, true);
+        }
+    }
+    gort__sim_trace_finish();
+    result->seed = gort__sim.seed;
+    result->fingerprint = gort__sim_steps.fingerprint;
+    result->elapsed = gort__sim.now - SIM_EPOCH;
+    gort__format(result->message, sizeof result->message, "%s", gort__sim.message);
+    return verdict;
+}
+
+static int search_alone(const struct search *search, gort_fn test, void *arg,
+                        gort_sim_result *result) {
+    gort__runtime_hold(); /* reads the settings, and finds any sanitizer */
+    int error = gort__sim_steps_open();
+    error = error ? error : gort__sim_watchdog_start((int64_t)search->patience);
+    if (!error) {
+        gort__sim_tasks_adopt_thread();
+        error = try_seeds(&search->options, test, arg, result);
+        gort__sim_tasks_release_thread();
+        gort__sim_watchdog_stop();
+    }
+    gort__runtime_let_go();
+    return error;
+}
+
+int gort_sim_run(const gort_sim_options *options, gort_fn test, void *arg,
+                 gort_sim_result *result) {
+    static atomic_flag searching = ATOMIC_FLAG_INIT;
+    int errno_before = errno;
+    gort_sim_result outcome = {0};
+    struct search search;
+    int verdict = !test ? -EINVAL : gort__current_m() ? -EDEADLK : plan_search(&search, options);
+    if (verdict == 0 && atomic_flag_test_and_set(&searching)) {
+        verdict = -EBUSY;
+    } else if (verdict == 0) {
+        verdict = search_alone(&search, test, arg, &outcome);
+        atomic_flag_clear(&searching);
+    }
+    if (result) {
+        *result = outcome;
+    }
+    errno = errno_before;
+    return verdict;
+}

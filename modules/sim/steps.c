@@ -1,0 +1,87 @@
+#include "steps.h"
+
+#include "os/memory.h"
+
+struct steps gort__sim_steps, gort__sim_first_steps;
+
+static bool repeating;
+static uint64_t parting;
+
+/* The rings are kept for later searches. They cost memory only as far as a run has reached. */
+int gort__sim_steps_open(void) {
+    struct steps *both[] = {&gort__sim_steps, &gort__sim_first_steps};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        if (!both[i]->ring && !(both[i]->ring = gort__os_map(STEPS_KEPT * sizeof(struct step)))) {
+            return -ENOMEM;
+        }
+    }
+    return 0;
+}
+
+void gort__sim_steps_begin(bool again) {
+    repeating = again;
+    if (again) {
+        struct steps last = gort__sim_steps;
+        gort__sim_steps = gort__sim_first_steps;
+        gort__sim_first_steps = last;
+    }
+    gort__sim_steps.count = gort__sim_steps.fingerprint = 0;
+}
+
+static void part_at(uint64_t index) {
+    if (gort__sim.verdict == 0) {
+        parting = index;
+        gort__sim_fail(GORT_SIM_DIVERGED, "two runs of this seed part at step %lu", index + 1);
+    }
+}
+
+static void compare_with_first_run(const struct step *step, uint64_t index) {
+    const struct step *first = gort__sim_step_at(&gort__sim_first_steps, index);
+    if (first ? first->what != step->what || first->site != step->site ||
+                    first->goroutine != step->goroutine || first->time != step->time
+              : index >= gort__sim_first_steps.count) {
+        part_at(index);
+    }
+}
+
+void gort__sim_steps_end(void) {
+    if (repeating && gort__sim_steps.fingerprint != gort__sim_first_steps.fingerprint) {
+        part_at(gort__sim_steps.count);
+    }
+}
+
+uint64_t gort__sim_steps_parting(void) {
+    return parting;
+}
+
+struct step *gort__sim_steps_add(const char *what, const void *site, uint64_t goroutine, int host) {
+    struct steps *steps = &gort__sim_steps;
+    struct step *step = &steps->ring[steps->count++ % STEPS_KEPT];
+    *step = (struct step){.time = gort__sim.now,
+                          .what = what,
+                          .site = site,
+                          .result = NO_RESULT,
+                          .goroutine = (uint32_t)goroutine,
+                          .host = (uint8_t)host};
+    uint64_t letters = 0;
+    for (const char *letter = what; *letter; letter++) {
+        letters = letters * 33 + (unsigned char)*letter;
+    }
+    steps->fingerprint =
+        gort__sim_mix(gort__sim_mix(steps->fingerprint, letters), (uint64_t)step->time);
+    add_owned(&gort__sim.beats, 1);
+    if (repeating) {
+        compare_with_first_run(step, steps->count - 1);
+    }
+    return step;
+}
+
+bool gort__sim_step_place(struct symbols *symbols, const struct step *step, struct place *place) {
+    if (!step->site) {
+        return false;
+    }
+    struct symbol symbol;
+    gort__symbols_find(symbols, (uintptr_t)step->site - 1, &symbol);
+    *place = symbol.places[0];
+    return !symbol.in_runtime && (place->function || place->file);
+}

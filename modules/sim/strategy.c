@@ -1,0 +1,222 @@
+/* strategy.c: every candidate has a priority, and the highest goes next. Strategies differ in when
+ * priorities change. None is best for all bugs, so each seed draws one, and its parameters.
+ *
+ * SAMPLING  Partial order sampling (Yuan, Yang and Gu, CAV 2018). Each step has a random priority,
+ *           drawn again when another goroutine uses the same object. So orders that differ only in
+ *           unrelated steps do not crowd out those that matter.
+ * PCT       Burckhardt et al., ASPLOS 2010. Each goroutine keeps a random priority, and drops below
+ *           the rest at a few random steps. The paper takes the run's length from earlier runs. A
+ *           seed must replay alone, so here it guesses the length.
+ * NOVELTY   The same, but the chance of a drop is in inverse proportion to how often the run has
+ *           been at that line. It finds a race in set-up or shutdown however long the middle is.
+ * WALK      Goes on with the same goroutine, and now and then with any. */
+#include "strategy.h"
+
+enum strategy { SAMPLING, PCT, NOVELTY, WALK };
+
+enum {
+    /* With more candidates, each choice is among this many, so that it takes constant time. */
+    MOST_COMPARED = 64,
+    /* Priorities are drawn afresh this often, so that nobody starves beside a loop that polls. */
+    FAIRNESS_PERIOD = 1024,
+    MOST_DROPS = 4,
+    SITE_BITS = 13,
+    /* Further lines count as much visited. The table never fills, so addresses have no say. */
+    MOST_SITES = 1 << (SITE_BITS - 1),
+    MANY_VISITS = 1000,
+};
+
+static struct {
+    struct actor **actors;
+    uint32_t count, capacity;
+} offered;
+
+static struct plan {
+    enum strategy strategy;
+    bool fine;
+    uint32_t odds;       /* against a change of priority; the meaning depends on the strategy */
+    uint32_t length;     /* PCT's guess. A longer run has as many drops in each such stretch */
+    uint32_t drop_count; /* PCT's depth, less one */
+    uint32_t drops[MOST_DROPS];
+    uint32_t stalls_left; /* few, so that a program that retries gets through in the end */
+    uint32_t stall_odds;
+    bool stalls_by_novelty;
+
+    uint64_t choices; /* so far, counting those with more than one candidate */
+    int64_t lowest;
+    uint32_t site_count;
+} plan;
+
+static struct site {
+    const void *address;
+    uint64_t run;
+    uint32_t visits;
+} sites[1 << SITE_BITS];
+static uint64_t run_number;
+
+void gort__sim_strategy_begin(void) {
+    offered.count = 0;
+    run_number++;
+    plan = (struct plan){0};
+    plan.strategy = SIM_ONE_OF(SAMPLING, SAMPLING, SAMPLING, SAMPLING, PCT, PCT, NOVELTY, NOVELTY,
+                               NOVELTY, WALK);
+    plan.fine = gort__sim_one_in(3);
+    plan.odds = plan.strategy == SAMPLING ? SIM_ONE_OF(1, 1, 2, 4) : 2U << gort__sim_below(5);
+    plan.length = 8U << gort__sim_below(8);
+    plan.drop_count = SIM_ONE_OF(0, 1, 1, 2, 2, 3, 3, MOST_DROPS);
+    if (gort__sim.flags & GORT_SIM_STALLS) {
+        plan.stalls_left = SIM_ONE_OF(0, 1, 1, 2, 2, 3, 4, 8);
+        plan.stalls_by_novelty = gort__sim_one_in(2);
+        plan.stall_odds = 2U << gort__sim_below(plan.stalls_by_novelty ? 5 : 9);
+    }
+}
+
+bool gort__sim_strategy_is_fine(void) {
+    return plan.fine;
+}
+
+static uint32_t count_visit(const void *address) {
+    size_t index = (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS);
+    while (sites[index].run == run_number && sites[index].address != address) {
+        index = (index + 1) % COUNT_OF(sites);
+    }
+    struct site *site = &sites[index];
+    if (site->run != run_number) {
+        if (plan.site_count == MOST_SITES) {
+            return MANY_VISITS;
+        }
+        plan.site_count++;
+        *site = (struct site){address, run_number, 0};
+    }
+    return site->visits += site->visits < MANY_VISITS;
+}
+
+/* ---- Priorities: ordinary ones, then those that have dropped, then those that have yielded ----
+ */
+
+static int64_t dropped_priority(void) {
+    return 1 + (int64_t)gort__sim_below(UINT32_MAX);
+}
+
+static int64_t ordinary_priority(void) {
+    return UINT32_MAX + dropped_priority();
+}
+
+void gort__sim_offer(struct actor *actor, const void *site, uintptr_t object) {
+    actor->object = object;
+    actor->visits = count_visit(site);
+    if (actor->priority == 0 || (plan.strategy == SAMPLING && gort__sim_one_in(plan.odds))) {
+        actor->priority = ordinary_priority();
+    }
+    if (plan.strategy == NOVELTY && gort__sim_one_in(plan.odds * actor->visits)) {
+        actor->priority = dropped_priority();
+    }
+    if (offered.count == offered.capacity) {
+        offered.capacity = 2 * offered.capacity + MOST_COMPARED;
+        offered.actors =
+            gort__sim_allocate(offered.actors, offered.capacity * sizeof *offered.actors);
+    }
+    actor->slot = offered.count++;
+    offered.actors[actor->slot] = actor;
+}
+
+/* With several Ps a yield may return at once, so it does here too, sometimes. */
+void gort__sim_offer_last(struct actor *actor, const void *site) {
+    gort__sim_offer(actor, site, OBJECT_NONE);
+    if (gort__sim_one_in(plan.strategy == SAMPLING ? 8 : 2)) {
+        actor->priority = --plan.lowest;
+    }
+}
+
+void gort__sim_withdraw(struct actor *actor) {
+    struct actor *last = offered.actors[--offered.count];
+    last->slot = actor->slot;
+    offered.actors[last->slot] = last;
+}
+
+/* ---- Choosing ---- */
+
+struct window {
+    struct actor **actors;
+    uint32_t count;
+};
+
+static struct window choose_window(void) {
+    if (offered.count <= MOST_COMPARED) {
+        return (struct window){offered.actors, offered.count};
+    }
+    uint32_t middle = gort__sim_below(offered.count);
+    uint32_t first = middle < MOST_COMPARED / 2 ? 0 : middle - MOST_COMPARED / 2;
+    uint32_t left = offered.count - first;
+    return (struct window){offered.actors + first, left < MOST_COMPARED ? left : MOST_COMPARED};
+}
+
+static struct actor *highest(struct window window) {
+    struct actor *best = window.actors[0];
+    for (uint32_t i = 1; i < window.count; i++) {
+        best = window.actors[i]->priority > best->priority ? window.actors[i] : best;
+    }
+    return best;
+}
+
+static void shuffle(struct window window) {
+    for (uint32_t i = 0; i < window.count; i++) {
+        window.actors[i]->priority = ordinary_priority();
+    }
+}
+
+static void drop_if_planned(struct window window) {
+    uint32_t place = (uint32_t)(plan.choices % plan.length);
+    for (uint32_t i = 0; i < plan.drop_count; i++) {
+        if (place == 0) {
+            plan.drops[i] = gort__sim_below(plan.length);
+        }
+        if (place == plan.drops[i]) {
+            highest(window)->priority = dropped_priority();
+        }
+    }
+}
+
+static bool conflict(uintptr_t a, uintptr_t b) {
+    return a >= OBJECT_ANY && b >= OBJECT_ANY && (a == b || a == OBJECT_ANY || b == OBJECT_ANY);
+}
+
+static void redraw_rivals(struct window window, const struct actor *chosen) {
+    for (uint32_t i = 0; i < window.count; i++) {
+        if (window.actors[i] != chosen && conflict(window.actors[i]->object, chosen->object)) {
+            window.actors[i]->priority = ordinary_priority();
+        }
+    }
+}
+
+static struct actor *choose_among(struct window window, bool evenly) {
+    if (plan.strategy == PCT) {
+        drop_if_planned(window);
+    }
+    if (++plan.choices % FAIRNESS_PERIOD == 0 || evenly ||
+        (plan.strategy == WALK && gort__sim_one_in(plan.odds / 2))) {
+        shuffle(window);
+    }
+    struct actor *chosen = highest(window);
+    if (plan.strategy == SAMPLING) {
+        redraw_rivals(window, chosen);
+    }
+    return chosen;
+}
+
+struct actor *gort__sim_choose(bool evenly) {
+    if (offered.count == 0) {
+        return NULL;
+    }
+    struct actor *chosen =
+        offered.count == 1 ? offered.actors[0] : choose_among(choose_window(), evenly);
+    gort__sim_withdraw(chosen);
+    return chosen;
+}
+
+bool gort__sim_strategy_stalls(const struct actor *actor) {
+    bool stalls = plan.stalls_left > 0 &&
+                  gort__sim_one_in(plan.stall_odds * (plan.stalls_by_novelty ? actor->visits : 1));
+    plan.stalls_left -= stalls;
+    return stalls;
+}

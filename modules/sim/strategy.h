@@ -1,0 +1,36 @@
+/* strategy.h: who goes next. */
+#ifndef GORT_SIM_STRATEGY_H
+#define GORT_SIM_STRATEGY_H
+
+#include "calls.h"
+#include "sim.h"
+
+/* Whatever can take a turn: a goroutine, or an alarm that is due. */
+struct actor {
+    void (*act)(struct actor *actor);
+    int64_t priority; /* 0 until it is first offered */
+    uintptr_t object; /* of its next step */
+    uint32_t visits;  /* how often this run has come to the place of that step */
+    uint32_t slot;    /* among those on offer */
+};
+
+void gort__sim_strategy_begin(void);
+
+/* Whether this run also makes a choice at the calls that are OBJECT_PRIVATE, and after each call.
+ */
+bool gort__sim_strategy_is_fine(void);
+
+/* Makes the actor one of the candidates. `site` stands for the place in the program that it is at.
+ */
+void gort__sim_offer(struct actor *actor, const void *site, uintptr_t object);
+/* The same for one that wants the others to go first. */
+void gort__sim_offer_last(struct actor *actor, const void *site);
+void gort__sim_withdraw(struct actor *actor);
+
+/* Withdraws one candidate and returns it, or returns NULL. `evenly` sets the strategy aside. */
+struct actor *gort__sim_choose(bool evenly);
+
+/* Under GORT_SIM_STALLS: whether time is to pass before this goroutine's step. */
+bool gort__sim_strategy_stalls(const struct actor *actor);
+
+#endif

@@ -1,0 +1,14 @@
+/* watchdog.h: whatever ends or freezes the process in the middle of a run still names its seed. */
+#ifndef GORT_SIM_WATCHDOG_H
+#define GORT_SIM_WATCHDOG_H
+
+#include "sim.h"
+
+/* On the thread that is to run the goroutines. Returns 0, -ENOMEM or -EAGAIN. */
+int gort__sim_watchdog_start(int64_t patience);
+void gort__sim_watchdog_stop(void);
+
+/* What the core calls in place of _exit. See seams.h. */
+NORETURN void gort__sim_exit(int status);
+
+#endif
