@@ -50,3 +50,5 @@ if(NOT (CMAKE_CROSSCOMPILING OR GORT_SANITIZE))
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test.sh" $<TARGET_FILE:bench-gort>)
   set_tests_properties(bench.workloads PROPERTIES TIMEOUT 120)
 endif()
+
+add_subdirectory(sim)
