@@ -14,6 +14,9 @@ if(CMAKE_C_COMPILER_ID MATCHES Clang)
   endif()
 endif()
 
+# `perf record -g` follows frame pointers, and loses the stack at the first function without one.
+list(APPEND gort_user_options -fno-omit-frame-pointer)
+
 # Compiles a target as part of one of gort's libraries.
 function(gort_compile_as_library target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
@@ -22,6 +25,8 @@ function(gort_compile_as_library target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${options}>")
   # A parent project with no build type would otherwise get an unoptimised scheduler.
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
+  # The gdb commands read the runtime's types, whatever kind of build was installed.
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug,RelWithDebInfo>>:-g>)
 endfunction()
 
 # Writes a shared library's version script. What a release first exported is listed in

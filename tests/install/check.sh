@@ -232,6 +232,31 @@ deb() {
     "$CC" "$consumer/program.c" -Iroot/usr/include -L"root/usr/$LIBDIR" -lgort -o program
     check_runs env LD_LIBRARY_PATH="root/usr/$LIBDIR" ./program
     check_modules "$work/root/usr"
+    check_gdb_and_perf "$work/root/usr"
+}
+
+# shellcheck disable=SC2046 # lists of flags are meant to be split
+check_gdb_and_perf() {
+    export PKG_CONFIG_PATH="$1/$LIBDIR/pkgconfig" LD_LIBRARY_PATH="$1/$LIBDIR" GORT_MAXPROCS=1
+    "$CC" -O2 -g "$consumer/busy.c" $(pkg-config --cflags --libs gort) -o busy
+    gdb -nx -q -batch -iex "set debug-file-directory /nonexistent" -x "$1/share/gort/gort-gdb.py" \
+        -ex "break produce" -ex run -ex "info goroutines" -ex "goroutine 1 bt" ./busy >out
+    grep -q 'goroutine 1 \[chan receive\] run at .*busy.c' out || fail "gdb said: $(cat out)"
+
+    set -- perf record --quiet --no-buildid --event=cpu-clock:u --output=perf.data
+    "$@" true || return 0 # perf may not sample here
+    "$@" -g ./busy
+    perf script --input=perf.data --no-inline --fields=ip,sym |
+        awk -v RS= '/gort__goroutine/ { whole++ } END { print whole, NR; exit whole < 0.8 * NR }' ||
+        fail "too few samples reach the base of a goroutine"
+}
+
+gdb_and_perf_work() {
+    install_gort
+    check_gdb_and_perf "$prefix"
+    "$CMAKE" -S "$source" -B release -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Release
+    grep '"command".*/src/main.c' release/compile_commands.json | grep -q -- ' -g ' ||
+        fail "a release build has no debug information"
 }
 
 source_archive() {
