@@ -50,6 +50,22 @@ size_t gort__os_advise(enum page_advice advice, const struct iovec *ranges, size
     return done;
 }
 
+size_t gort__os_resident_size(char *start, size_t size) {
+    size_t page = gort__os_page_size();
+    size_t resident = 0;
+    unsigned char in_memory[1024];
+    for (size_t left = size / page, count; left > 0; left -= count, start += count * page) {
+        count = left < sizeof in_memory ? left : sizeof in_memory;
+        if (GORT_OS_CALL(mincore(start, count * page, in_memory)) != 0) {
+            break;
+        }
+        for (size_t i = 0; i < count; i++) {
+            resident += in_memory[i] & 1U;
+        }
+    }
+    return resident * page;
+}
+
 bool gort__os_would_fault(const void *address) {
     struct timespec no_time = {0};
     return GORT_OS_SYSCALL(SYS_futex, address, LINUX_FUTEX_WAIT_PRIVATE, 1, &no_time) == -EFAULT;

@@ -19,6 +19,9 @@ size_t gort__os_advise(enum page_advice advice, const struct iovec *ranges, size
 /* For where merely trying process_madvise draws a warning. */
 void gort__os_advise_singly(void);
 
+/* How many bytes of these pages are in memory, as far as they are mapped. */
+size_t gort__os_resident_size(char *start, size_t size);
+
 /* Whether reading the word at `address` would fault. The kernel tries it, so no signal comes. */
 bool gort__os_would_fault(const void *address);
 

@@ -13,6 +13,7 @@
 #include "os/pages.h"
 #include "stack/guard.h"
 #include "stack/space.h"
+#include "stack/usage.h"
 
 enum {
     SIZE_CLASSES = 17,
@@ -306,6 +307,14 @@ struct stack *gort__stack_next(struct stack_cursor *cursor) {
 
 struct stack *gort__stack_next_protected(struct stack_cursor *cursor) {
     return next_stack(cursor, true);
+}
+
+struct stack_usage gort__stacks_usage(void) {
+    struct stack_usage usage = {0};
+    FOR_EACH_POOL_IN_USE(pool) {
+        gort__space_add_usage(&pool->space, &usage);
+    }
+    return usage;
 }
 
 struct stack *gort__stack_at(const void *address) {

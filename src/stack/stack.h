@@ -85,6 +85,12 @@ void gort__stacks_unpin(void);
 
 /* ---- Looking ---- */
 
+struct stack_usage {
+    uint64_t reserved, resident; /* in bytes */
+};
+/* It takes no lock, but up to a few milliseconds. */
+struct stack_usage gort__stacks_usage(void);
+
 struct stack_pool *gort__stack_pool_of(const struct stack *stack);
 /* The lowest usable address; the guard lies just below. */
 char *gort__stack_bottom(const struct stack *stack);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sched/goroutine/enter.h"
+#include "sched/runtime/census.h"
 
 static void add_counters(struct totals *totals, const struct counters *counters) {
     totals->spawns += load_acquire(&counters->spawns);
@@ -37,6 +38,13 @@ void gort_read_stats(gort_stats *out, size_t size) {
         .preemptions = totals.preemptions,
         .handoffs = totals.handoffs,
     };
+    /* A program built for 0.1.0 does not pay for what it cannot see. */
+    if (size > offsetof(gort_stats, goroutines_running)) {
+        gort__census_take(&stats);
+    }
+    if (size > offsetof(gort_stats, stack_reserved)) {
+        gort__census_weigh_stacks(&stats);
+    }
     gort__leave(self);
     memset(out, 0, size); /* a later version's fields */
     memcpy(out, &stats, size < sizeof stats ? size : sizeof stats);

@@ -1,0 +1,74 @@
+#include "sched/runtime/census.h"
+
+#include "base/race.h"
+#include "os/clock.h"
+#include "sched/proc/threads.h"
+#include "sched/state/global.h"
+
+/* Weighing the stacks may have one part in this many of a caller's time. */
+enum { WEIGHING_THRIFT = 100 };
+
+/* Relaxed: callers that race each store a recent answer. */
+static struct {
+    _Atomic uint64_t reserved, resident;
+    _Atomic int64_t good_until;
+} weight;
+
+static uint64_t rest_of(uint64_t whole, uint64_t part) {
+    return whole > part ? whole - part : 0;
+}
+
+static uint64_t count_queued(void) {
+    uint64_t count = load_relaxed(&gort__sched.queued_newgs);
+    for (int kind = 0; kind < GLOBAL_KINDS; kind++) {
+        count += gort__global_count(kind);
+    }
+    FOR_EACH_P(p) {
+        count += gort__runq_length(&p->runq) + (load_relaxed(&p->runq.next) != NULL) +
+                 (uint64_t)gort__newq_count(&p->newq);
+    }
+    return count;
+}
+
+static uint64_t *holder_of(const struct m *m, gort_stats *stats) {
+    const struct g *g = load_relaxed(&m->g);
+    if (g == &m->g0) {
+        return m->locked ? &stats->threads_locked : &stats->threads_idle;
+    }
+    enum g_state state = gort__g_state(g);
+    return state == G_SYSCALL     ? &stats->threads_in_calls
+           : state == G_PREEMPTED ? &stats->threads_preempted
+                                  : &stats->threads_running;
+}
+
+void gort__census_take(gort_stats *stats) {
+    uint64_t m_count = 0;
+    gort__race_ignore_begin();
+    FOR_EACH_M(m) {
+        if (load_relaxed(&m->thread_id) != 0) {
+            ++*holder_of(m, stats);
+            m_count += !m->is_main;
+        }
+    }
+    gort__race_ignore_end();
+    stats->threads_own = rest_of(stats->threads, m_count);
+    stats->goroutines_running = stats->threads_running;
+    stats->goroutines_in_calls = stats->threads_in_calls;
+    stats->goroutines_runnable = count_queued();
+    stats->goroutines_waiting =
+        rest_of(stats->goroutines, stats->goroutines_running + stats->goroutines_in_calls +
+                                       stats->goroutines_runnable);
+}
+
+void gort__census_weigh_stacks(gort_stats *stats) {
+    int64_t before = gort__os_now();
+    if (before >= load_relaxed(&weight.good_until)) {
+        struct stack_usage usage = gort__stacks_usage();
+        store_relaxed(&weight.reserved, usage.reserved);
+        store_relaxed(&weight.resident, usage.resident);
+        int64_t rest = (gort__os_now() - before) * WEIGHING_THRIFT;
+        store_relaxed(&weight.good_until, before + gort__earlier(rest, SECOND));
+    }
+    stats->stack_reserved = load_relaxed(&weight.reserved);
+    stats->stack_resident = load_relaxed(&weight.resident);
+}

@@ -1,0 +1,45 @@
+#include "stack/usage.h"
+
+#include "os/memory.h"
+#include "os/pages.h"
+
+/* The kernel looks at every page that it is asked about, and this many take about a millisecond. */
+enum { SAMPLED_PAGES = 1 << 18 };
+
+#define FOR_EACH_BLOCK(space, block)                                                              \
+    for (struct stack_arena *arena = load_acquire(&(space)->first); arena;                        \
+         arena = load_acquire(&arena->next))                                                      \
+        for (const struct block *(block) = arena->blocks; (block) < arena->blocks + ARENA_BLOCKS; \
+             (block)++)
+
+/* Of these slots of a block. Neighbours are asked about together. */
+static uint64_t resident_size(const struct block *block, uint64_t slots, size_t slot_size) {
+    char *start = load_relaxed(&block->start);
+    uint64_t size = 0;
+    for (uint64_t run; start && (run = gort__lowest_run(slots)); slots &= ~run) {
+        size += gort__os_resident_size(start + gort__lowest_bit(run) * slot_size,
+                                       gort__bit_count(run) * slot_size);
+    }
+    return size;
+}
+
+void gort__space_add_usage(const struct space *space, struct stack_usage *usage) {
+    size_t slot_size = STACK_GUARD_SIZE + space->stack_size;
+    uint64_t carved = 0;
+    FOR_EACH_BLOCK(space, block) {
+        usage->reserved += gort__bit_count(load_relaxed(&block->mapped)) * slot_size;
+        carved += gort__bit_count(load_relaxed(&block->carved));
+    }
+    uint64_t stride = 1 + carved * (slot_size / gort__os_page_size()) / SAMPLED_PAGES;
+    uint64_t passed = 0;
+    uint64_t sampled = 0;
+    uint64_t resident = 0;
+    FOR_EACH_BLOCK(space, block) {
+        uint64_t slots = load_relaxed(&block->carved);
+        if (slots != 0 && passed++ % stride == 0) {
+            sampled += gort__bit_count(slots);
+            resident += resident_size(block, slots, slot_size);
+        }
+    }
+    usage->resident += stride == 1 || sampled == 0 ? resident : resident / sampled * carved;
+}
