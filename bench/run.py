@@ -10,7 +10,7 @@ import signal
 import sys
 from pathlib import Path
 
-from runner import chart, libraries, markdown, programs, sections, waiting
+from runner import chart, libraries, markdown, profiles, programs, sections, waiting
 from runner.measure import BenchError
 from runner.workloads import ALL_NAMES
 
@@ -22,6 +22,7 @@ SECTIONS = {
     "crowded": sections.crowded,
     "builds": sections.against_build,
     "libraries": libraries.measure,
+    "profiles": profiles.measure,
 }
 SECTION_NAMES = [*SECTIONS, "waiting"]
 

@@ -10,3 +10,10 @@ if(CURL_PROGRAM AND WRK_PROGRAM AND PYTHON_PROGRAM)
 else()
   gort_missing("curl, wrk and python3" "the test of examples/httpd")
 endif()
+
+# The same server with four faults, which docs/profiling.md finds. tests/inspect follows that page.
+if(TARGET gort::inspect)
+  gort_add_example(faulty-httpd SOURCES httpd.c http.c faults.c
+    LIBRARIES example-server gort::inspect)
+  target_compile_definitions(example-faulty-httpd PRIVATE WITH_FAULTS)
+endif()

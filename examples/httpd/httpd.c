@@ -8,6 +8,9 @@
  * On SIGTERM, idle connections close at once and requests that have begun are answered. */
 #include "http.h"
 #include "server.h"
+#ifdef WITH_FAULTS
+#include "faults.h"
+#endif
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,6 +35,10 @@ static enum http_status route(const struct http_request *request, struct text *b
         *body = (struct text){greeting, sizeof greeting - 1};
     else if (text_is(request->method, "POST") && text_is(request->path, "/echo"))
         *body = request->body;
+#ifdef WITH_FAULTS
+    else if (faults_serve(request->path))
+        *body = (struct text){"Done\n", 5};
+#endif
     else
         return HTTP_NOT_FOUND;
     return HTTP_OK;
@@ -96,6 +103,10 @@ static int run(int argc, char **argv) {
               stderr);
         return 2;
     }
+#ifdef WITH_FAULTS
+    if (!faults_start())
+        return 1;
+#endif
     gort_duration timeout = (gort_duration)(seconds * (double)GORT_SECOND);
     return serve(argc > 1 ? argv[1] : "127.0.0.1:8080", handle, &timeout);
 }

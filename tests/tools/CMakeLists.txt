@@ -16,7 +16,7 @@ function(add_script_tests suite script)
     string(REGEX MATCH "heavy$" label "${case}")
     add_test(NAME ${suite}.${case} COMMAND "${Python3_EXECUTABLE}" -B "${file}" ${case} ${ARGN})
     set_tests_properties(${suite}.${case} PROPERTIES
-      TIMEOUT 120 LABELS "${label}" SKIP_RETURN_CODE 77 ENVIRONMENT "${with_go}")
+      TIMEOUT 120 LABELS "${label}" SKIP_RETURN_CODE 77 ENVIRONMENT "${readers}")
   endforeach()
 endfunction()
 
@@ -31,7 +31,8 @@ add_script_tests(trace trace ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tool
 # Debian keeps each version of Go in a folder of its own.
 file(GLOB go_folders /usr/lib/go-*/bin)
 find_program(GORT_PROGRAM_go NAMES $ENV{GO} go PATHS ${go_folders})
-set(with_go "GO=${GORT_PROGRAM_go}")
+find_program(GORT_PROGRAM_promtool promtool)
+set(readers "GO=${GORT_PROGRAM_go}" "PROMTOOL=${GORT_PROGRAM_promtool}")
 
 # The rest is about the library as it is usually installed.
 if(NOT GORT_TESTS_NATIVE OR NOT GORT_SHARED OR GORT_CHECKS OR CMAKE_INTERPROCEDURAL_OPTIMIZATION
@@ -48,6 +49,18 @@ if(GORT_PROGRAM_go)
   add_script_tests(pprof pprof $<TARGET_FILE:tools_profiled>)
 else()
   gort_missing(go "the tests of profiles")
+endif()
+
+find_program(GORT_PROGRAM_curl curl)
+find_program(GORT_PROGRAM_wrk wrk)
+if(TARGET gort::inspect AND GORT_PROGRAM_go AND GORT_PROGRAM_promtool AND GORT_PROGRAM_curl
+   AND GORT_PROGRAM_wrk)
+  add_scenario_program(inspected)
+  target_link_libraries(tools_inspected PRIVATE gort::inspect)
+  add_script_tests(inspected inspect $<TARGET_FILE:tools_inspected>
+    $<TARGET_FILE:example-faulty-httpd>)
+else()
+  gort_missing("gort-inspect, go, promtool, curl and wrk" "the tests of the pages of gort-inspect")
 endif()
 
 foreach(tool gdb perf valgrind)

@@ -1,0 +1,40 @@
+/* inspect.h: the parts of gort-inspect. They use only gort's public interface. */
+#ifndef GORT_INSPECT_INSPECT_H
+#define GORT_INSPECT_INSPECT_H
+
+#include <sys/un.h>
+
+#include "gort-inspect.h"
+
+struct listener {
+    int fd, port;
+    struct sockaddr_un local; /* its path is empty for TCP */
+};
+
+/* Returns 0 or a negative errno. */
+int gort__inspect_listen(struct listener *listener, const char *address);
+
+struct request {
+    int socket;       /* to be watched only: it hangs up if the client leaves or the server stops */
+    int body;         /* an empty file, for the response */
+    const char *path; /* by which gort can open that */
+    const char *seconds; /* these two are from the query, or NULL */
+    const char *debug;
+    const char *type;      /* of the body, if it is not plain text */
+    const char *complaint; /* why it failed, if the error does not say */
+};
+
+struct page {
+    const char *url;
+    int (*write)(const struct page *page, struct request *request); /* returns 0 or an error */
+    const char *summary; /* for the index, as HTML; NULL leaves it out */
+    bool is_costly;
+    int kind, default_seconds;
+};
+
+/* Returns NULL if there is none. */
+const struct page *gort__inspect_page(const char *url);
+
+void gort__inspect_write_metrics(int fd);
+
+#endif

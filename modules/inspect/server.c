@@ -1,0 +1,171 @@
+/* server.c: HTTP, by libmicrohttpd, with a plain thread for each connection.
+ *
+ * A page is written whole to a file in memory before any of it is sent. So an error still gets its
+ * status, and a slow client holds up no profile and no dump. */
+#include "inspect.h"
+
+#include <microhttpd.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Costly pages cannot take every connection, so /metrics always has one. */
+enum { MOST_CONNECTIONS = 16, MOST_COSTLY_REQUESTS = 6, IDLE_SECONDS = 10 };
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+static struct {
+    pthread_mutex_t lock; /* for the next two */
+    struct MHD_Daemon *daemon;
+    struct listener listener;
+    _Atomic int costly_count;
+} server = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status,
+                                     const char *type, struct MHD_Response *response) {
+    if (!response) {
+        return MHD_NO;
+    }
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
+    if (status != MHD_HTTP_OK) { /* pprof then prints the body */
+        MHD_add_response_header(response, "X-Go-Pprof", "1");
+    }
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *why) {
+    char line[256];
+    snprintf(line, sizeof line, "%s\n", why);
+    return send_response(
+        connection, status, PLAIN_TEXT,
+        MHD_create_response_from_buffer(strlen(line), line, MHD_RESPMEM_MUST_COPY));
+}
+
+static unsigned status_of(int error) {
+    return error == -EINVAL    ? MHD_HTTP_BAD_REQUEST
+           : error == -EBUSY   ? MHD_HTTP_CONFLICT
+           : error == -ENODATA ? MHD_HTTP_NOT_FOUND
+                               : MHD_HTTP_INTERNAL_SERVER_ERROR;
+}
+
+static enum MHD_Result serve_page(struct MHD_Connection *connection, const struct page *page) {
+    char path[32];
+    struct request request = {
+        .socket =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+        .body = memfd_create("gort-inspect", MFD_CLOEXEC),
+        .path = path,
+        .seconds = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds"),
+        .debug = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "debug"),
+        .type = PLAIN_TEXT,
+    };
+    if (request.body < 0) {
+        return refuse(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, strerror(errno));
+    }
+    snprintf(path, sizeof path, "/proc/self/fd/%d", request.body);
+    /* A client that is waiting for us is not idle. */
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    int error = page->write(page, &request);
+    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
+    struct MHD_Response *response =
+        error ? NULL
+              : MHD_create_response_from_fd64((uint64_t)lseek(request.body, 0, SEEK_END),
+                                              request.body);
+    if (!response) {
+        close(request.body);
+        return refuse(connection, status_of(error),
+                      request.complaint ? request.complaint : strerror(error ? -error : ENOMEM));
+    }
+    return send_response(connection, MHD_HTTP_OK, request.type, response);
+}
+
+static enum MHD_Result answer(void *arg, struct MHD_Connection *connection, const char *url,
+                              const char *method, const char *version, const char *upload,
+                              size_t *upload_size, void **state) {
+    (void)arg, (void)version, (void)upload, (void)upload_size, (void)state;
+    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0) {
+        return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET is served");
+    }
+    const struct page *page = gort__inspect_page(url);
+    if (!page) {
+        return refuse(connection, MHD_HTTP_NOT_FOUND, "no such page: /debug/pprof/ lists them");
+    }
+    bool has_room =
+        atomic_fetch_add(&server.costly_count, page->is_costly) < MOST_COSTLY_REQUESTS ||
+        !page->is_costly;
+    enum MHD_Result result =
+        has_room ? serve_page(connection, page)
+                 : refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "too many requests at once");
+    atomic_fetch_sub(&server.costly_count, page->is_costly);
+    return result;
+}
+
+static void remove_socket(void) {
+    if (server.listener.local.sun_path[0]) {
+        unlink(server.listener.local.sun_path);
+    }
+}
+
+static ino_t inode_of(int fd) {
+    struct stat status;
+    return fstat(fd, &status) == 0 ? status.st_ino : 0;
+}
+
+/* Its threads inherit a full mask, and so take none of the program's signals. */
+static int start_locked(const char *address) {
+    int error = server.daemon ? -EBUSY : gort__inspect_listen(&server.listener, address);
+    if (error != 0) {
+        return error;
+    }
+    ino_t inode = inode_of(server.listener.fd);
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    server.daemon =
+        MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC,
+                         0, NULL, NULL, answer, NULL, MHD_OPTION_LISTEN_SOCKET, server.listener.fd,
+                         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!server.daemon) {
+        if (inode_of(server.listener.fd) == inode) { /* some failures close it, and some do not */
+            close(server.listener.fd);
+        }
+        remove_socket();
+        return -EAGAIN;
+    }
+    return server.listener.port;
+}
+
+int gort_inspect_serve(const char *address) {
+    int errno_before = errno;
+    pthread_mutex_lock(&server.lock);
+    int result = address ? start_locked(address) : -EINVAL;
+    pthread_mutex_unlock(&server.lock);
+    errno = errno_before;
+    return result;
+}
+
+int gort_inspect_stop(void) {
+    int errno_before = errno;
+    pthread_mutex_lock(&server.lock);
+    int result = server.daemon ? 0 : -EINVAL;
+    if (server.daemon) {
+        MHD_stop_daemon(server.daemon);
+        server.daemon = NULL;
+        remove_socket();
+    }
+    pthread_mutex_unlock(&server.lock);
+    errno = errno_before;
+    return result;
+}
