@@ -203,14 +203,14 @@ static void send_urgent_data(void *os_fd) {
     CHECK_EQ(send(*(int *)os_fd, "!", 1, MSG_OOB), 1);
 }
 
-/* A wait also looks for itself, but a hundred of those would outlast the case. */
-enum { ROUNDS = 100 };
+/* A wait also looks for itself, after a second, but half this many would outlast the case. */
+enum { ROUNDS = 130 };
 
 TEST(poll_is_woken_by_rarer_events_too) {
     for (int i = 0; i < ROUNDS; i++) {
         struct pair pair = tcp_pair();
         int sender = gort_fd_os(pair.near);
-        int receiver = i % 4 ? dup(gort_fd_os(pair.far)) : gort_fd_os(pair.far);
+        int receiver = i % 2 ? dup(gort_fd_os(pair.far)) : gort_fd_os(pair.far);
         gort_waitgroup wg = {0};
         spawn(&wg, send_urgent_data, &sender);
         struct pollfd entry = {receiver, POLLPRI, 0};

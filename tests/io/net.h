@@ -6,6 +6,7 @@
 
 #include <netinet/in.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -118,12 +119,19 @@ static inline struct listener unanswering_listener(void) {
     return listener;
 }
 
+/* A leak checker needs descriptors at the exit. */
+static inline void allow_more_descriptors(void) {
+    struct rlimit limit;
+    CHECK_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}), 0);
+}
+
 /* Leaves no descriptor free. Returns one that can be closed to make room. */
 static inline int use_up_descriptors(void) {
     struct rlimit limit;
     CHECK_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
-    limit.rlim_cur = 64;
-    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, limit.rlim_max}), 0);
+    CHECK_EQ(atexit(allow_more_descriptors), 0);
     int last = -1;
     for (int tries = 0; tries < 3; tries++) { /* the monitor may have one open for a moment */
         for (int fd; (fd = dup(STDERR_FILENO)) >= 0;) {
