@@ -60,6 +60,11 @@ static void close_in_memory(int fd) {
 #define close close_in_memory
 #include "os/cpus.c" /* NOLINT(bugprone-suspicious-include): to give it the three above */
 
+/* The numbers above are not the kernel's, so there is nothing to move. */
+int gort__os_fd_lift(long fd) {
+    return (int)fd;
+}
+
 static int allowed_of(int cpus, size_t read_size) {
     most_per_read = read_size;
     int allowed = gort__os_cpus_within_quota(ROOT, cpus);
