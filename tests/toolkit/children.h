@@ -27,6 +27,18 @@ static inline void check_no_children(void) {
     CHECK_EQ(errno, ECHILD);
 }
 
+/* Not every descriptor, since the runtime opens files of /proc for a moment whenever it likes. */
+static inline int count_pipes_and_pidfds(void) {
+    int count = 0;
+    for (int os_fd = 0; os_fd < 256; os_fd++) {
+        char path[32], target[64] = "";
+        snprintf(path, sizeof path, "/proc/self/fd/%d", os_fd);
+        count += readlink(path, target, sizeof target - 1) > 0 &&
+                 (strstr(target, "pipe:") || strstr(target, "pidfd"));
+    }
+    return count;
+}
+
 /* An orphan stays a zombie if the container's first process reaps none. */
 static inline bool is_running(long pid) {
     char path[64], state = 'Z';

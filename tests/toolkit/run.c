@@ -35,11 +35,11 @@ TEST(both_outputs_and_the_status_come_back) {
     check_exit(output.status, 3);
     gort_output_free(&output);
 
-    int64_t descriptors = test_descriptor_count();
+    int descriptors = count_pipes_and_pidfds();
     output = run_to_end((gort_command){.argv = SH("kill -USR1 $$")});
     check_killed(output.status, SIGUSR1);
     gort_output_free(&output);
-    CHECK_EQ(test_descriptor_count(), descriptors);
+    CHECK_EQ(count_pipes_and_pidfds(), descriptors);
     check_no_children();
 }
 
@@ -63,7 +63,7 @@ TEST(the_environment_and_the_directory_can_be_chosen, "procs=2") {
 /* Native, because an emulator's vfork is a fork, which cannot say that the exec failed. */
 TEST(a_program_that_cannot_start_gives_the_reason, "native", "procs=2") {
     expect_output((gort_command){.argv = ARGV("true")}, "");
-    int64_t descriptors = test_descriptor_count();
+    int descriptors = count_pipes_and_pidfds();
     expect_refusal((gort_command){.argv = ARGV("no such program")}, GORT_FOREVER, -ENOENT);
     expect_refusal((gort_command){.argv = ARGV("true"), .dir = "/dev/absent"}, GORT_FOREVER,
                    -ENOENT);
@@ -76,7 +76,7 @@ TEST(a_program_that_cannot_start_gives_the_reason, "native", "procs=2") {
     snprintf(command, sizeof command, "./%s", path);
     expect_refusal((gort_command){.argv = ARGV(command)}, GORT_FOREVER, -ENOEXEC);
     CHECK_EQ(unlink(path), 0);
-    CHECK_EQ(test_descriptor_count(), descriptors);
+    CHECK_EQ(count_pipes_and_pidfds(), descriptors);
 }
 
 TEST(nothing_starts_after_a_mistake_or_too_late, "procs=2") {
@@ -279,7 +279,7 @@ TEST(ignoring_sigchld_costs_the_status_but_not_the_output, "procs=2") {
 TEST(running_out_of_descriptors_at_any_step_leaks_none, "native", "procs=2") {
     gort_command command = {.argv = ARGV("echo", "hi")};
     expect_output(command, "hi\n");
-    int64_t descriptors = test_descriptor_count();
+    int descriptors = count_pipes_and_pidfds();
     struct rlimit limit;
     CHECK_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
     int refusals = 0;
@@ -290,7 +290,7 @@ TEST(running_out_of_descriptors_at_any_step_leaks_none, "native", "procs=2") {
         error = gort_run(&command, &output, GORT_FOREVER);
         CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
         CHECK(error == -EMFILE || (error == 0 && strcmp(output.out, "hi\n") == 0));
-        CHECK_EQ(test_descriptor_count(), descriptors);
+        CHECK_EQ(count_pipes_and_pidfds(), descriptors);
         gort_output_free(&output);
     }
     CHECK_GE(refusals, 6);

@@ -17,9 +17,9 @@ static void check_all_free(size_t units) {
     gort_sema_free(sema);
 }
 
-/* A unit that is free can be had unless somebody is waiting. */
+/* A unit that is free can be had unless somebody has a place in the line. */
 static bool somebody_waits(void) {
-    bool refused = gort_sema_acquire(sema, 1, GORT_NO_WAIT) == -EAGAIN;
+    bool refused = gort_sema_acquire(sema, 1, gort_after(-1)) == -ETIMEDOUT;
     if (!refused) {
         gort_sema_release(sema, 1);
     }
@@ -79,7 +79,7 @@ TEST(small_requests_wait_behind_a_large_one) {
     int result = 1;
     spawn(&wg, ask_for_all_three, &result);
     WAIT_UNTIL(somebody_waits());
-    let_others_park();
+    CHECK_EQ(gort_sema_acquire(sema, 1, GORT_NO_WAIT), -EAGAIN);
     spawn_many(&wg, 20, ask_for_one, &result);
     let_others_park();
     gort_sema_release(sema, 1);
