@@ -36,6 +36,8 @@ function(gort_write_version_script target script)
   set(past_releases 0.1)
   set(newest 0.2)
   set(nodes "")
+  # What stands in for the core has its versions, so that the other modules bind to it.
+  string(REPLACE gort-sim gort target ${target})
   foreach(release IN LISTS past_releases)
     set(list "${gort_SOURCE_DIR}/cmake/symbols/${release}/${target}.txt")
     if(EXISTS "${list}")

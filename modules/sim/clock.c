@@ -140,8 +140,8 @@ int64_t gort__sim_clock_stall_end(void) {
     return gort__sim_after((int64_t)gort__sim_wide_below(&gort__sim.random, scale));
 }
 
-bool gort__sim_clock_is_hurrying(void) {
-    return timeline.idle_steps >= timeline.hurry_after;
+bool gort__sim_clock_sees_polling(void) {
+    return timeline.idle_steps >= POLLING_AFTER || timeline.idle_steps >= timeline.hurry_after;
 }
 
 void gort__sim_clock_creep(void) {

@@ -33,7 +33,9 @@ void gort__sim_clock_creep(void);
 void gort__sim_clock_note_yield(void);
 /* A goroutine has started, ended or been woken by another, so the run is not merely spinning. */
 void gort__sim_clock_note_progress(void);
-bool gort__sim_clock_is_hurrying(void);
+/* Whether that has not happened for long. The creep is then faster, so nobody may be kept waiting.
+ */
+bool gort__sim_clock_sees_polling(void);
 
 /* `now + duration`, which stops short of overflowing. */
 int64_t gort__sim_after(int64_t duration);

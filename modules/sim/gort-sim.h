@@ -49,8 +49,8 @@ typedef struct gort_sim_result {
  * run lasts until every goroutine has ended. A failing run's seed, its last steps and its
  * goroutines go to standard error, and those goroutines are then discarded where they stand.
  * Returns 0 or the kind of failure; -EINVAL for a NULL `test`, or a bad option or setting; -EDEADLK
- * in a goroutine; -EBUSY while another thread is in this call; or -ENOMEM or -EAGAIN. `options` and
- * `result` may be NULL. */
+ * in a goroutine; -EBUSY while another thread is in this call; -ELIBBAD if the program is linked
+ * with libgort first; or -ENOMEM or -EAGAIN. `options` and `result` may be NULL. */
 int gort_sim_run(const gort_sim_options *options, gort_fn test, void *arg, gort_sim_result *result);
 
 /* The rest are for the goroutines of a run. Anywhere else they end the process with a report. */

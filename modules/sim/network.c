@@ -110,7 +110,11 @@ static void break_stream(struct socket *s, int error) {
     gort__sim_socket_touch(s);
 }
 
+/* Linux drops what it has yet to deliver. To its own host it has delivered everything at once. */
 static void refuse(struct socket *s) {
+    if (s->state != SOCKET_BROKEN && peer_host(s) != s->host && gort__sim_one_in(2)) {
+        break_stream(s, ECONNRESET);
+    }
     s->state = SOCKET_BROKEN;
     if (!s->outbox.last || ((struct packet *)s->outbox.last)->kind != PACKET_RESET) {
         gort__sim_send(s, PACKET_RESET, peer_host(s), 0);

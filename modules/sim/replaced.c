@@ -90,9 +90,17 @@ int gort_runtime_stop(gort_time deadline) {
     return gort__current_m() ? -EDEADLK : 0;
 }
 
+/* Inside a run, a whole program is one goroutine among others. */
 void gort_main(int (*fn)(int argc, char **argv), int argc, char **argv) {
-    (void)fn, (void)argc, (void)argv;
-    gort__fatal("gort_main: a program that is linked with gort-sim calls gort_sim_run instead");
+    if (!fn || !gort__sim_is_here()) {
+        gort__fatal("gort_main %s", fn ? "works under gort-sim only inside gort_sim_run"
+                                       : "was given a NULL function");
+    }
+    int status = fn(argc, argv);
+    if (status != 0) {
+        gort_panic("the function of gort_main returned %d", status);
+    }
+    gort_exit();
 }
 
 /* No system call of `fn` can be blocked while the context ends. */

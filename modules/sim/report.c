@@ -69,7 +69,9 @@ static void print_step(struct output *out, struct symbols *symbols, const struct
     format_action(text, sizeof text, step);
     struct place place;
     bool has_place = gort__sim_step_place(symbols, step, &place);
-    print_padded(out, has_place ? 42 : 0, text);
+    bool is_unplaced_call = !has_place && strncmp(step->what, "gort_", 5) == 0;
+    print_padded(out, has_place || is_unplaced_call ? 42 : 0, text);
+    gort__print(out, is_unplaced_call ? " (a deferred call or a tail call)" : "%s", "");
     if (has_place && place.function) {
         gort__print(out, " ");
         gort__print_escaped(out,

@@ -57,7 +57,7 @@ static void take_turns(void) {
         gort__sim_signals_relay();
         gort__sim_kernel_poll();
         gort__sim_clock_offer_due();
-        struct actor *actor = gort__sim_choose(gort__sim_clock_is_hurrying());
+        struct actor *actor = gort__sim_choose(gort__sim_clock_sees_polling());
         if (actor) {
             actor->act(actor);
         } else if (!gort__sim_clock_jump()) {

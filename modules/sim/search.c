@@ -1,6 +1,7 @@
 /* search.c: gort_sim_run, which tries one seed after another. */
 #include "run.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "base/parse.h"
@@ -78,6 +79,18 @@ static int try_seeds(const gort_sim_options *options, gort_fn test, void *arg,
     return verdict;
 }
 
+/* If libgort comes first on the link line, the program's calls go there and nothing is simulated.
+ * The clock tells, even where a function's address is that of a stub. */
+static int check_link_order(void) {
+    gort_time (*programs_clock)(void) = (gort_time(*)(void))dlsym(RTLD_DEFAULT, "gort_now");
+    gort__sim.now = SIM_EPOCH;
+    if (programs_clock && programs_clock().ns != SIM_EPOCH) {
+        gort__warn("gort_sim_run: link gort-sim instead of gort, or ahead of it");
+        return -ELIBBAD;
+    }
+    return 0;
+}
+
 static int search_alone(const struct search *search, gort_fn test, void *arg,
                         gort_sim_result *result) {
     gort__runtime_hold(); /* reads the settings, and finds any sanitizer */
@@ -85,7 +98,8 @@ static int search_alone(const struct search *search, gort_fn test, void *arg,
     error = error ? error : gort__sim_watchdog_start((int64_t)search->patience);
     if (!error) {
         gort__sim_tasks_adopt_thread();
-        error = try_seeds(&search->options, test, arg, result);
+        error = check_link_order();
+        error = error ? error : try_seeds(&search->options, test, arg, result);
         gort__sim_tasks_release_thread();
         gort__sim_watchdog_stop();
     }

@@ -15,12 +15,16 @@
 #include "sched/state/start.h"
 #include "stack/guard.h"
 #include "steps.h"
+#include "sync/panic.h"
 #include "sync/waitq.h"
 
 enum {
     TEST_STACK_SIZE = 8 << 20, /* as for gort_main */
     /* Even a run that makes no choice at private calls does after this many in a row. */
     MOST_PRIVATE_CALLS = 16,
+    /* A panic's deferred calls free what others are using. Those would crash before it is reported.
+     */
+    MOST_CALLS_IN_PANIC = 1024,
     QUARANTINE_SIZE = 4096,
 };
 
@@ -33,7 +37,7 @@ struct task {
     const char *call; /* the latest, and where it was made */
     const void *site;
     uint64_t step; /* its latest */
-    uint32_t private_calls;
+    uint32_t calls_in_turn;
 };
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -131,6 +135,7 @@ static void take_turn(struct actor *actor) {
     }
     gort__sim_steps.fingerprint = gort__sim_mix(gort__sim_steps.fingerprint, g->origin.id);
     gort__sim_tasks.switches++;
+    task->calls_in_turn = 0;
     gort__g_move(g, G_RUNNABLE, G_RUNNING);
     exchange(&machine.g0, g);
     task->host = gort__sim.host;
@@ -152,8 +157,11 @@ void gort__sim_call_begin(const char *call, uintptr_t object, const void *site) 
     }
     task->call = call;
     task->site = site;
-    if (object != OBJECT_PRIVATE || gort__sim_strategy_is_fine() ||
-        ++task->private_calls % MOST_PRIVATE_CALLS == 0) {
+    uint32_t period = gort__is_panicking(task->g) ? MOST_CALLS_IN_PANIC
+                      : object == OBJECT_PRIVATE && !gort__sim_strategy_is_fine()
+                          ? MOST_PRIVATE_CALLS
+                          : 1;
+    if (++task->calls_in_turn >= period) {
         gort__sim_offer(&task->actor, site, object);
         await_turn(task);
     }
@@ -171,7 +179,8 @@ void gort__sim_call_end(const char *call, uintptr_t object, const void *site, in
     if (step && step->what == call) {
         step->result = result;
     }
-    if (gort__sim_strategy_is_fine() && object != OBJECT_PRIVATE && !(step && step->resumes)) {
+    if (gort__sim_strategy_is_fine() && object != OBJECT_PRIVATE && !(step && step->resumes) &&
+        !gort__is_panicking(task->g)) {
         gort__sim_offer(&task->actor, (const char *)site + 1, OBJECT_NONE);
         await_turn(task);
     }

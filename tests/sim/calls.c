@@ -138,5 +138,5 @@ CHILD(under_main) {}
 
 TEST_PLAIN(outside_a_run_nothing_starts_and_nothing_waits) {
     CHECK_CHILD(outside, 2, "a call outside gort_sim_run would have to wait");
-    CHECK_CHILD(under_main, 2, "calls gort_sim_run instead");
+    CHECK_CHILD(under_main, 2, "only inside gort_sim_run");
 }

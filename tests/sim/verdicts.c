@@ -53,6 +53,36 @@ TEST_PLAIN(each_kind_of_failure_has_its_verdict) {
     check_verdict(leave_a_ticker, GORT_SIM_ENDLESS, "the test has returned");
 }
 
+static bool panic_has_begun;
+
+static void note_panic(void *unused) {
+    (void)unused;
+    panic_has_begun = true;
+}
+
+static void use_channel(void *ch) {
+    gort_chan_recv_until(ch, NULL, GORT_NO_WAIT);
+    CHECK(!panic_has_begun);
+}
+
+static void panic_beside_a_user(void *unused) {
+    (void)unused;
+    panic_has_begun = false;
+    gort_chan *ch = gort_chan_new(0, 0), *other = gort_chan_new(0, 0);
+    GORT_DEFER_RELEASE(other);
+    GORT_DEFER_RELEASE(ch);
+    gort_go(use_channel, ch);
+    GORT_DEFER(note_panic, NULL);
+    gort_panic("first");
+}
+
+TEST_PLAIN(nobody_runs_into_what_a_panic_has_freed, "native") {
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        CHECK_EQ(gort_sim_run(&(gort_sim_options){.seed = seed}, panic_beside_a_user, NULL, NULL),
+                 GORT_SIM_PANIC);
+    }
+}
+
 static void finish_late(void *finished) {
     gort_sleep(60 * GORT_SECOND);
     ++*(int *)finished;
