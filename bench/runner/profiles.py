@@ -24,8 +24,8 @@ def measure(run: Run) -> Table:
         for procs in run.procs if run.wants(name) else []:
             with run.attempt(table, name, procs):
                 off, *on = (values(samples, name) for samples in interleave(
-                    [Job(run.programs.gort, name, procs, size, settings)
-                     for settings in ({}, *SETTINGS.values())], run.pairs))
+                    [Job(run.programs.gort, name, procs, size, SETTINGS.get(kind, {}))
+                     for kind in ("off", *SETTINGS)], run.pairs))
                 table.add(name, str(procs), number(median(off)),
                           *(f"{median_ratio(each, off):.2f}x" for each in on))
     return table

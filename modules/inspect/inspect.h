@@ -2,9 +2,21 @@
 #ifndef GORT_INSPECT_INSPECT_H
 #define GORT_INSPECT_INSPECT_H
 
+#include <fcntl.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include "gort-inspect.h"
+
+/* Keeps a new descriptor off 0 to 2, where a program that started without them may yet print. */
+static inline int gort__inspect_lift(int fd) {
+    if (fd < 0 || fd > STDERR_FILENO) {
+        return fd;
+    }
+    int lifted = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return lifted;
+}
 
 struct listener {
     int fd, port;

@@ -12,7 +12,8 @@ enum { BACKLOG = 64 };
 
 static int listen_at(struct listener *listener, const void *address, socklen_t size) {
     int family = ((const struct sockaddr *)address)->sa_family;
-    listener->fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    listener->fd =
+        gort__inspect_lift(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     if (listener->fd < 0) {
         return -errno;
     }

@@ -62,7 +62,7 @@ static enum MHD_Result serve_page(struct MHD_Connection *connection, const struc
     struct request request = {
         .socket =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-        .body = memfd_create("gort-inspect", MFD_CLOEXEC),
+        .body = gort__inspect_lift(memfd_create("gort-inspect", MFD_CLOEXEC)),
         .path = path,
         .seconds = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds"),
         .debug = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "debug"),

@@ -20,7 +20,7 @@ static uint64_t rest_of(uint64_t whole, uint64_t part) {
 
 static uint64_t count_queued(void) {
     uint64_t count = load_relaxed(&gort__sched.queued_newgs);
-    for (int kind = 0; kind < GLOBAL_KINDS; kind++) {
+    for (enum global_kind kind = 0; kind < GLOBAL_KINDS; kind++) {
         count += gort__global_count(kind);
     }
     FOR_EACH_P(p) {
