@@ -16,6 +16,7 @@ add_executable(bench-pthreads-calls ../peers/pthreads_calls.c)
 target_link_libraries(bench-pthreads-calls PRIVATE bench-ledger -pthread)
 
 file(GLOB example CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/httpd/*.c")
+list(FILTER example EXCLUDE REGEX "/faults\\.c$")
 add_executable(bench-httpd httpd.c background.c ${example})
 target_compile_definitions(bench-httpd PRIVATE gort_main=main_beside_workers)
 get_target_property(example_libraries example-httpd LINK_LIBRARIES)
