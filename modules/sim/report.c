@@ -64,14 +64,14 @@ static void print_step(struct output *out, struct symbols *symbols, const struct
     print_padded(out, 7, text);
     if (gort__sim_host_count() > 1) {
         gort__format(text, sizeof text, "%s ", gort__sim_host_name(step->host));
-        print_padded(out, 8, text);
+        print_padded(out, 10, text);
     }
     format_action(text, sizeof text, step);
     struct place place;
     bool has_place = gort__sim_step_place(symbols, step, &place);
     bool is_unplaced_call = !has_place && strncmp(step->what, "gort_", 5) == 0;
     print_padded(out, has_place || is_unplaced_call ? 42 : 0, text);
-    gort__print(out, is_unplaced_call ? " (a deferred call or a tail call)" : "%s", "");
+    gort__print(out, "%s", is_unplaced_call ? " (a deferred call or a tail call)" : "");
     if (has_place && place.function) {
         gort__print(out, " ");
         gort__print_escaped(out,

@@ -1,5 +1,7 @@
 #include "steps.h"
 
+#include <string.h>
+
 #include "os/memory.h"
 
 struct steps gort__sim_steps, gort__sim_first_steps;
@@ -83,5 +85,6 @@ bool gort__sim_step_place(struct symbols *symbols, const struct step *step, stru
     struct symbol symbol;
     gort__symbols_find(symbols, (uintptr_t)step->site - 1, &symbol);
     *place = symbol.places[0];
-    return !symbol.in_runtime && (place->function || place->file);
+    bool is_ours = place->file && strstr(place->file, "every_call.h");
+    return !symbol.in_runtime && !is_ours && (place->function || place->file);
 }
