@@ -50,11 +50,14 @@ static int copy(void *arg) {
     char buffer[16 * 1024];
     for (;;) {
         ssize_t got = stream_read(direction->from, buffer, sizeof buffer);
-        if (got <= 0)
-            return got == 0 ? stream_close_write(direction->to) : (int)got;
-        int error = stream_write(direction->to, buffer, (size_t)got);
-        if (error)
-            return error;
+        if (got < 0)
+            return (int)got;
+        int error = got == 0 ? stream_close_write(direction->to)
+                             : stream_write(direction->to, buffer, (size_t)got);
+        /* One that has hung up may have answered first. The other direction passes that on. */
+        bool has_hung_up = error == -EPIPE || error == -ECONNRESET || error == -ENOTCONN;
+        if (error || got == 0)
+            return has_hung_up ? 0 : error;
     }
 }
 
@@ -98,6 +101,7 @@ static void handle(gort_fd fd, void *arg) {
         return;
     }
     GORT_DEFER_CLOSE(upstream.fd);
+    gort_set_linger(fd, GORT_SECOND); /* or else unread input would cost the client that answer */
     complain("relay", relay(client, upstream), client.tls);
 }
 

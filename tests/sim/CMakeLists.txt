@@ -13,3 +13,25 @@ endif()
 # Every function of gort.h is in the library, and each is a step.
 add_test(NAME sim.exports COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/exports.sh" "${CMAKE_NM}"
   "${PROJECT_SOURCE_DIR}/include/gort.h" $<TARGET_FILE:gort-sim>)
+
+# Builds sources of an example into <suite>_test, with `main` renamed to <name>_main.
+function(gort_simulate_example suite name)
+  list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/examples/${name}/")
+  set(objects ${suite}_${name}_objects)
+  add_library(${objects} OBJECT ${ARGN})
+  set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_definitions(${objects} PRIVATE main=${name}_main)
+  target_include_directories(${objects} PRIVATE "${PROJECT_SOURCE_DIR}/examples/common"
+    $<TARGET_PROPERTY:${suite}_test,INCLUDE_DIRECTORIES>)
+  target_sources(${suite}_test PRIVATE $<TARGET_OBJECTS:${objects}>)
+endfunction()
+
+gort_add_tests(sim_examples SOURCES examples.c LIBRARIES gort::sim OPTIONS procs=1 NO_RUNTIME)
+gort_simulate_example(sim_examples hedged hedged.c)
+gort_simulate_example(sim_examples httpd httpd.c http.c ../common/server.c)
+gort_simulate_example(sim_examples kv kv.c pubsub.c resp.c store.c)
+
+if(TARGET gort::tls)
+  gort_add_tests(sim_proxy SOURCES proxy.c LIBRARIES gort::sim gort::tls OPTIONS procs=1 NO_RUNTIME)
+  gort_simulate_example(sim_proxy proxy proxy.c ../common/server.c)
+endif()
