@@ -1,3 +1,18 @@
+/* lock.c: sleeping for a lock that is released by a plain store.
+ *
+ * A flag in the lock would make every unlock a locked instruction. So sleepers are noted elsewhere,
+ * in one bit for each bucket of addresses, and they sleep on their bucket's count of wake-ups.
+ *
+ *     sleeping                        unlocking
+ *     read the count                  held = 0
+ *     set the bit                     if the bit is set, clear it,
+ *     if still held, sleep unless     add to the count,
+ *     the count has changed           and wake the whole bucket
+ *
+ * Clearing the bit spares later unlocks the system call. The right-hand side has no fence, so an
+ * unlock may read the bit before its own store can be seen, and both sides then miss each other.
+ * That store is only nanoseconds late, so the sleeper pauses before it looks. For the rest it has a
+ * timeout, which is cheaper than a barrier in every thread. */
 #include "base/lock.h"
 
 #include "arch/arch.h"
@@ -7,6 +22,14 @@
 /* The spinning rounds add up to about 250 pauses, or 10 us. Yielding does not help a holder of
  * lower priority, so in the end we sleep. */
 enum { SPIN_ROUNDS = 6, YIELD_ROUNDS = 50 };
+enum { BUCKET_BITS = 6 };
+
+/* A wake-up can be missed only just after the bit is set, so each further timeout is doubled. */
+#define FIRST_TIMEOUT MILLISECOND
+#define LONGEST_TIMEOUT (100 * MILLISECOND)
+
+struct lock_sleepers gort__lock_sleepers;
+static _Atomic uint32_t wake_counts[1 << BUCKET_BITS];
 
 void gort__back_off(unsigned *round) {
     if (*round < SPIN_ROUNDS) {
@@ -21,10 +44,42 @@ void gort__back_off(unsigned *round) {
     ++*round;
 }
 
+static unsigned bucket_of(uintptr_t lock) {
+    return (unsigned)(lock * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS));
+}
+
+void gort__lock_wake(uintptr_t lock) {
+    unsigned bucket = bucket_of(lock);
+    uint64_t bit = UINT64_C(1) << bucket;
+    if ((load_relaxed(&gort__lock_sleepers.buckets) & bit) &&
+        (atomic_fetch_and(&gort__lock_sleepers.buckets, ~bit) & bit)) {
+        atomic_fetch_add(&wake_counts[bucket], 1);
+        gort__os_futex_wake_all(&wake_counts[bucket]);
+    }
+}
+
+/* The bit never stays set for good: the caller takes the lock in the end, and then unlocks it. */
+static void sleep_while_held(const struct lock *lock) {
+    unsigned bucket = bucket_of((uintptr_t)lock);
+    uint32_t count = atomic_load(&wake_counts[bucket]);
+    atomic_fetch_or(&gort__lock_sleepers.buckets, UINT64_C(1) << bucket);
+    gort__back_off(&(unsigned){2});
+    for (int64_t timeout = FIRST_TIMEOUT;
+         atomic_load(&lock->held) &&
+         !gort__os_futex_wait(&wake_counts[bucket], count, gort__os_now() + timeout);) {
+        timeout = gort__earlier(2 * timeout, LONGEST_TIMEOUT);
+    }
+}
+
 void gort__lock_contended(struct lock *lock) {
     unsigned round = 0;
     do {
-        gort__back_off(&round);
+        if (round < SPIN_ROUNDS) {
+            gort__back_off(&round);
+        } else {
+            sleep_while_held(lock);
+            round = 0;
+        }
     } while (load_relaxed(&lock->held) ||
              atomic_exchange_explicit(&lock->held, 1, memory_order_acquire));
 }

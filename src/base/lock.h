@@ -1,8 +1,8 @@
 /* lock.h: the runtime's own locks, and the order in which they nest.
  *
  * They are held briefly, never across a park, and only inside the runtime, where nothing is
- * preempted. Unlocking is one store, so what contains a lock may be freed by whoever takes it
- * next. */
+ * preempted. Unlocking touches the lock with one store, so what contains it may be freed by whoever
+ * takes it next. A waiter spins for a moment and then sleeps; lock.c says how it is woken. */
 #ifndef GORT_BASE_LOCK_H
 #define GORT_BASE_LOCK_H
 
@@ -32,6 +32,14 @@ struct lock {
     _Atomic uint32_t held;
 };
 
+/* Zero unless some thread is asleep for some lock. It is hardly ever written. */
+struct lock_sleepers {
+    OWN_CACHE_LINE _Atomic uint64_t buckets;
+};
+
+extern INTERNAL struct lock_sleepers gort__lock_sleepers;
+
+__attribute__((cold)) void gort__lock_wake(uintptr_t lock);
 void gort__lock_contended(struct lock *lock);
 void gort__rank_acquire(enum lock_rank rank);
 void gort__rank_release(enum lock_rank rank);
@@ -56,6 +64,10 @@ ALWAYS_INLINE void gort__unlock(struct lock *lock, enum lock_rank rank) {
         gort__rank_release(rank);
     }
     store_release(&lock->held, 0);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (unlikely(load_relaxed(&gort__lock_sleepers.buckets))) {
+        gort__lock_wake((uintptr_t)lock);
+    }
 }
 
 #endif

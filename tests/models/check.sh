@@ -5,7 +5,7 @@ set -eu
 model=$(realpath "$1")
 mutation=${2:+-D$2}
 spin=${SPIN:-spin}
-sources=$(realpath "$(dirname "$0")/../../src/sched")
+sources=$(realpath "$(dirname "$0")/../../src")
 
 fail() {
     echo "$(basename "$model"): $1" >&2
