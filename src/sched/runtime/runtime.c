@@ -2,7 +2,8 @@
  *
  * A plain thread counts itself among the holders and then reads the phase; a stop sets the phase
  * and then reads the count, all sequentially consistent. So either the thread waits for the stop to
- * be over, or the stop waits for the thread. */
+ * be over, or the stop waits for the thread. The count is in stripes, which threads take in turn,
+ * so that they do not all write one cache line. */
 #include "sched/state/start.h"
 
 #include <string.h>
@@ -24,11 +25,14 @@ _Static_assert(OPTIONS_MAX_PROCS == MAX_PROCS && OPTIONS_MIN_STACK == STACK_MIN_
                    OPTIONS_MAX_STACK == STACK_MAX_SIZE,
                "the settings must have the runtime's limits");
 
+enum { STRIPE_COUNT = 128 };
+
 enum phase { STOPPED, CHANGING, RUNNING, FORKED };
 
 static pthread_mutex_t changing = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic int phase;
-static OWN_CACHE_LINE _Atomic int holder_count;
+static struct stripe { OWN_CACHE_LINE _Atomic int holder_count; } stripes[STRIPE_COUNT];
+static THREAD_LOCAL struct stripe *own_stripe;
 static THREAD_LOCAL int own_holds;
 
 static void after_fork_in_child(void) {
@@ -68,12 +72,16 @@ void gort__runtime_hold(void) {
     if (own_holds++ > 0) {
         return;
     }
+    if (unlikely(!own_stripe)) {
+        static _Atomic unsigned turn;
+        own_stripe = &stripes[atomic_fetch_add(&turn, 1) % STRIPE_COUNT];
+    }
     for (;;) {
-        atomic_fetch_add(&holder_count, 1);
+        atomic_fetch_add(&own_stripe->holder_count, 1);
         if (likely(atomic_load(&phase) == RUNNING)) {
             return;
         }
-        atomic_fetch_sub(&holder_count, 1);
+        atomic_fetch_sub(&own_stripe->holder_count, 1);
         refuse_if_forked();
         pthread_mutex_lock(&changing);
         if (load_relaxed(&phase) == STOPPED) {
@@ -89,7 +97,7 @@ void gort__runtime_hold_until_joined(void) {
 
 void gort__runtime_let_go(void) {
     if (--own_holds == 0) {
-        atomic_fetch_sub(&holder_count, 1);
+        atomic_fetch_sub(&own_stripe->holder_count, 1);
     }
 }
 
@@ -140,14 +148,20 @@ static int check_unused(void) {
     return before.objects != 0 || gort__sched.under_main ? -EBUSY : 0;
 }
 
+static void await_holders(void) {
+    for (const struct stripe *stripe = stripes; stripe < stripes + STRIPE_COUNT; stripe++) {
+        for (unsigned round = 0; atomic_load(&stripe->holder_count) > 0;) {
+            gort__back_off(&round);
+        }
+    }
+}
+
 static int try_to_stop(void) {
     pthread_mutex_lock(&changing);
     int result = load_relaxed(&phase) == STOPPED ? 0 : check_unused();
     if (result == 0 && load_relaxed(&phase) == RUNNING) {
         atomic_store(&phase, CHANGING);
-        for (unsigned round = 0; atomic_load(&holder_count) > 0;) {
-            gort__back_off(&round);
-        }
+        await_holders();
         result = check_unused();
         if (result == 0) {
             tear_down();
