@@ -2,7 +2,13 @@
  *
  * Ending walks down with the locks of the whole path held, and by parent pointers, so that depth
  * costs no stack. A context's last release takes its lock and then, separately, its parent's. So it
- * waits for any walk that is passing through, and nothing is freed under a walker's feet. */
+ * waits for any walk that is passing through, and nothing is freed under a walker's feet.
+ *
+ * A server's root has a child for each request, and all its Ps would meet at that one lock. So a
+ * context that has had many children grows branches: a hidden child for each P, which adopts in its
+ * place. */
+#include <stdlib.h>
+
 #include "base/race.h"
 #include "base/random.h"
 #include "sched/goroutine/life.h"
@@ -10,6 +16,14 @@
 #include "sync/ctx_record.h"
 #include "sync/hook.h"
 #include "sync/keys.h"
+
+/* Branches cost about as much as this many children do, were every P to make one. */
+enum { BRANCH_COUNT = 64, ADOPTIONS_BEFORE_BRANCHING = 256 };
+
+/* Each is NULL or a reference, which the context's last release drops. */
+struct branches {
+    _Atomic(gort_ctx *) of[BRANCH_COUNT];
+};
 
 /* Closing comes before `error`, so that a select on the caller's own `done` finds that case ready
  * before it can be cancelled. */
@@ -98,6 +112,7 @@ static int adopt(gort_ctx *parent, gort_ctx *child) {
     if (error == 0) {
         gort__ctx_pin(parent);
         child->parent = parent;
+        store_relaxed(&parent->adoptions, (uint16_t)(load_relaxed(&parent->adoptions) + 1));
         gort__list_append(&parent->children, &child->sibling);
     } else {
         gort__race_acquire(parent);
@@ -106,7 +121,7 @@ static int adopt(gort_ctx *parent, gort_ctx *child) {
     return error;
 }
 
-gort_ctx *gort_ctx_new(gort_ctx *parent, gort_time deadline) {
+static gort_ctx *make_child(gort_ctx *parent, gort_time deadline) {
     int64_t inherited = parent ? parent->deadline : NEVER;
     bool timed = deadline.ns < inherited;
     if (timed && !gort__current_m() && gort__threads_ensure() < 0) {
@@ -131,6 +146,53 @@ gort_ctx *gort_ctx_new(gort_ctx *parent, gort_time deadline) {
     }
     gort__leave(self);
     return ctx;
+}
+
+/* Any number would be right. Callers without a P are told apart by their threads. */
+static size_t own_branch_number(void) {
+    const struct m *m = gort__current_m();
+    const struct p *p = m ? load_relaxed(&m->p) : NULL;
+    uint64_t hash = (uintptr_t)gort__self() * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    return (p ? (size_t)(p - gort__procs) : m ? 0 : hash) % BRANCH_COUNT;
+}
+
+/* Returns the parent itself if memory is short. Release and acquire publish what is made here. */
+static NOINLINE gort_ctx *own_branch(gort_ctx *parent) {
+    struct branches *branches = load_acquire(&parent->branches);
+    if (!branches) {
+        branches = calloc(1, sizeof *branches);
+        gort__race_release(&parent->branches);
+        if (!atomic_compare_exchange_strong(&parent->branches, &(struct branches *){0}, branches)) {
+            free(branches);
+        }
+        return parent;
+    }
+    _Atomic(gort_ctx *) *slot = &branches->of[own_branch_number()];
+    gort_ctx *branch = load_acquire(slot);
+    gort__race_acquire(&parent->branches);
+    if (!branch) {
+        gort_ctx *fresh = make_child(parent, GORT_FOREVER);
+        gort__race_release(&parent->branches);
+        if (!atomic_compare_exchange_strong(slot, &branch, fresh)) {
+            gort_ctx_release(fresh);
+        }
+        return parent;
+    }
+    return branch;
+}
+
+/* A parent ends just before its branches, and a child made after that must be born ended. */
+gort_ctx *gort_ctx_new(gort_ctx *parent, gort_time deadline) {
+    bool is_busy = parent && load_relaxed(&parent->adoptions) >= ADOPTIONS_BEFORE_BRANCHING &&
+                   load_relaxed(&parent->ending) == 0 && gort__proc_count() > 1;
+    return make_child(is_busy ? own_branch(parent) : parent, deadline);
+}
+
+static void release_branches(struct branches *branches) {
+    for (size_t i = 0; i < BRANCH_COUNT; i++) {
+        gort_ctx_release(load_relaxed(&branches->of[i]));
+    }
+    free(branches);
 }
 
 gort_ctx *gort_ctx_retain(gort_ctx *ctx) {
@@ -162,6 +224,9 @@ void gort_ctx_release(gort_ctx *ctx) {
     gort__leave(self);
     if (parent) {
         gort__ctx_unpin(parent);
+    }
+    if (unlikely(load_relaxed(&ctx->branches))) {
+        release_branches(load_relaxed(&ctx->branches));
     }
     gort__ctx_unpin(ctx);
 }

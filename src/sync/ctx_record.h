@@ -15,8 +15,10 @@ struct gort_ctx {
     struct lock lock;
     /* Written once, under the lock: `ending` before `done` is closed, and `error` after. */
     _Atomic int ending, error;
-    _Atomic bool timed; /* whoever clears it is to disarm the timer */
+    _Atomic uint16_t adoptions; /* written under the lock; it may wrap */
+    _Atomic bool timed;         /* whoever clears it is to disarm the timer */
     _Atomic size_t references;
+    _Atomic(struct branches *) branches; /* ctx.c's; set once */
 
     /* Under the lock. */
     struct list children, members, hooks;

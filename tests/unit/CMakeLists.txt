@@ -16,3 +16,9 @@ target_link_libraries(wheel_test PRIVATE gort::static)
 
 gort_add_tests(backlog SOURCES backlog.c OPTIONS procs=1 NO_RUNTIME LIBRARIES gort::static)
 target_include_directories(backlog_test PRIVATE "${src}")
+
+gort_add_tests(runtime_lock SOURCES lock.c OPTIONS procs=1 NO_RUNTIME LIBRARIES gort::static)
+target_include_directories(runtime_lock_test PRIVATE "${src}")
+
+gort_add_tests(branches SOURCES branches.c OPTIONS procs=2,8 NO_RUNTIME LIBRARIES gort::static)
+target_include_directories(branches_test PRIVATE "${src}")
