@@ -24,6 +24,10 @@
 enum { SPIN_ROUNDS = 6, YIELD_ROUNDS = 50 };
 enum { BUCKET_BITS = 6 };
 
+/* Naps grow slowly, so that each is a small part of the wait so far. */
+#define FIRST_NAP (20 * MICROSECOND)
+#define LONGEST_NAP (500 * MICROSECOND)
+
 /* A wake-up can be missed only just after the bit is set, so each further timeout is doubled. */
 #define FIRST_TIMEOUT MILLISECOND
 #define LONGEST_TIMEOUT (100 * MILLISECOND)
@@ -39,7 +43,8 @@ void gort__back_off(unsigned *round) {
     } else if (*round < SPIN_ROUNDS + YIELD_ROUNDS) {
         gort__os_yield();
     } else {
-        gort__os_nap(20 * MICROSECOND);
+        int64_t naps = *round - SPIN_ROUNDS - YIELD_ROUNDS;
+        gort__os_nap(gort__earlier(FIRST_NAP + naps * FIRST_NAP / 8, LONGEST_NAP));
     }
     ++*round;
 }
@@ -71,10 +76,10 @@ static void sleep_while_held(const struct lock *lock) {
     }
 }
 
-void gort__lock_contended(struct lock *lock) {
+void gort__lock_contended(struct lock *lock, bool may_sleep) {
     unsigned round = 0;
     do {
-        if (round < SPIN_ROUNDS) {
+        if (round < SPIN_ROUNDS || !may_sleep) {
             gort__back_off(&round);
         } else {
             sleep_while_held(lock);

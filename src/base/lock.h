@@ -40,7 +40,7 @@ struct lock_sleepers {
 extern INTERNAL struct lock_sleepers gort__lock_sleepers;
 
 __attribute__((cold)) void gort__lock_wake(uintptr_t lock);
-void gort__lock_contended(struct lock *lock);
+void gort__lock_contended(struct lock *lock, bool may_sleep);
 void gort__rank_acquire(enum lock_rank rank);
 void gort__rank_release(enum lock_rank rank);
 /* Meaningful only with GORT_CHECKS. */
@@ -50,12 +50,18 @@ bool gort__no_lock_held(void);
  * descheduled. *round starts at 0. */
 void gort__back_off(unsigned *round);
 
+/* A channel's lock is taken so often that even one more load shows, and is seldom held for longer
+ * than a copy. So its waiters only back off, and its unlock is the store alone. */
+ALWAYS_INLINE bool gort__unlock_wakes(enum lock_rank rank) {
+    return rank != RANK_CHAN;
+}
+
 ALWAYS_INLINE void gort__lock(struct lock *lock, enum lock_rank rank) {
     if (GORT_CHECKS) {
         gort__rank_acquire(rank);
     }
     if (unlikely(atomic_exchange_explicit(&lock->held, 1, memory_order_acquire))) {
-        gort__lock_contended(lock);
+        gort__lock_contended(lock, gort__unlock_wakes(rank));
     }
 }
 
@@ -64,9 +70,11 @@ ALWAYS_INLINE void gort__unlock(struct lock *lock, enum lock_rank rank) {
         gort__rank_release(rank);
     }
     store_release(&lock->held, 0);
-    atomic_signal_fence(memory_order_seq_cst);
-    if (unlikely(load_relaxed(&gort__lock_sleepers.buckets))) {
-        gort__lock_wake((uintptr_t)lock);
+    if (gort__unlock_wakes(rank)) {
+        atomic_signal_fence(memory_order_seq_cst);
+        if (unlikely(load_relaxed(&gort__lock_sleepers.buckets))) {
+            gort__lock_wake((uintptr_t)lock);
+        }
     }
 }
 

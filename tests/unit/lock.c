@@ -18,7 +18,7 @@ static void *add_one(void *arg) {
     return arg;
 }
 
-/* Napping, they would have woken thousands of times. Their timeouts double, so eight are 227 ms. */
+/* Napping, each would have woken hundreds of times. Their timeouts double, so eight are 227 ms. */
 TEST_PLAIN(waiters_sleep_through_a_long_hold, "native") {
     pthread_t threads[THREADS];
     gort__lock(&lock, RANK_LEAF);
