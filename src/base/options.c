@@ -228,7 +228,8 @@ static bool set_flight(struct text value) {
     value = gort__text_trim(value);
     gort__options.flight_window = (int64_t)ns;
     if (value.length > 0) {
-        gort__format(path, sizeof path, "%.*s", (int)value.length, value.start);
+        memcpy(path, value.start, value.length);
+        path[value.length] = '\0';
         gort__options.flight_path = path;
     }
     return true;

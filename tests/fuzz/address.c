@@ -1,6 +1,14 @@
 /* address.c: the input is parsed as an address of each network, and formatted as a raw one. */
 #include "io/address.h"
+#include "base/backlog.h"
 #include "fuzz.h"
+
+/* Parsing prints nothing. */
+void gort__backlog_write(const char *text, size_t size) {
+    REQUIRE(!text && !size);
+}
+
+void gort__backlog_finish(void) {}
 
 static bool is_same(const gort_addr *a, const gort_addr *b) {
     return a->size == b->size && memcmp(&a->storage, &b->storage, a->size) == 0;
