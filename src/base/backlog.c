@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/compiler.h"
+#include "base/race.h"
 #include "os/clock.h"
 #include "os/memory.h"
 #include "os/signal.h"
@@ -38,6 +38,7 @@ static void lock(sigset_t *mask) {
     while (atomic_exchange(&locker, process) == process) {
         gort__os_nap(20 * MICROSECOND);
     }
+    gort__race_acquire(&locker);
     if (backlog.process != process) {
         backlog = (struct backlog){.process = process};
     }
@@ -50,6 +51,7 @@ static bool unlock(const sigset_t *mask) {
     }
     bool behind = backlog.text || backlog.has_gap;
     atomic_store(&is_behind, behind);
+    gort__race_release(&locker);
     atomic_store(&locker, 0);
     pthread_sigmask(SIG_SETMASK, mask, NULL);
     return !behind;

@@ -7,7 +7,20 @@
 
 static _Atomic int model;
 
-/* Raw, since ThreadSanitizer would see libc's write but not the lock that orders it. */
+/* Nothing here touches a record through libc, not even by memcmp: ThreadSanitizer would see that,
+ * but not the wake-up that orders it. */
+static bool are_equal(const cpu_set_t *a, const cpu_set_t *b) {
+    cpu_set_t difference;
+    CPU_XOR(&difference, a, b);
+    return CPU_COUNT(&difference) == 0;
+}
+
+static void copy(cpu_set_t *to, const cpu_set_t *from) {
+    for (size_t i = 0; i < sizeof *to / sizeof(unsigned long); i++) {
+        ((volatile unsigned long *)to)[i] = ((const unsigned long *)from)[i];
+    }
+}
+
 bool gort__os_affinity_get(int thread_id, cpu_set_t *cpus) {
     CPU_ZERO(cpus);
     return GORT_OS_SYSCALL(SYS_sched_getaffinity, thread_id, sizeof *cpus, cpus) > 0;
@@ -19,12 +32,12 @@ static bool set(int thread_id, const cpu_set_t *cpus) {
 
 /* Widening moves no thread. Even so it is skipped where the outcome is known to be too wide. */
 void gort__os_affinity_take(struct os_affinity *own, const cpu_set_t *cpus) {
-    if (!own->is_narrow || !CPU_EQUAL(&own->cpus, cpus)) {
+    if (!own->is_narrow || !are_equal(&own->cpus, cpus)) {
         cpu_set_t widest;
         memset(&widest, 0xff, sizeof widest);
         set(0, &widest);
-        own->is_narrow = !gort__os_affinity_get(0, &widest) || !CPU_EQUAL(&widest, cpus);
-        own->cpus = *cpus;
+        own->is_narrow = !gort__os_affinity_get(0, &widest) || !are_equal(&widest, cpus);
+        copy(&own->cpus, cpus);
     }
     if (own->is_narrow) {
         set(0, cpus);
@@ -44,7 +57,7 @@ static bool get_usual(cpu_set_t *cpus) {
  * catches up the next time. */
 static bool is_pinned(const cpu_set_t *cpus, const struct os_affinity *its) {
     cpu_set_t usual;
-    return !CPU_EQUAL(cpus, &its->cpus) && !(get_usual(&usual) && CPU_EQUAL(cpus, &usual));
+    return !are_equal(cpus, &its->cpus) && !(get_usual(&usual) && are_equal(cpus, &usual));
 }
 
 bool gort__os_thread_draw_near(int thread_id, const struct os_affinity *its) {
@@ -62,7 +75,7 @@ bool gort__os_thread_draw_near(int thread_id, const struct os_affinity *its) {
 void gort__os_thread_roam(struct os_affinity *own) {
     cpu_set_t usual;
     if (!get_usual(&usual)) {
-        usual = own->cpus;
+        copy(&usual, &own->cpus);
     }
     gort__os_affinity_take(own, &usual);
 }
