@@ -63,8 +63,6 @@ void gort__sleeper_copy(const struct g *g, struct stack_copy *copy) {
         if (error != -EAGAIN || gort__os_now() > deadline) {
             return;
         }
-        if (!atomic_load(&m->timer_armed)) {
-            gort__signals_arm_to_stop(m);
-        }
+        gort__signals_arm_to_stop(m);
     }
 }

@@ -11,7 +11,7 @@
 static struct os_handler handler;
 static struct os_range libc_code;
 
-bool gort__signals_arm_to_stop(struct m *m) {
+static bool arm(struct m *m) {
     if (!gort__os_handler_is_current(&handler)) {
         return false;
     }
@@ -31,7 +31,12 @@ bool gort__signals_arm_to_stop(struct m *m) {
 }
 
 bool gort__signals_arm(struct m *m) {
-    return !gort__options.async_preempt_off && gort__signals_arm_to_stop(m);
+    return !gort__options.async_preempt_off && arm(m);
+}
+
+/* Arming it again would start it afresh, and a thread that gets little CPU would never see it. */
+bool gort__signals_arm_to_stop(struct m *m) {
+    return atomic_load(&m->timer_armed) || arm(m);
 }
 
 /* Real-time signals queue up, so one is enough. Any other is dropped if its like is pending. */
@@ -98,7 +103,9 @@ static void disarm(struct m *m) {
     if (timer >= 0) {
         atomic_store(&m->timer_armed, false);
         gort__os_cpu_timer_set(timer, false);
-        if (gort__must_make_way(m) && !(load_relaxed(&m->attention) & M_ANNOUNCED)) {
+        unsigned attention = atomic_load(&m->attention);
+        if ((attention & M_FREEZE) || (gort__must_make_way(m) && !(attention & M_ANNOUNCED) &&
+                                       !gort__options.async_preempt_off)) {
             gort__os_cpu_timer_set(timer, true);
             atomic_store(&m->timer_armed, true);
         }
@@ -115,6 +122,7 @@ void gort__signals_forget(struct m *m) {
     gort__lock(&m->lock, RANK_M);
     store_relaxed(&m->thread_id, 0);
     atomic_store(&m->signal_owed, false);
+    atomic_store(&m->timer_armed, false);
     int timer = atomic_exchange(&m->cpu_timer, -1);
     gort__unlock(&m->lock, RANK_M);
     if (timer >= 0) {
@@ -169,8 +177,7 @@ static void on_signal(int signo, siginfo_t *info, void *context) {
     int errno_before = *m->errno_slot; /* a tool may stand between us and the kernel */
     add_owned(&m->signals, 1);
     if (from_timer && gort__options.async_preempt_off) { /* so it was armed for a stop */
-        atomic_store(&m->timer_armed, false);
-        gort__os_cpu_timer_set(load_relaxed(&m->cpu_timer), false);
+        disarm(m);
         from_timer = false;
     }
     if (!load_relaxed(&m->inside)) {

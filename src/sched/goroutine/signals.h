@@ -13,8 +13,9 @@ void gort__signals_stop(void);
 
 /* After setting M_PREEMPT or M_NO_P. Returns false if no signal will come. */
 bool gort__signals_arm(struct m *m);
-/* For stopping the world. The first arms the timer even where preemption is off. The second sends
- * a signal at once, even into a system call, and returns false at RLIMIT_SIGPENDING. */
+/* For stopping the world. The first, after setting M_FREEZE, arms the timer even where preemption
+ * is off. The second sends a signal at once, even into a system call, and returns false at
+ * RLIMIT_SIGPENDING. */
 bool gort__signals_arm_to_stop(struct m *m);
 bool gort__signals_send(struct m *m);
 /* The same for any thread, to cancel its call. Returns whether it was sent. */

@@ -6,8 +6,8 @@
 
 /* A signal is sent again after this, since it is lost if it finds the thread inside the runtime. */
 #define SIGNAL_INTERVAL (200 * MICROSECOND)
-/* Arming a timer again starts it afresh, so that is done less often. */
-#define TIMER_INTERVAL MILLISECOND
+/* Between looks at /proc for a thread that has gone to sleep. */
+#define LOOK_INTERVAL MILLISECOND
 /* Pending signals are counted for the whole user, and others' may drain. */
 #define REFUSAL_PATIENCE SECOND
 
@@ -84,7 +84,7 @@ static int await_halts(enum world_scope scope, int64_t deadline) {
         }
         if (now >= urge_at) {
             accepted_at = refused ? accepted_at : now;
-            urge_at = now + (scope == WORLD_EXCEPT_ASLEEP ? TIMER_INTERVAL : SIGNAL_INTERVAL);
+            urge_at = now + (scope == WORLD_EXCEPT_ASLEEP ? LOOK_INTERVAL : SIGNAL_INTERVAL);
         }
     }
 }
