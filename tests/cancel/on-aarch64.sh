@@ -4,9 +4,13 @@
 # and busybox into build-aarch64-kernel, once.
 set -eu
 cd "$(dirname "$0")/../.."
-cases=${*:-$(sed -nE 's/^TEST(_PLAIN)?\(([a-z_]+).*/\2/p' tests/cancel/calls.c tests/cancel/races.c)}
+# A "native" case here runs a child, which a cross build would start under qemu-user.
+sources="tests/cancel/calls.c tests/cancel/races.c"
+# shellcheck disable=SC2086 # a list of files
+cases=${*:-$(sed -nE '/"native"/d; s/^TEST(_PLAIN)?\(([a-z_]+).*/\2/p' $sources)}
 build=$PWD/build-aarch64-kernel
-cmake -S . -B "$build" --log-level=WARNING --toolchain cmake/toolchains/aarch64.cmake \
+cmake -S . -B "$build" --log-level=WARNING --no-warn-unused-cli \
+    --toolchain cmake/toolchains/aarch64.cmake \
     -DGORT_SHARED=OFF -DCMAKE_EXE_LINKER_FLAGS=-static
 cmake --build "$build" --target cancellable_test
 cd "$build"
