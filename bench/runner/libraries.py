@@ -74,7 +74,8 @@ def interrupt_crawl(crawl: Path, procs: int) -> float:
         process.send_signal(signal.SIGINT)
         if process.wait() != 128 + signal.SIGINT:
             raise BenchError(f"{crawl}: exit status {process.returncode}")
-        return (time.perf_counter() - start) * 1e3
+        elapsed = time.perf_counter() - start
+    return elapsed * 1e3
 
 
 def measure(run: Run) -> Table:

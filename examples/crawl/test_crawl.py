@@ -125,8 +125,8 @@ class Crawl(unittest.TestCase):
 
     def test_bad_arguments_get_the_usage(self) -> None:
         url = self.serve().url
-        for arguments in ([], ["nonsense"], ["file:///"], [url, "0"], [url, "9x"]):
-            result = self.crawl(*arguments)
+        for line in ("", "nonsense", "file:///", f"{url} 0", f"{url} 9x"):
+            result = self.crawl(*line.split())
             self.assertEqual(result.returncode, 2)
             self.assertIn("usage:", result.stderr)
 
