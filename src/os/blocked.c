@@ -7,13 +7,12 @@
  * and failing that one loses nothing either. */
 #include "os/blocked.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #include "os/call.h"
-#include "os/fd.h"
+#include "os/tasks.h"
 
-enum { LINE_SIZE = 256, PAGE_AT_LEAST = 4096 };
+enum { PAGE_AT_LEAST = 4096 };
 
 /* Waits whose callers are ready for an error. Never futex, on which glibc aborts if it does not
  * know the error, nor close, which has given up the descriptor by then, nor ioctl, which may be
@@ -47,61 +46,24 @@ static bool is_wait(long number) {
     return false;
 }
 
-/* Takes a decimal number, or a hexadecimal one that begins with 0x, and the space after it. */
-static uintptr_t take_number(const char **text) {
-    static const char digits[] = "0123456789abcdef";
-    bool is_hex = strncmp(*text, "0x", 2) == 0;
-    const char *next = *text + (is_hex ? 2 : 0);
-    uintptr_t value = 0;
-    for (const char *digit; *next && (digit = strchr(digits, *next)); next++) {
-        value = value * (is_hex ? 16 : 10) + (uintptr_t)(digit - digits);
-    }
-    *text = next + (*next == ' ');
-    return value;
-}
-
-/* The line is "NUMBER ARGUMENT... SP PC" in a call, and otherwise "running" or "-1 SP PC". */
-static int read_call(int thread_id, char line[LINE_SIZE], struct arch_call *call) {
-    char digits[16] = "";
-    char *first = &digits[sizeof digits - 1];
-    for (int rest = thread_id; rest > 0; rest /= 10) {
-        *--first = (char)('0' + rest % 10);
-    }
-    stpcpy(stpcpy(stpcpy(line, "/proc/self/task/"), first), "/syscall");
-    long fd = gort__os_fd_lift(GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, line, O_RDONLY | O_CLOEXEC));
-    if (fd < 0) {
-        return (int)fd;
-    }
-    long size = GORT_OS_SYSCALL(SYS_read, fd, line, LINE_SIZE - 1);
-    GORT_OS_SYSCALL(SYS_close, fd);
-    if (size <= 0 || line[0] < '0' || line[0] > '9') {
-        return size < 0 ? (int)size : 0;
-    }
-    line[size] = '\0';
-    const char *next = line;
-    call->number = (long)take_number(&next);
-    for (int i = 0; i < ARCH_CALL_ARGUMENTS; i++) {
-        call->arguments[i] = take_number(&next);
-    }
-    call->sp = take_number(&next);
-    call->pc = take_number(&next);
-    return 1;
-}
-
 int gort__os_blocked_call(int thread_id, struct arch_call *call) {
-    char line[LINE_SIZE];
-    int found = read_call(thread_id, line, call);
-    return found > 0 ? is_wait(call->number) : found;
+    struct os_task_call found;
+    int error = gort__os_task_call(thread_id, &found);
+    if (error) {
+        return error == -EAGAIN ? 0 : error;
+    }
+    *call = (struct arch_call){.number = found.number, .sp = found.sp, .pc = found.pc};
+    memcpy(call->arguments, found.arguments, sizeof call->arguments);
+    return is_wait(call->number);
 }
 
 /* A thread that asks about itself must be told of the read by which it asks. */
 int gort__os_blocked_calls_probe(void) {
-    char line[LINE_SIZE];
-    struct arch_call call = {0};
-    int found = read_call((int)GORT_OS_SYSCALL(SYS_gettid), line, &call);
-    bool is_true = call.number == SYS_read && call.arguments[1] == (uintptr_t)line &&
-                   (uintptr_t)__builtin_frame_address(0) - call.sp < PAGE_AT_LEAST;
-    return found < 0 ? found : is_true ? 0 : -ENOTSUP;
+    struct os_task_call call = {0};
+    int error = gort__os_task_call(gort__os_thread_id(), &call);
+    bool is_true =
+        call.number == SYS_read && (uintptr_t)__builtin_frame_address(0) - call.sp < PAGE_AT_LEAST;
+    return error && error != -EAGAIN ? error : is_true ? 0 : -ENOTSUP;
 }
 
 void gort__os_fail_call(const struct arch_call *call, ucontext_t *context) {
