@@ -4,6 +4,7 @@
 
 #include <gort-gc.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { MIB = 1 << 20, LIST_LENGTH = 20 };
@@ -290,4 +291,30 @@ TEST_PLAIN(what_it_cannot_do_is_fatal_and_explained, "procs=2") {
     CHECK_CHILD(collect_on_a_plain_thread, 2, "a plain thread");
     CHECK_CHILD(collect_beside_a_registered_thread, 2, "a thread is registered");
     CHECK_CHILD(outgrow_the_heap, 2, "out of memory");
+}
+
+static void compute_until_done(void *started) {
+    *(atomic_bool *)started = true;
+    while (!done) {
+    }
+}
+
+CHILD(collect_with_no_room_for_signals) {
+    CHECK_EQ(gort_gc_start(), 0);
+    CHECK_EQ(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}), 0);
+    atomic_bool started = false;
+    spawn(&wg, compute_until_done, &started);
+    WAIT_UNTIL(started);
+    GC_gcollect();
+    done = true;
+    gort_waitgroup_wait(&wg);
+}
+
+/* It once tried for ever. */
+TEST_PLAIN(at_the_limit_of_pending_signals_it_collects_or_says_why_not, "procs=2") {
+    CHECK_EQ(RUN_CHILD(collect_with_no_room_for_signals).status, 0);
+    struct test_child child =
+        RUN_CHILD(collect_with_no_room_for_signals, "GORT_PREEMPT_SIGNAL=SIGRTMIN");
+    CHECK_EQ(child.status, 2);
+    CHECK_CONTAINS(child.err, "gort-gc: cannot stop the threads: RLIMIT_SIGPENDING");
 }
