@@ -9,8 +9,9 @@
 /* The port's part:
  *   ARCH_FP        the frame pointer's number;
  *   returns_from   whether `word` is an address just after a call to `function`. It reads only what
- *                  `is_code` accepts, and the pointers that such code names. It may always say no.
- */
+ *                  `is_code` accepts, and the pointers that such code names. It may always say no;
+ *   locals_size    how far the prologue of `function` lowers the stack pointer once it has set the
+ *                  frame pointer and saved registers; or -1 if that cannot be told. */
 
 #ifdef __x86_64__
 
@@ -47,9 +48,36 @@ static inline bool gort__arch_returns_from(uintptr_t word, uintptr_t function,
                                   *(const uintptr_t *)gort__arch_operand(jump + 6) == function);
 }
 
+/* Other instructions may come in between, so this searches rather than decodes. */
+static inline long gort__arch_locals_size(uintptr_t function) {
+    enum { REACH = 48, PROBED_PAGE = 4096 };
+    static const char set_frame_pointer[] = "\x48\x89\xe5";
+    const char *code = memmem((const char *)function, REACH, set_frame_pointer, 3);
+    if (!code) {
+        return -1;
+    }
+    long size = 0;
+    for (uintptr_t at = (uintptr_t)code, end = at + REACH; at < end; at++) {
+        if (gort__arch_code_is(at, "\x48\x83\xec")) { /* sub $BYTE,%rsp */
+            return size + *(const int8_t *)(at + 3);
+        }
+        if (gort__arch_code_is(at, "\x48\x81\xec")) { /* sub $WORD,%rsp */
+            long step = (long)(gort__arch_operand(at + 7) - (at + 7));
+            size += step;
+            end = step == PROBED_PAGE ? at + REACH : at;
+        }
+    }
+    return size;
+}
+
 #else
 
 enum { ARCH_FP = 29 };
+
+static inline long gort__arch_locals_size(uintptr_t function) {
+    (void)function;
+    return -1;
+}
 
 /* Any function that makes a call has saved the frame pointer. */
 static inline bool gort__arch_returns_from(uintptr_t word, uintptr_t function,

@@ -20,7 +20,8 @@ OWN_FRAME static void in_poll(void) {
 }
 
 OWN_FRAME static void in_recv(void) {
-    CHECK_EQ(recv(ends[0], &(char){0}, 1, MSG_PEEK), 1);
+    char unwritten[6000];
+    CHECK_EQ(recv(ends[0], unwritten, sizeof unwritten, MSG_PEEK), 1);
     NO_TAIL_CALL();
 }
 
@@ -37,7 +38,8 @@ OWN_FRAME static void call_each_way(void *which) {
     if (*(int *)which == 0) {
         in_poll();
     } else if (*(int *)which == 1) {
-        in_recv();
+        void (*volatile through_a_pointer)(void) = in_recv;
+        through_a_pointer();
     } else {
         gort_syscall_enter();
         in_epoll();

@@ -90,10 +90,11 @@ void gort__backtrace_take_copy(struct backtrace *trace, uintptr_t *copy, size_t 
  *
  * Most frames are found from the stack pointer. One that is found from another register, which no
  * inner frame has saved, leads the unwinder to a decoy where it stops. That register is as good as
- * always the frame pointer. It points just below the frame's return address, which is recognised by
- * the call before it. Whatever is not certain is left out. */
+ * always the frame pointer, which points just below the frame's return address. That address is
+ * recognised by the call before it. After a tail call or one through a pointer, it is looked for
+ * where the function's prologue says that its frame ends. Failing both, the rest is left out. */
 
-enum { DECOY_WORDS = 64, MOST_SEARCHED_WORDS = 1 << 16 };
+enum { DECOY_WORDS = 64, MOST_SEARCHED_WORDS = 1 << 16, MOST_SAVED_REGISTERS = 8 };
 
 static bool is_code(uintptr_t address) {
     return _Unwind_FindEnclosingFunction((void *)(address + 1)) != NULL;
@@ -105,6 +106,16 @@ static uintptr_t find_frame_pointer(const struct walk *walk, const struct stack_
     for (size_t i = first; i + 1 < count && i - first < MOST_SEARCHED_WORDS; i++) {
         if (gort__arch_returns_from(copy->words[i + 1], walk->function, is_code)) {
             return (uintptr_t)&copy->words[i];
+        }
+    }
+    long locals_size = gort__arch_locals_size(walk->function);
+    first += (size_t)locals_size / sizeof *copy->words;
+    for (size_t i = first; locals_size >= 0 && i + 1 < count && i - first <= MOST_SAVED_REGISTERS;
+         i++) {
+        uintptr_t record = (uintptr_t)&copy->words[i];
+        bool leads_up = copy->words[i] > record && copy->words[i] < (uintptr_t)&copy->words[count];
+        if (leads_up && is_code(copy->words[i + 1] - 1)) {
+            return record;
         }
     }
     return 0;
