@@ -4,7 +4,7 @@ if(NOT GORT_TESTS_DYNAMIC OR CMAKE_INTERPROCEDURAL_OPTIMIZATION)
   return()
 endif()
 
-gort_add_tests(faults SOURCES accept.c faults.c sandbox.c inject.c workload.c
+gort_add_tests(faults SOURCES accept.c faults.c sandbox.c toolkit.c inject.c workload.c
   LIBRARIES gort::static NO_RUNTIME OPTIONS native procs=1,2 timeout=180)
 foreach(function malloc calloc realloc free mmap mprotect madvise pthread_create
                  timerfd_create epoll_create1 open syscall)
