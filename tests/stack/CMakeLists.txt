@@ -7,3 +7,7 @@ gort_add_tests(pack SOURCES pack.c OPTIONS native)
 gort_add_tests(scan SOURCES scan.c OPTIONS native)
 # Only optimised code keeps a value in nothing but a register.
 target_compile_options(scan_test PRIVATE -O2)
+
+# This one reaches into the static library.
+gort_add_tests(pool SOURCES pool.c LIBRARIES gort::static OPTIONS procs=1 NO_RUNTIME)
+target_include_directories(pool_test PRIVATE "${PROJECT_SOURCE_DIR}/src")
