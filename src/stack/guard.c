@@ -1,14 +1,19 @@
 #include "stack/guard.h"
 
+#include <errno.h>
+
+#include "os/fence.h"
 #include "os/memory.h"
 #include "os/pages.h"
 
 enum markers { MARKERS_UNTRIED, MARKERS_WORK, MARKERS_ABSENT };
+enum { FENCES_UNTRIED = -1, FENCES_ABSENT = -2 };
 
 /* Relaxed throughout: threads that race to find something out come to the same answer, and the
  * share need not be exact. ran_out reaches whoever takes a bare stack by the locks in between. */
 static struct {
     _Atomic enum markers markers;
+    _Atomic int fences; /* or their descriptor */
     _Atomic bool ran_out;
     _Atomic size_t protected_count;
     _Atomic size_t mapping_limit; /* 0 until it is needed */
@@ -16,9 +21,17 @@ static struct {
 
 void gort__guards_start(bool try_markers) {
     store_relaxed(&guards.markers, try_markers ? MARKERS_UNTRIED : MARKERS_ABSENT);
+    store_relaxed(&guards.fences, FENCES_UNTRIED);
     store_relaxed(&guards.ran_out, false);
     store_relaxed(&guards.protected_count, 0);
     store_relaxed(&guards.mapping_limit, 0);
+}
+
+void gort__guards_stop(void) {
+    int fences = atomic_exchange(&guards.fences, FENCES_UNTRIED);
+    if (fences >= 0) {
+        gort__os_fences_close(fences);
+    }
 }
 
 size_t gort__mapping_limit(void) {
@@ -70,6 +83,29 @@ static bool protect(struct slots slot) {
     return true;
 }
 
+static void open_fences(void) {
+    int opened = gort__os_fences_open();
+    int untried = FENCES_UNTRIED;
+    if (opened != -EMFILE &&
+        !atomic_compare_exchange_strong(&guards.fences, &untried,
+                                        opened < 0 ? FENCES_ABSENT : opened) &&
+        opened >= 0) {
+        gort__os_fences_close(opened);
+    }
+}
+
+/* Once fences are in use they come first, so that their ranges touch and merge. */
+static bool fence(struct slots slot) {
+    if (load_relaxed(&guards.fences) == FENCES_UNTRIED && gort__guards_are_spent()) {
+        open_fences();
+    }
+    int fences = load_relaxed(&guards.fences);
+    char *start = gort__start_of(slot);
+    return fences >= 0 &&
+           gort__os_fences_allow(fences, start, STACK_GUARD_SIZE + slot.arena->stack_size) &&
+           gort__os_fence(fences, start, STACK_GUARD_SIZE);
+}
+
 static void leave_bare(struct slots slot) {
     store_relaxed(&guards.ran_out, true);
     atomic_fetch_or(&gort__block_of(slot)->bare, slot.bits);
@@ -89,7 +125,7 @@ void gort__guards_install(struct slots slots) {
         touch_before_splitting(slots);
     }
     for (struct slots slot = slots; (slot.bits = slots.bits & -slots.bits);) {
-        if (gort__guards_are_spent() || !protect(slot)) {
+        if (!fence(slot) && (gort__guards_are_spent() || !protect(slot))) {
             leave_bare(slot);
         }
         slots.bits -= slot.bits;

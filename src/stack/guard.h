@@ -1,8 +1,9 @@
 /* guard.h: making the pages below a stack fault, by the best means that the kernel has left.
  *
  * Guard markers cost no mapping. mprotect costs two a stack, so it gets half of the process's
- * allowance. After that a new stack is bare, and the layer above moves a guard to it before it
- * runs, from one that is not running. */
+ * allowance. After that come fences (os/fence.h), which a small program has no need to ask for.
+ * Failing those a new stack is bare, and the layer above moves a guard to it before it runs, from
+ * one that is not running. */
 #ifndef GORT_STACK_GUARD_H
 #define GORT_STACK_GUARD_H
 
@@ -11,6 +12,7 @@
 enum { GUARD_BATCH = 32 }; /* its ranges take 512 bytes of what may be a goroutine's stack */
 
 void gort__guards_start(bool try_markers);
+void gort__guards_stop(void);
 
 /* Guards up to GUARD_BATCH slots that are being carved, or leaves them bare. */
 void gort__guards_install(struct slots slots);

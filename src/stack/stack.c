@@ -84,6 +84,7 @@ void gort__stacks_stop(void) {
         }
         gort__space_stop(&pool->space);
     }
+    gort__guards_stop();
 }
 
 struct stack_pool *gort__stack_pool(size_t size) {

@@ -1,4 +1,5 @@
 /* An overflow ends the process with an explanation, and other faults are left to the host. */
+#include "filter.h"
 #include "gate.h"
 #include "stacks.h"
 
@@ -6,6 +7,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 
 static gort_waitgroup wg;
 static volatile bool always = true;
@@ -140,6 +142,21 @@ static int guard_limit(void) {
     return (int)limit;
 }
 
+/* As Docker does. Guards then have to be moved. */
+static void refuse_fences(void) {
+    refuse_calls((long[]){SYS_userfaultfd}, 1, EPERM);
+}
+
+static void need_fences(void) {
+    enum { USER_MODE_ONLY = 1, POPULATE_READ = 22 };
+    long fd = syscall(SYS_userfaultfd, USER_MODE_ONLY);
+    uint64_t api[] = {0xaa, 1 /* write protection */, 0};
+    if (fd < 0 || syscall(SYS_ioctl, fd, 0xc018aa3fUL, api) || madvise(NULL, 0, POPULATE_READ)) {
+        test_skip("userfaultfd is absent or refused");
+    }
+    CHECK_EQ(close((int)fd), 0);
+}
+
 static gort_chan *cue;
 
 /* It would overwrite its neighbour's frames and return, touching nothing near its own limit. */
@@ -168,6 +185,9 @@ CHILD(overflow_in_a_crowd, "GORT_DEBUG=guardmarkers=0") {
                       : strstr(how, "segment") ? recurse_on_a_segment
                                                : recurse_on_cue;
     cue = int_chan(0);
+    if (!strstr(how, "fenced")) {
+        refuse_fences();
+    }
     if (strstr(how, "late")) {
         park_crowd(guard_limit() + 500);
     }
@@ -190,7 +210,12 @@ static void check_named_in_a_crowd(const char *how) {
     CHECK(first_listed != NULL);
     CHECK(strstr(first_listed, "diver") < strchr(first_listed + 2, '\n'));
     CHECK(strstr(first_listed, "diver") != NULL);
-    CHECK_EQ(test_occurrences(child.err, "vm.max_map_count"), 1);
+    CHECK_EQ(test_occurrences(child.err, "vm.max_map_count"), !strstr(how, "fenced"));
+}
+
+TEST_PLAIN(further_stacks_are_fenced_without_a_warning) {
+    need_fences();
+    check_named_in_a_crowd("HOW=late fenced leap");
 }
 
 TEST_PLAIN(a_stack_that_never_had_a_guard_gets_one_to_run) {
@@ -205,10 +230,10 @@ TEST_PLAIN(a_segment_keeps_its_guard_in_a_crowd) {
     check_named_in_a_crowd("HOW=early segment");
 }
 
-/* Has the kernel read the byte, so that a guard gives an error and not a fault. */
+/* Has the kernel write there, so that a guard gives an error and not a fault. */
 static void check_own_guard(void) {
     const char *guard = (const char *)__builtin_frame_address(0) - 288 * KIB;
-    CHECK_EQ(syscall(SYS_faccessat, AT_FDCWD, guard, F_OK), -1);
+    CHECK_EQ(syscall(SYS_clock_gettime, CLOCK_MONOTONIC, guard), -1);
     CHECK_EQ(errno, EFAULT);
 }
 
@@ -225,22 +250,47 @@ static void check_guard_and_end(void *arg) {
     gort_waitgroup_done(&wg);
 }
 
+/* A fork changes the protection of the parent's pages too. */
+static void fork_and_exit(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(0);
+    }
+    CHECK_EQ(waitpid(child, NULL, 0), child);
+}
+
 static void take_turns(int count) {
     gate = int_chan(0);
     started = 0;
     spawn_many(&wg, count, check_guard_at_each_turn, NULL);
     WAIT_UNTIL(started == count);
     CHECK_LT(test_mapping_count(), 2 * guard_limit() + 1000);
+    fork_and_exit();
     gort_chan_close(gate);
     gort_waitgroup_wait(&wg);
     gort_chan_release(gate);
 }
 
 TEST(every_goroutine_has_a_guard_whenever_it_runs, "procs=1,2,8", "GORT_DEBUG=guardmarkers=0") {
-    take_turns(guard_limit() + 4000);
+    refuse_fences();
+    take_turns(guard_limit() * 5 / 4);
+}
+
+TEST_PLAIN(fences_outlast_trimming_and_go_at_a_stop, "GORT_DEBUG=guardmarkers=0,slice=1ms") {
+    need_fences();
+    int64_t descriptors = test_descriptor_count();
+    int64_t before = test_address_space_bytes();
+    take_turns(guard_limit() + 1000);
+    while (test_address_space_bytes() - before > guard_limit() * (int64_t)(256 * KIB)) {
+        usleep(1000);
+    }
+    take_turns(1000);
+    CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
+    CHECK_EQ(test_descriptor_count(), descriptors);
 }
 
 TEST(and_likewise_when_the_program_has_used_up_the_mappings, "GORT_DEBUG=guardmarkers=0") {
+    refuse_fences();
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t count = 4 * (size_t)guard_limit() - 1000;
     char *pages = mmap(NULL, count * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -133,7 +133,7 @@ static void on_fault(int signo, siginfo_t *info, void *context) {
     if (is_fault || info->si_pid == process) {
         gort__shield_catch();
     }
-    if (is_fault && signo == SIGSEGV && has_runtime) {
+    if (is_fault && (signo == SIGSEGV || signo == SIGBUS) && has_runtime) {
         check_for_overflow(info, context);
         check_for_stray_access(info, context);
     }

@@ -66,7 +66,7 @@ void gort__guard_for_run(struct g *g) {
     if (gort__guards_are_spent()) {
         if (is_first_time(&guards.told_of_cost)) {
             gort__warn("there are more stacks than vm.max_map_count lets gort guard at once, so "
-                       "resuming a goroutine may now take system calls; raise that setting");
+                       "switches may be slow; raise that setting, or allow userfaultfd");
         }
         free_a_guard();
     }
@@ -95,6 +95,6 @@ void gort__guard_segment(struct stack *segment) {
     }
 }
 
-void gort__guards_stop(void) {
+void gort__guard_hand_reset(void) {
     guards.hand = (struct stack_cursor){0};
 }

@@ -10,6 +10,6 @@ void gort__guard_for_run(struct g *g);
  */
 void gort__guard_segment(struct stack *segment);
 
-void gort__guards_stop(void);
+void gort__guard_hand_reset(void);
 
 #endif

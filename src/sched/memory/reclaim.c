@@ -181,7 +181,7 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
 static void stop(void) {
     gort__pack_pause();
     gort__crowd_stop();
-    gort__guards_stop();
+    gort__guard_hand_reset();
     sweep = (struct sweep){0};
 }
 
