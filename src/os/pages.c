@@ -50,22 +50,6 @@ size_t gort__os_advise(enum page_advice advice, const struct iovec *ranges, size
     return done;
 }
 
-size_t gort__os_resident_size(char *start, size_t size) {
-    size_t page = gort__os_page_size();
-    size_t resident = 0;
-    unsigned char in_memory[1024];
-    for (size_t left = size / page, count; left > 0; left -= count, start += count * page) {
-        count = left < sizeof in_memory ? left : sizeof in_memory;
-        if (GORT_OS_CALL(mincore(start, count * page, in_memory)) != 0) {
-            break;
-        }
-        for (size_t i = 0; i < count; i++) {
-            resident += in_memory[i] & 1U;
-        }
-    }
-    return resident * page;
-}
-
 bool gort__os_would_fault(const void *address) {
     struct timespec no_time = {0};
     return GORT_OS_SYSCALL(SYS_futex, address, LINUX_FUTEX_WAIT_PRIVATE, 1, &no_time) == -EFAULT;
@@ -90,22 +74,47 @@ void gort__os_page_map_close(int page_map) {
     GORT_OS_SYSCALL(SYS_close, page_map);
 }
 
-size_t gort__os_untouched_size(int page_map, const char *start, size_t size) {
-    const uint64_t present_or_swapped = UINT64_C(3) << 62;
+#define PAGE_PRESENT (UINT64_C(1) << 63)
+#define PAGE_SWAPPED (UINT64_C(1) << 62)
+#define PAGE_FENCED (UINT64_C(1) << 57)
+enum { ENTRIES_AT_ONCE = 256 };
+
+/* Reads the entries of the first few of these pages, and returns how many. */
+static size_t read_entries(int page_map, const char *start, size_t size, uint64_t *entries) {
     size_t page = gort__os_page_size();
-    size_t untouched = 0;
-    uint64_t entries[64];
-    for (size_t i = 0; untouched + page <= size; i++, untouched += page) {
-        size_t offset = ((uintptr_t)start + untouched) / page * sizeof *entries;
-        if (i % 64 == 0 && GORT_OS_SYSCALL(SYS_pread64, page_map, entries, sizeof entries,
-                                           offset) != sizeof entries) {
-            break;
-        }
-        if (entries[i % 64] & present_or_swapped) {
-            break;
+    size_t count = size / page < ENTRIES_AT_ONCE ? size / page : ENTRIES_AT_ONCE;
+    size_t offset = (uintptr_t)start / page * sizeof *entries;
+    long bytes =
+        count ? GORT_OS_SYSCALL(SYS_pread64, page_map, entries, count * sizeof *entries, offset)
+              : 0;
+    return bytes > 0 ? (size_t)bytes / sizeof *entries : 0;
+}
+
+size_t gort__os_untouched_size(int page_map, const char *start, size_t size) {
+    size_t page = gort__os_page_size();
+    uint64_t entries[ENTRIES_AT_ONCE] = {0};
+    size_t done = 0;
+    for (size_t count; (count = read_entries(page_map, start + done, size - done, entries));) {
+        for (size_t i = 0; i < count; i++, done += page) {
+            if (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED)) {
+                return done;
+            }
         }
     }
-    return untouched;
+    return done;
+}
+
+size_t gort__os_resident_size(int page_map, const char *start, size_t size) {
+    size_t page = gort__os_page_size();
+    uint64_t entries[ENTRIES_AT_ONCE] = {0};
+    size_t done = 0;
+    size_t resident = 0;
+    for (size_t count; (count = read_entries(page_map, start + done, size - done, entries));) {
+        for (size_t i = 0; i < count; i++, done += page) {
+            resident += (entries[i] & (PAGE_PRESENT | PAGE_FENCED)) == PAGE_PRESENT ? page : 0;
+        }
+    }
+    return resident;
 }
 
 size_t gort__os_mapping_limit(void) {

@@ -19,9 +19,6 @@ size_t gort__os_advise(enum page_advice advice, const struct iovec *ranges, size
 /* For where merely trying process_madvise draws a warning. */
 void gort__os_advise_singly(void);
 
-/* How many bytes of these pages are in memory, as far as they are mapped. */
-size_t gort__os_resident_size(char *start, size_t size);
-
 /* Whether reading the word at `address` would fault. The kernel tries it, so no signal comes. */
 bool gort__os_would_fault(const void *address);
 
@@ -32,11 +29,15 @@ bool gort__os_renew(void *start, size_t size);
 /* Leaves whole pages out of a core dump. It splits the mapping, and fails when that is refused. */
 bool gort__os_omit_from_core(void *start, size_t size);
 
-/* The kernel's list of the process's pages: a descriptor, or a negative errno. */
+/* The kernel's list of the process's pages: a descriptor, or a negative errno. mincore would
+ * need none, but systemd's usual filter kills a process that calls it. */
 int gort__os_page_map_open(void);
 void gort__os_page_map_close(int page_map);
 /* How many bytes from `start` on lie in pages that hold nothing, in memory or in swap. */
 size_t gort__os_untouched_size(int page_map, const char *start, size_t size);
+
+/* How many bytes of these pages are in memory. */
+size_t gort__os_resident_size(int page_map, const char *start, size_t size);
 
 /* How many mappings the process may have. */
 size_t gort__os_mapping_limit(void);

@@ -312,8 +312,12 @@ struct stack *gort__stack_next_protected(struct stack_cursor *cursor) {
 
 struct stack_usage gort__stacks_usage(void) {
     struct stack_usage usage = {0};
+    int page_map = gort__os_page_map_open();
     FOR_EACH_POOL_IN_USE(pool) {
-        gort__space_add_usage(&pool->space, &usage);
+        gort__space_add_usage(&pool->space, page_map, &usage);
+    }
+    if (page_map >= 0) {
+        gort__os_page_map_close(page_map);
     }
     return usage;
 }

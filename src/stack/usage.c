@@ -3,7 +3,7 @@
 #include "os/memory.h"
 #include "os/pages.h"
 
-/* The kernel looks at every page that it is asked about, and this many take about a millisecond. */
+/* The kernel looks at every page that it is asked about, and this many take a few milliseconds. */
 enum { SAMPLED_PAGES = 1 << 18 };
 
 #define FOR_EACH_BLOCK(space, block)                                                              \
@@ -12,18 +12,23 @@ enum { SAMPLED_PAGES = 1 << 18 };
         for (const struct block *(block) = arena->blocks; (block) < arena->blocks + ARENA_BLOCKS; \
              (block)++)
 
-/* Of these slots of a block. Neighbours are asked about together. */
-static uint64_t resident_size(const struct block *block, uint64_t slots, size_t slot_size) {
+/* Of these slots of a block. Neighbours are asked about together. Without /proc, each is taken to
+ * have one page. */
+static uint64_t resident_size(int page_map, const struct block *block, uint64_t slots,
+                              size_t slot_size) {
+    if (page_map < 0) {
+        return gort__bit_count(slots) * gort__os_page_size();
+    }
     char *start = load_relaxed(&block->start);
     uint64_t size = 0;
     for (uint64_t run; start && (run = gort__lowest_run(slots)); slots &= ~run) {
-        size += gort__os_resident_size(start + gort__lowest_bit(run) * slot_size,
+        size += gort__os_resident_size(page_map, start + gort__lowest_bit(run) * slot_size,
                                        gort__bit_count(run) * slot_size);
     }
     return size;
 }
 
-void gort__space_add_usage(const struct space *space, struct stack_usage *usage) {
+void gort__space_add_usage(const struct space *space, int page_map, struct stack_usage *usage) {
     size_t slot_size = STACK_GUARD_SIZE + space->stack_size;
     uint64_t carved = 0;
     FOR_EACH_BLOCK(space, block) {
@@ -38,7 +43,7 @@ void gort__space_add_usage(const struct space *space, struct stack_usage *usage)
         uint64_t slots = load_relaxed(&block->carved);
         if (slots != 0 && passed++ % stride == 0) {
             sampled += gort__bit_count(slots);
-            resident += resident_size(block, slots, slot_size);
+            resident += resident_size(page_map, block, slots, slot_size);
         }
     }
     usage->resident += stride == 1 || sampled == 0 ? resident : resident / sampled * carved;
