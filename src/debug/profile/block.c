@@ -11,6 +11,7 @@
 enum { EXACT = 1 };
 
 static struct waits waits;
+static _Atomic int64_t first_tick; /* no wait of this profile starts earlier, on either clock */
 
 static int64_t last_tick(void) {
     struct timespec now;
@@ -28,9 +29,8 @@ static void end_wait(const struct g *self, int64_t since) {
     if (self->reason == WAIT_SLEEP || self->reason == WAIT_IO) {
         return;
     }
-    int64_t started = load_relaxed(&waits.started);
-    if (unlikely(since < started)) {
-        since = started | EXACT;
+    if (unlikely(since < load_relaxed(&first_tick))) { /* it began before the profile */
+        since = load_relaxed(&waits.started) | EXACT;
     }
     int64_t now = since & EXACT ? gort__os_now() | EXACT : last_tick();
     gort__waits_add(&waits, self, self->reason, now - since, now);
@@ -38,6 +38,7 @@ static void end_wait(const struct g *self, int64_t since) {
 
 static int start(void) {
     static const struct wait_observer observer = {begin_wait, end_wait};
+    store_relaxed(&first_tick, last_tick());
     gort__waits_start(&waits);
     store_release(&gort__wait_observer, &observer);
     atomic_fetch_or(&gort__observers, OBSERVER_WAITS);

@@ -1,15 +1,16 @@
 #include "debug/profile/waits.h"
 
-#include "base/random.h"
 #include "debug/dump/snapshot.h"
 #include "debug/unwind/walk.h"
 
-/* A record takes a few microseconds, so each throttle may use under 1% of one processor. */
+/* A record takes a few microseconds, so each throttle may use about 0.5% of one processor. */
 #define WINDOW (250 * MILLISECOND)
-enum { BUDGET = 400, STEEPEST_RISE = 16 };
+enum { BUDGET = 250, STEEPEST_RISE = 256 };
+#define LEAST_THRESHOLD (20 * MICROSECOND) /* once there is one */
 
-enum { DIE_BITS = 24 };
 #define HIGHEST_LEVEL (INT64_MAX >> DIE_BITS)
+
+THREAD_LOCAL uint64_t gort__waits_die;
 
 static void set_level(struct throttle *throttle, int64_t level, int64_t now) {
     store_relaxed(&throttle->level, level < 1 ? 1 : gort__earlier(level, HIGHEST_LEVEL));
@@ -18,20 +19,27 @@ static void set_level(struct throttle *throttle, int64_t level, int64_t now) {
 }
 
 /* After a window, it aims at half the budget. */
-static int64_t level_of(struct throttle *throttle, int64_t now) {
+static void review(struct throttle *throttle, int64_t now) {
     int64_t elapsed = now - load_relaxed(&throttle->since);
-    if (unlikely(elapsed >= WINDOW)) {
+    if (elapsed >= WINDOW) {
         int64_t level = load_relaxed(&throttle->level) * (load_relaxed(&throttle->records) + 1);
         set_level(throttle, level / (BUDGET / 2) / (elapsed / WINDOW), now);
     }
-    return load_relaxed(&throttle->level);
 }
 
-static void spend(struct throttle *throttle, int64_t now) {
+void gort__waits_review(struct waits *waits, int64_t now) {
+    store_relaxed(&waits->review_at, now + WINDOW / 4);
+    review(&waits->threshold, now);
+    review(&waits->odds, now);
+}
+
+/* A level rises by as much as its budget was spent too soon, and at least to `least`. */
+static void spend(struct throttle *throttle, int64_t now, int64_t least) {
     if (atomic_fetch_add_explicit(&throttle->records, 1, memory_order_relaxed) >= BUDGET) {
         int64_t elapsed = now - load_relaxed(&throttle->since);
         int64_t rise = elapsed > WINDOW / STEEPEST_RISE ? WINDOW / elapsed + 1 : STEEPEST_RISE;
-        set_level(throttle, load_relaxed(&throttle->level) * rise, now);
+        int64_t level = load_relaxed(&throttle->level) * rise;
+        set_level(throttle, level > least ? level : least, now);
     }
 }
 
@@ -71,25 +79,12 @@ static NOINLINE void record(struct record record) {
     }
 }
 
-void gort__waits_add(struct waits *waits, const struct g *self, enum wait_reason reason,
-                     int64_t length, int64_t now) {
-    int64_t threshold = level_of(&waits->threshold, now);
-    int64_t count = 1;
-    int64_t time = length;
-    if (likely(length < threshold)) {
-        int64_t odds = level_of(&waits->odds, now);
-        int64_t die = gort__thread_random_below(1 << DIE_BITS);
-        count = die * odds >> DIE_BITS == 0 ? odds : 0;
-        time = die * threshold >> DIE_BITS < length ? threshold : 0;
-        if (likely(count == 0 && time == 0)) {
-            return;
-        }
-        if (count > 0) {
-            spend(&waits->odds, now);
-        }
-    }
+void gort__waits_record(struct waits *waits, const struct g *self, enum wait_reason reason,
+                        int64_t count, int64_t time, int64_t now) {
     if (time > 0) {
-        spend(&waits->threshold, now);
+        spend(&waits->threshold, now, LEAST_THRESHOLD);
+    } else {
+        spend(&waits->odds, now, 1);
     }
     record((struct record){waits, self, reason, count, time});
 }

@@ -20,13 +20,40 @@ struct throttle {
 struct waits {
     struct tally tally;
     _Atomic int64_t started;
+    _Atomic int64_t review_at; /* when the levels may next fall */
     struct throttle threshold, odds;
 };
 
 void gort__waits_start(struct waits *waits);
 
+enum { DIE_BITS = 24 };
+extern INTERNAL THREAD_LOCAL uint64_t gort__waits_die;
+
+void gort__waits_review(struct waits *waits, int64_t now);
+void gort__waits_record(struct waits *waits, const struct g *self, enum wait_reason reason,
+                        int64_t count, int64_t time, int64_t now);
+
 /* Inside the runtime: perhaps records a wait of `length` against the caller's stack. */
-void gort__waits_add(struct waits *waits, const struct g *self, enum wait_reason reason,
-                     int64_t length, int64_t now);
+ALWAYS_INLINE void gort__waits_add(struct waits *waits, const struct g *self,
+                                   enum wait_reason reason, int64_t length, int64_t now) {
+    if (unlikely(now >= load_relaxed(&waits->review_at))) {
+        gort__waits_review(waits, now);
+    }
+    int64_t threshold = load_relaxed(&waits->threshold.level);
+    if (unlikely(length >= threshold)) {
+        gort__waits_record(waits, self, reason, 1, length, now);
+        return;
+    }
+    /* A congruential generator, whose increment keeps threads apart. */
+    gort__waits_die = gort__waits_die * UINT64_C(6364136223846793005) + (uint64_t)(now | 1);
+    int64_t die = (int64_t)(gort__waits_die >> (64 - DIE_BITS));
+    int64_t odds = load_relaxed(&waits->odds.level);
+    bool is_counted = die * odds >> DIE_BITS == 0;
+    bool is_timed = die * threshold >> DIE_BITS < length;
+    if (unlikely(is_counted || is_timed)) {
+        gort__waits_record(waits, self, reason, is_counted ? odds : 0, is_timed ? threshold : 0,
+                           now);
+    }
+}
 
 #endif
