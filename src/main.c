@@ -53,7 +53,7 @@ static struct g *make_main_goroutine(struct program *program) {
     g->tied = true;
     g->m = m;
     m->locked = g;
-    gort__queue_global(g);
+    gort__queue_global(g, false);
     gort__leave(guest);
     return g;
 }

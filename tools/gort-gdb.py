@@ -93,16 +93,17 @@ class Runtime:
 
     def newgs(self) -> Iterator[Any]:
         for index in range(int(self.sched["proc_count"])):
-            queue = self.procs[index]["newq"]
-            size = queue["slots"].type.range()[1] + 1
-            for position in range(int(queue["head"]), int(queue["tail"])):
-                yield queue["slots"][position % size]
+            for queue in (self.procs[index]["newq"], self.procs[index]["backlog"]):
+                size = queue["slots"].type.range()[1] + 1
+                for position in range(int(queue["head"]), int(queue["tail"])):
+                    yield queue["slots"][position % size]
         global_newq = runtime_symbol("global_newq", "global_newq")
         chunk_type = gdb.lookup_type("struct newg_chunk", global_newq.symtab.static_block())
-        for link in linked(global_newq.value()["chunks"]["first"], "next"):
-            chunk = link.address.cast(chunk_type.pointer())
-            for position in range(int(chunk["head"]), int(chunk["tail"])):
-                yield chunk["newgs"][position]
+        for kind in elements(global_newq.value()):
+            for link in linked(kind["chunks"]["first"], "next"):
+                chunk = link.address.cast(chunk_type.pointer())
+                for position in range(int(chunk["head"]), int(chunk["tail"])):
+                    yield chunk["newgs"][position]
 
     def goroutines(self) -> Iterator["Goroutine"]:
         found = [Goroutine(self, newg, None, "not started") for newg in self.newgs()]

@@ -46,7 +46,7 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
     int64_t next = gort__schedtrace_tick(now);
     next = gort__earlier(next, gort__lockcycles_tick(now));
     gort__race_ignore_end();
-    next = idle ? gort__earlier(next, gort__deadlock_tick(now)) : next;
+    next = gort__earlier(next, gort__deadlock_tick(now, idle));
     return gort__earlier(next, drain_backlog(now));
 }
 

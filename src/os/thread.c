@@ -134,3 +134,10 @@ void gort__os_cpu_timer_repeat(int timer, int64_t first, int64_t period) {
 void gort__os_cpu_timer_delete(int timer) {
     GORT_OS_SYSCALL(SYS_timer_delete, timer);
 }
+
+/* The coarse clocks advance once a tick. */
+int64_t gort__os_kernel_tick(void) {
+    struct timespec tick = {.tv_nsec = 4 * MILLISECOND};
+    GORT_OS_CALL(clock_getres(CLOCK_MONOTONIC_COARSE, &tick));
+    return gort__os_nanoseconds(tick);
+}

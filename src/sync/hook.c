@@ -28,6 +28,7 @@ struct gort_hook {
 
 static void destroy(gort_hook *hook) {
     struct g *self = gort__enter();
+    atomic_fetch_sub(&gort__sched.hook_count, 1);
     gort__timer_disarm(&hook->retry); /* it may still be returning from the try that succeeded */
     gort__leave(self);
     gort__ctx_unpin(hook->ctx);
@@ -105,6 +106,7 @@ gort_hook *gort_ctx_on_cancel(gort_ctx *ctx, gort_fn fn, void *arg) {
 
     struct list due = {0};
     struct g *self = gort__enter();
+    atomic_fetch_add(&gort__sched.hook_count, 1);
     gort__lock(&ctx->lock, RANK_CTX);
     gort__list_append(&ctx->hooks, &hook->link);
     if (load_relaxed(&ctx->error) != 0) {

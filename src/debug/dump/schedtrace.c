@@ -22,23 +22,14 @@ static void print_m_id(struct output *out, const char *label, const struct m *m)
 
 /* Unstarted goroutines count, as they do in Go. */
 static uint64_t queue_length(const struct p *p) {
-    int64_t newgs = gort__newq_count(&p->newq);
+    int64_t newgs = gort__newq_count(&p->newq) + gort__newq_count(&p->backlog);
     return gort__runq_length(&p->runq) + (uint64_t)(newgs > 0 ? newgs : 0);
-}
-
-static int idle_m_count(void) {
-    gort__sched_lock();
-    int count = gort__sched.watcher != NULL;
-    for (const struct link *link = gort__sched.idle_ms.first; link; link = link->next) {
-        count++;
-    }
-    gort__sched_unlock();
-    return count;
 }
 
 static void print_summary(struct output *out, int64_t now) {
     const struct sched *sched = &gort__sched;
-    uint64_t queued = load_relaxed(&sched->queued_newgs);
+    uint64_t queued = load_relaxed(&sched->queued_newgs[NEWGS_BACKLOG]) +
+                      load_relaxed(&sched->queued_newgs[NEWGS_CALLBACKS]);
     for (int kind = 0; kind < GLOBAL_KINDS; kind++) {
         queued += load_relaxed(&sched->queued[kind]);
     }
@@ -49,7 +40,7 @@ static void print_summary(struct output *out, int64_t now) {
                 load_relaxed(&sched->idle_p_count),
                 load_relaxed(&sched->thread_count) + sched->under_main,
                 load_relaxed(&sched->spinning_count), load_relaxed(&sched->thread_wanted),
-                idle_m_count(), queued);
+                load_relaxed(&sched->idle_m_count), queued);
 }
 
 static void print_lists(struct output *out) {

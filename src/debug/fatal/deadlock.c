@@ -6,6 +6,9 @@
  * two censuses of the kernel's threads. If both find every other thread asleep, having used the
  * same CPU time, then nothing ran in between, and nothing was about to.
  *
+ * It is a deadlock too when every thread that the limit allows is locked to a parked goroutine. No
+ * other goroutine can run then, so only the locked ones count.
+ *
  * An idle process pays next to nothing. Whatever can complete a deadlock wakes the monitor, with
  * one exception, the exit of a plain thread. We poll only when that is all that is missing.
  *
@@ -19,7 +22,9 @@
 #include "debug/dump/listing.h"
 #include "debug/fatal/ending.h"
 #include "os/tasks.h"
+#include "sched/monitor/shortage.h"
 #include "sched/proc/idle.h"
+#include "sched/state/global.h"
 
 /* Looking at a million goroutines takes milliseconds, so short lulls are left alone. */
 #define LULL (100 * MILLISECOND)
@@ -32,20 +37,21 @@ static struct watch {
     int64_t look_at;         /* 0 if no look is planned */
     bool all_parked;         /* known for this lull */
     bool any_goroutine;
+    bool out_of_threads;
 } watch;
 
-/* Only newgs need be looked for: a queued G is not parked. */
 static bool has_work(void) {
     FOR_EACH_P(p) {
-        if (gort__p_state(p) != P_IDLE || gort__p_has_work(p)) {
+        if (gort__p_state(p) != P_IDLE || (gort__p_has_work(p) && !watch.out_of_threads)) {
             return true;
         }
     }
-    return load_relaxed(&gort__sched.queued_newgs) > 0;
+    return watch.out_of_threads ? !gort__every_thread_is_locked() : gort__global_has_work();
 }
 
 static bool may_wake_by_itself(const struct g *g) {
-    return gort__g_is_live(g) && (gort__g_state(g) != G_WAITING || g->reason == WAIT_IO);
+    return gort__g_is_live(g) && (g->tied || !watch.out_of_threads) &&
+           (gort__g_state(g) != G_WAITING || g->reason == WAIT_IO);
 }
 
 static bool all_are_parked(void) {
@@ -111,9 +117,12 @@ static void report_to_host(const char *message) {
 
 static void report(void) {
     bool anybody = watch.any_goroutine || atomic_load(&gort__sched.stuck_guest_count) > 0;
-    const char *message = anybody
-                              ? "fatal error: all goroutines are asleep - deadlock!\n"
-                              : "fatal error: no goroutines (main called gort_exit) - deadlock!\n";
+    const char *message =
+        watch.out_of_threads
+            ? "fatal error: every thread that gort_set_max_threads allows is locked to a "
+              "parked goroutine - deadlock!\n"
+        : anybody ? "fatal error: all goroutines are asleep - deadlock!\n"
+                  : "fatal error: no goroutines (main called gort_exit) - deadlock!\n";
     if (gort__sched.under_main) {
         gort__ending_report(&(struct ending){.kind = ENDING_DEADLOCK, .message = message});
         _exit(2);
@@ -147,7 +156,11 @@ void gort__deadlock_start(void) {
     watch = (struct watch){0};
 }
 
-int64_t gort__deadlock_tick(int64_t now) {
+int64_t gort__deadlock_tick(int64_t now, bool idle) {
+    watch.out_of_threads = !idle && gort__every_thread_is_locked();
+    if (!idle && !watch.out_of_threads) {
+        return NEVER;
+    }
     if (watch.reported || (watch.witness && may_wake_by_itself(watch.witness))) {
         return NEVER;
     }

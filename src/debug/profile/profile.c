@@ -111,7 +111,7 @@ static bool is_kind(int kind) {
 
 int gort_profile_start(int kind, const char *path) {
     int errno_before = errno;
-    struct g *self = gort__enter_parking();
+    struct g *self = gort__enter_with_p();
     /* The handler of the signal that samples comes with the runtime's threads. */
     int result = kind == GORT_PROFILE_CPU && !self->m ? gort__threads_ensure() : 0;
     gort__leave(self);
@@ -124,7 +124,7 @@ int gort_profile_start(int kind, const char *path) {
 
 int gort_profile_stop(int kind) {
     int errno_before = errno;
-    gort__leave(gort__enter_parking());
+    gort__leave(gort__enter_with_p());
     int result = is_kind(kind) ? stop(&profiles[kind], false) : -EINVAL;
     errno = errno_before;
     return result;

@@ -12,7 +12,7 @@ static void load_symbols(void *arg) {
 }
 
 static int ask(struct order order, bool is_valid) {
-    gort__leave(gort__enter_parking());
+    gort__leave(gort__enter_with_p());
     if (order.what == START_TRACE || order.what == WRITE_FLIGHT) {
         gort_grow_stack(SYMBOLS_STACK_ROOM, load_symbols, NULL);
     }

@@ -79,7 +79,8 @@ bool gort__poller_is_unattended(int64_t since) {
            load_relaxed(&poller.last_poll) <= since;
 }
 
-static void collect(int64_t deadline, struct g_list *woken) {
+/* Returns whether there may be more. */
+static bool collect(int64_t deadline, struct g_list *woken) {
     struct epoll_event events[EVENT_BATCH];
     int count = gort__os_epoll_wait(poller.epoll, events, EVENT_BATCH, deadline);
     if (count < 0) {
@@ -94,11 +95,15 @@ static void collect(int64_t deadline, struct g_list *woken) {
             gort__os_counter_clear(gort__sched.watcher_fd);
         }
     }
+    return count == EVENT_BATCH;
 }
 
+/* The kernel hands events out in turn, so this many batches reach every descriptor. */
 void gort__poller_poll(int64_t now, struct g_list *woken) {
     store_relaxed(&poller.last_poll, now);
-    collect(NO_WAIT, woken);
+    int batches = load_relaxed(&poller.descriptor_count) / EVENT_BATCH + 1;
+    while (collect(NO_WAIT, woken) && --batches > 0) {
+    }
 }
 
 /* Returns false if the time ran out. It leaves the processors to any P that is at work. Relaxed: an

@@ -9,8 +9,10 @@ enum { FIRE_BATCH = 64 };
  * already armed wait until the next multiple of this, and fire together. */
 #define LULL (250 * MICROSECOND)
 
-/* A timer that is armed for less than a lull is not to be kept waiting. */
+/* A time that has passed goes behind those already due, which could otherwise be overtaken for
+ * ever. A timer that is armed for less than a lull is not to be kept waiting. */
 static void add_locked(struct timers *timers, struct wheel_entry *entry) {
+    entry->when = entry->when > timers->ran_at ? entry->when : timers->ran_at + 1;
     gort__wheel_add(&timers->wheel, entry);
     if (entry->when < timers->lull_end) {
         timers->lull_end = 0;
@@ -54,6 +56,7 @@ void gort__timers_run(struct g *self, struct timers *timers, int64_t now, struct
         return;
     }
     gort__lock(&timers->lock, RANK_TIMERS);
+    timers->ran_at = now > timers->ran_at ? now : timers->ran_at;
     timers->lull_end = now - now % LULL + LULL;
     struct wheel_entry *entry;
     int fired = 0;

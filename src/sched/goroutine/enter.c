@@ -38,15 +38,21 @@ unsigned gort__enter_past_retakes(struct m *m) {
 struct g *gort__attend(struct m *m, enum entry entry) {
     unsigned attention = gort__enter_past_retakes(m);
     struct g *self = load_relaxed(&m->g);
+    /* Only the signal ends the detachment of a G that has no cause to wait. */
+    if (entry != ENTRY_WITH_P && entry != ENTRY_QUIET &&
+        (attention & (M_DETACHED | M_ANNOUNCED)) == M_DETACHED && atomic_load(&m->timer_armed)) {
+        entry = ENTRY_PLAIN;
+    }
+    bool may_move = entry == ENTRY_PARKING || entry == ENTRY_WITH_P;
     if (attention & M_FREEZE) {
         if (gort__world_is_stopped_by(self)) {
-            entry = entry == ENTRY_PARKING && (attention & M_ANNOUNCED) ? entry : ENTRY_QUIET;
+            may_move = may_move && (attention & M_ANNOUNCED);
             attention &= M_ANNOUNCED;
         } else {
             gort__arch_capture(freeze, m);
         }
     }
-    if (entry == ENTRY_PARKING) {
+    if (may_move) {
         if (attention & M_ANNOUNCED) {
             gort__syscall_end(m);
         }

@@ -22,7 +22,8 @@
 /* What the caller can put up with, should it be asked to make way. */
 enum entry {
     ENTRY_PLAIN,    /* it keeps its thread, and can do without a P */
-    ENTRY_PARKING,  /* it may change thread, and needs a P */
+    ENTRY_PARKING,  /* it may change thread, and gets a P unless it is detached */
+    ENTRY_WITH_P,   /* it may change thread, and needs a P */
     ENTRY_QUIET,    /* like ENTRY_PLAIN, and it is not preempted either */
     ENTRY_PROLOGUE, /* it keeps its thread, and is there only to be preempted */
 };
@@ -51,9 +52,14 @@ ALWAYS_INLINE struct g *gort__enter(void) {
     return gort__enter_as(ENTRY_PLAIN);
 }
 
-/* The same for a call that may park. A goroutine yields here if its time is up, and gets a P. */
+/* The same for a call that may park. A goroutine yields here if its time is up. */
 ALWAYS_INLINE struct g *gort__enter_parking(void) {
     return gort__enter_as(ENTRY_PARKING);
+}
+
+/* The same, and a goroutine has a P afterwards. */
+ALWAYS_INLINE struct g *gort__enter_with_p(void) {
+    return gort__enter_as(ENTRY_WITH_P);
 }
 
 /* For a call with a deadline. */

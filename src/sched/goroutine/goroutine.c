@@ -5,40 +5,45 @@
 #include "sched/proc/ready.h"
 #include "sched/state/global.h"
 
-/* With nothing else on this P, a yield is most likely a wait for something queued globally. */
-static NOINLINE void look_further(struct p *p) {
-    if (gort__global_has_work() || load_relaxed(&gort__sched.thread_wanted)) {
-        p->tick.long_served = 0; /* a spent G need not wait for its time */
+/* The caller's newest child goes before it, whichever lane's turn it is. */
+static NOINLINE void start_child(struct p *p, const struct g *self) {
+    const struct newg *newest = gort__newq_slot(&p->newq, load_relaxed(&p->newq.tail) - 1);
+    if (newest->parent_id == self->origin.id && !load_relaxed(&p->lanes.holds_reserve) &&
+        (newest = gort__newq_pop(&p->newq))) {
+        gort__queue_local(p, gort__life_begin(p, newest));
+    }
+}
+
+/* With nobody behind it in its lane, a yield is most likely a wait for somebody in another. */
+static NOINLINE void yield_to_other_lanes(struct p *p) {
+    if (gort__p_has_newgs(p) || gort__global_has_work() ||
+        load_relaxed(&gort__sched.thread_wanted)) {
+        p->lanes.yielded_alone = true;
         store_relaxed(&p->tick_at, 0);
     }
 }
 
-/* Newgs come after the ring, where a yielder would keep them waiting. So one goes ahead of it. */
-static NOINLINE void promote_newg(struct p *p) {
-    struct g *g = load_relaxed(&p->runq.next) ? NULL : gort__pick_newg(p);
-    if (g) {
-        gort__runq_put_next(&p->runq, g);
-    }
-}
-
 void gort_yield(void) {
-    struct g *self = gort__enter_parking();
-    if (unlikely(self->tied)) {
-        if (!self->m) {
-            gort__leave(self);
-            gort__os_yield();
-            return;
-        }
-        gort__g_move(self, G_RUNNING, G_RUNNABLE);
-        gort__queue_global(self);
+    struct g *self = gort__enter_with_p();
+    if (unlikely(!self->m)) {
+        gort__leave(self);
+        gort__os_yield();
+        return;
+    }
+    struct p *p = gort__p_of(self);
+    if (unlikely(gort__newq_count(&p->newq) > 0)) {
+        start_child(p, self);
+    }
+    if (unlikely(gort__tick_is_due(p))) {
+        gort__weigh_turn(p, self);
+    }
+    gort__g_move(self, G_RUNNING, G_RUNNABLE);
+    if (unlikely(!gort__g_fits_ring(self))) {
+        gort__queue_global(self, false);
     } else {
-        struct p *p = gort__p_of(self);
-        if (unlikely(gort__newq_count(&p->newq) > 0)) {
-            promote_newg(p);
-        } else if (unlikely(gort__runq_is_empty(&p->runq))) {
-            look_further(p);
+        if (unlikely(gort__runq_is_empty(&p->runq))) {
+            yield_to_other_lanes(p);
         }
-        gort__g_move(self, G_RUNNING, G_RUNNABLE);
         gort__queue_local(p, self);
     }
     gort__switch_away(self);

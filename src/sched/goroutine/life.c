@@ -12,19 +12,17 @@ static bool has_odd_stack(const struct newg *newg) {
     return newg->extras && newg->extras->pool && newg->extras->pool != gort__sched.default_pool;
 }
 
-ALWAYS_INLINE void become(struct p *p, struct g *g, const struct newg *newg) {
+ALWAYS_INLINE void become(struct g *g, const struct newg *newg) {
     g->origin = *newg;
     g->blocks_long = false;
     g->private_stack = newg->extras && newg->extras->private_stack;
-    if (likely(p)) {
-        p->newgs_started++;
-    }
+    store_relaxed(&g->heavy, false);
 }
 
 /* Returns the caller's P, having entered the runtime. */
 ALWAYS_INLINE struct p *finish(struct g *self) {
     gort__release_belongings(self);
-    gort__enter_parking();
+    gort__enter_with_p();
     struct p *p = gort__p_of(self);
     add_owned(&p->counters.exits, 1);
     return p;
@@ -64,9 +62,9 @@ ALWAYS_INLINE void end_or_pass_on(struct p *p, struct g *self) {
         end_on_g0(self);
     }
     struct g *next = gort__pick_started(p);
-    const struct newg *newg = next ? NULL : gort__newq_pop(&p->newq);
+    const struct newg *newg = next ? NULL : gort__pick_unstarted(p);
     if (newg && likely(!has_odd_stack(newg))) {
-        become(p, self, newg);
+        become(self, newg);
         gort__credit_return(p);
         add_owned(&p->switches, 1);
         gort__arch_reset_modes();
@@ -112,7 +110,7 @@ struct g *gort__life_begin(struct p *p, const struct newg *newg) {
         g = gort__cache_take(p);
         g->odd_stack = false;
     }
-    become(p, g, newg);
+    become(g, newg);
     if (gort__observed_by(OBSERVER_SANITIZER)) {
         gort__sanitizers_create(g);
     }

@@ -16,6 +16,9 @@ static int64_t expire(struct g *self, struct timer *timer, struct g_list *woken)
 static void carry_on(struct g *self) {
     gort__g_move(self, G_WAITING, G_RUNNABLE);
     gort__g_move(self, G_RUNNABLE, G_RUNNING);
+    if (self->m && !gort__p_of(self)) {
+        gort__g_move(self, G_RUNNING, G_SYSCALL);
+    }
 }
 
 static void block_thread(struct g *self, int64_t deadline) {
@@ -32,9 +35,10 @@ static void block_thread(struct g *self, int64_t deadline) {
 
 static void park_until(struct g *self, int64_t deadline) {
     struct p *p = gort__p_of(self);
-    gort__timers_add(&p->timers, &self->deadline, expire, deadline);
-    if (gort__p_has_work(p)) { /* otherwise this M is about to look into it */
-        gort__keep_watch(p, deadline);
+    if (p && !gort__p_has_work(p)) { /* this M is about to look into it */
+        gort__timers_add(&p->timers, &self->deadline, expire, deadline);
+    } else {
+        gort__timer_arm(self, &self->deadline, expire, deadline);
     }
     gort__switch_away(self);
     gort__timer_disarm(&self->deadline);

@@ -39,7 +39,11 @@ ALWAYS_INLINE void gort__wait_begin(struct g *self, enum wait_reason reason, uns
     self->reason = (uint8_t)reason;
     self->result = 0;
     self->contested = cancellable || (flags & WAIT_SEVERAL) || deadline != NEVER;
-    gort__g_move(self, G_RUNNING, G_WAITING);
+    if (likely(load_relaxed(&self->state) == G_RUNNING)) {
+        gort__g_move(self, G_RUNNING, G_WAITING);
+    } else {
+        gort__g_move(self, G_SYSCALL, G_WAITING); /* it is detached */
+    }
     if (unlikely(cancellable)) {
         /* Sequentially consistent: this store and then gort__park()'s load of the context's error,
          * against a canceller's store of the error and then gort__wait_cancel(). */

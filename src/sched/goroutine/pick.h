@@ -1,39 +1,41 @@
-/* pick.h: the order in which a P runs its own work.
+/* pick.h: the next G from a P's own queues, between two ticks.
  *
- * The G woken last comes first, while what it needs is in the cache. Then comes the ring, and then
- * the newest newg: finishing what has started before starting more keeps few stacks in use.
- * tick.c sees to whatever this order would starve. */
+ * The G woken last comes first, in its waker's time, while what it needs is in the cache. The rest
+ * is taken from whichever lanes the last tick left open (loop/tick.c). If several are, what has
+ * started goes before what has not, which keeps few stacks in use. */
 #ifndef GORT_SCHED_GOROUTINE_PICK_H
 #define GORT_SCHED_GOROUTINE_PICK_H
 
 #include "sched/goroutine/life.h"
 #include "sched/state/sched.h"
 
-/* How many may go ahead of the ring in a row, which bounds what a ping-pong pair costs the rest. */
-enum { STREAK_LIMIT = 2 };
-
 ALWAYS_INLINE struct g *gort__pick_started(struct p *p) {
-    if (gort__runq_length(&p->runq) == 0) {
-        return gort__runq_take_next(&p->runq);
-    }
-    struct g *g = p->streak++ < STREAK_LIMIT ? gort__runq_take_next(&p->runq) : NULL;
-    if (g) {
-        return g;
-    }
-    p->streak = 0;
-    g = gort__runq_pop(&p->runq);
-    return g ? g : gort__runq_take_next(&p->runq);
+    struct g *g = gort__runq_take_next(&p->runq);
+    return g || !(p->lanes.open & LANE_BIT(LANE_READY)) ? g : gort__runq_pop(&p->runq);
 }
 
-ALWAYS_INLINE struct g *gort__pick_newg(struct p *p) {
-    const struct newg *newg = gort__newq_pop(&p->newq);
-    return newg ? gort__life_begin(p, newg) : NULL;
+/* The backlog's turn ends when one of its goroutines has spawned. */
+ALWAYS_INLINE const struct newg *gort__pick_unstarted(struct p *p) {
+    const struct newg *newg = p->lanes.open & LANE_BIT(LANE_NEW) ? gort__newq_pop(&p->newq) : NULL;
+    return newg || !(p->lanes.open & LANE_BIT(LANE_BACKLOG)) ||
+                   load_relaxed(&p->newq.tail) != p->lanes.branch_base
+               ? newg
+               : gort__newq_pop(&p->backlog);
 }
 
-/* Returns a runnable G that is not tied, or NULL. */
+/* Returns a runnable G that is not tied, or NULL if the open lanes are empty. */
 ALWAYS_INLINE struct g *gort__pick(struct p *p) {
     struct g *g = gort__pick_started(p);
-    return g ? g : gort__pick_newg(p);
+    const struct newg *newg = g ? NULL : gort__pick_unstarted(p);
+    return newg ? gort__life_begin(p, newg) : g;
+}
+
+/* Notes which lane self belongs in next time, if this turn is the only one since the clock was
+ * read. Ticks come after every turn while turns are long, so a heavy G is soon found out. */
+static inline void gort__weigh_turn(const struct p *p, struct g *self) {
+    if (load_relaxed(&p->switches) == p->lanes.first_switch) {
+        store_relaxed(&self->heavy, gort__os_now() - p->lanes.charged_at >= HEAVY_TURN);
+    }
 }
 
 #endif

@@ -2,36 +2,35 @@
 
 #include "sched/goroutine/signals.h"
 #include "sched/goroutine/switch.h"
+#include "sched/proc/detached.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/ready.h"
 #include "sched/proc/sleep.h"
+#include "sched/proc/threads.h"
 #include "sched/state/global.h"
 #include "sched/state/observe.h"
 
-/* Each preempted G occupies a thread. With more than CROWD of them per P, each newcomer is paid for
- * by resuming CROWD_DEBT of those, so that they tend to finish before more start. */
-enum { CROWD = 4, CROWD_DEBT = 3 };
-
 static void clear_requests(struct m *m) {
-    atomic_fetch_and(&m->attention, ~(unsigned)(M_PREEMPT | M_OVERDUE | M_NO_P));
+    atomic_fetch_and(&m->attention, ~(unsigned)(M_PREEMPT | M_OVERDUE | M_NO_P | M_DETACHED));
     m->spared_in_libc = false;
+    m->detached_for = 0;
+}
+
+void gort__drop_requests(struct m *m) {
+    clear_requests(m);
+    gort__signals_disarm(m);
 }
 
 /* For a G that has come by a P other than through a switch. */
-static void resume(struct p *p, struct g *g, enum g_state from) {
+static void resume(struct p *p, struct g *g, enum g_state from, enum lane lane) {
     gort__g_move(g, from, G_RUNNING);
+    gort__p_begin_turn(p, lane);
     add_owned(&p->switches, 1);
-    store_relaxed(&p->clock, gort__os_now());
     gort__trace(TRACE_RUN, p, g, 0);
 }
 
-static void end_slice(struct p *p, struct g *g, int64_t now) {
+static void end_slice(struct p *p, struct g *g) {
     add_owned(&p->counters.preemptions, 1);
-    /* The wait of older spent Gs is not to be prolonged by a stream of newcomers. */
-    if (load_relaxed(&p->long_switch) == load_relaxed(&p->switches) ||
-        gort__global_long_count() == 0) {
-        p->tick.long_served = now;
-    }
     store_relaxed(&p->tick_at, 0);
     gort__trace(TRACE_PREEMPT, p, g, 0);
 }
@@ -44,25 +43,18 @@ static void regain_p(struct m *m, struct g *self) {
     gort__sched_unlock();
     if (p) {
         gort__m_bind(m, p);
-        resume(p, self, G_SYSCALL);
+        resume(p, self, G_SYSCALL, LANE_READY);
         return;
     }
     gort__g_move(self, G_SYSCALL, G_RUNNABLE);
-    gort__queue_global(self);
+    gort__queue_global(self, false);
     gort__switch_to_g0(self);
 }
 
 static void yield_as_long(struct p *p, struct g *self) {
-    end_slice(p, self, gort__os_now());
+    end_slice(p, self);
     gort__g_move(self, G_RUNNING, G_RUNNABLE);
-    if (self->tied) {
-        gort__queue_global(self);
-    } else {
-        gort__sched_lock();
-        gort__global_put_locked(GLOBAL_LONG, self);
-        gort__wake_p_locked();
-        gort__sched_unlock();
-    }
+    gort__queue_global(self, true);
     gort__switch_to_g0(self);
 }
 
@@ -70,8 +62,7 @@ void gort__make_way(struct g *self) {
     struct m *m = self->m;
     struct p *p = load_relaxed(&m->p);
     bool must = gort__must_make_way(m);
-    clear_requests(m);
-    gort__signals_disarm(m);
+    gort__drop_requests(m);
     if (!p) {
         regain_p(m, self);
     } else if (must) {
@@ -80,10 +71,6 @@ void gort__make_way(struct g *self) {
 }
 
 /* ---- Anywhere ---- */
-
-static bool is_crowded(void) {
-    return gort__global_count(GLOBAL_PREEMPTED) >= CROWD * (uint32_t)gort__proc_count();
-}
 
 static void wait_as_preempted_and_unlock(struct m *m, struct g *g, enum g_state from) {
     gort__g_move(g, from, G_PREEMPTED);
@@ -99,7 +86,7 @@ static void wait_as_preempted_and_unlock(struct m *m, struct g *g, enum g_state 
     gort__m_await_p(m);
     struct p *p = load_relaxed(&m->p);
     store_relaxed(&p->long_switch, load_relaxed(&p->switches) + 1);
-    resume(p, g, G_PREEMPTED);
+    resume(p, g, G_PREEMPTED, LANE_LONG);
     gort__signals_arm_early(m);
 }
 
@@ -113,16 +100,15 @@ static void regain_p_in_place(struct m *m, struct g *g) {
 static void give_up_p_in_place(struct m *m, struct p *p, struct g *g) {
     int64_t now = gort__os_now();
     gort__sched_lock();
-    bool wants_fresh_m = gort__p_needs_fresh_m(p, now);
+    bool wants_fresh_m = gort__p_needs_fresh_m_locked(p, now);
     if (!gort__p_pass_locked(p, wants_fresh_m)) {
         gort__sched_unlock();
         atomic_fetch_and(&m->attention, ~(unsigned)(M_OVERDUE | (wants_fresh_m ? 0 : M_PREEMPT)));
         return;
     }
-    if (is_crowded() && load_relaxed(&p->long_switch) != load_relaxed(&p->switches)) {
-        p->debt = CROWD_DEBT;
-    }
-    end_slice(p, g, now);
+    p->lanes.took_thread = true;
+    gort__threads_note_taken(g);
+    end_slice(p, g);
     gort__trace(TRACE_STOP, p, g, G_PREEMPTED);
     gort__m_unbind(m);
     gort__sched.yields_cpu = true;
@@ -132,7 +118,9 @@ static void give_up_p_in_place(struct m *m, struct p *p, struct g *g) {
 void gort__make_way_in_place(struct m *m) {
     struct p *p = load_relaxed(&m->p);
     struct g *g = load_relaxed(&m->g);
-    if (!p) {
+    if ((load_relaxed(&m->attention) & M_DETACHED) && gort__detached_pay(m)) {
+        atomic_fetch_and(&m->attention, ~(unsigned)M_OVERDUE);
+    } else if (!p) {
         regain_p_in_place(m, g);
     } else if (gort__must_make_way(m)) {
         give_up_p_in_place(m, p, g);

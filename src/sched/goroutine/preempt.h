@@ -21,7 +21,10 @@ static inline int64_t gort__long_until(const struct m *m) {
                : NEVER;
 }
 
-/* Both are called inside the runtime, and return with a P. */
+/* For an M whose G has stopped: forgets what was asked of that G. */
+void gort__drop_requests(struct m *m);
+
+/* Both are called inside the runtime, and return with a P unless the G stays detached. */
 
 /* At a call that may park: the G goes to a queue, and leaves its thread to others. */
 void gort__make_way(struct g *self);

@@ -24,24 +24,29 @@ static struct stack_pool *pool_for(const struct extras *extras) {
     return extras && extras->pool ? extras->pool : gort__sched.default_pool;
 }
 
-static NOINLINE int spawn_without_p(struct g *self, struct newg newg) {
+static NOINLINE int spawn_globally(struct g *self, enum newg_kind kind, struct newg newg) {
     if (gort__stack_reserve(pool_for(newg.extras), 1) == 0) {
         return -ENOMEM;
     }
-    newg.id = issue_ids(1);
+    struct p *p = gort__p_of(self);
+    newg.id = p ? next_id(p) : issue_ids(1);
     gort__life_announce(self, &newg);
-    if (!gort__newq_global_put(&newg)) {
-        atomic_fetch_sub(&gort__sched.counters.spawns, 1);
+    if (!gort__newq_global_put(kind, &newg)) {
+        GORT_COUNT(self, spawns, UINT64_MAX);
         gort__stack_unreserve(pool_for(newg.extras), 1);
         return -ENOMEM;
     }
-    gort__wake_p();
+    if (p) {
+        gort__offer_work();
+    } else {
+        gort__wake_p();
+    }
     return 0;
 }
 
 static NOINLINE bool make_room(struct p *p) {
     while (gort__newq_room(&p->newq) == 0) {
-        if (!gort__newq_global_put_from(&p->newq)) {
+        if (!gort__newq_global_put_half(&p->newq)) {
             return false;
         }
     }
@@ -52,7 +57,8 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *ex
                         const void *spawn_pc) {
     struct p *p = gort__p_of(self);
     if (unlikely(!p)) {
-        return spawn_without_p(self, (struct newg){fn, arg, extras, spawn_pc, 0, self->origin.id});
+        return spawn_globally(self, NEWGS_BACKLOG,
+                              (struct newg){fn, arg, extras, spawn_pc, 0, self->origin.id});
     }
     if (unlikely(gort__newq_room(&p->newq) == 0) && !make_room(p)) {
         return -ENOMEM;
@@ -81,7 +87,8 @@ ALWAYS_INLINE int spawn_from_outside(gort_fn fn, void *arg, struct extras *extra
 }
 
 int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc) {
-    return spawn(self, fn, arg, NULL, spawn_pc);
+    return spawn_globally(self, NEWGS_CALLBACKS,
+                          (struct newg){fn, arg, NULL, spawn_pc, 0, self->origin.id});
 }
 
 int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc) {

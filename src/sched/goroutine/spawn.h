@@ -4,8 +4,9 @@
 
 #include "sched/goroutine/life.h"
 
-/* Inside the runtime, under any lock that ranks above RANK_GLOBAL_NEWQ: spawns fn(arg).
- * Returns 0 or -ENOMEM. A plain thread needs gort__threads_ensure() to have succeeded. */
+/* Inside the runtime, under any lock that ranks above RANK_GLOBAL_NEWQ: spawns fn(arg) in
+ * LANE_CALLBACK. Returns 0 or -ENOMEM. A plain thread needs gort__threads_ensure() to have
+ * succeeded. */
 int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc);
 
 /* Outside the runtime. `extras` may be NULL; on failure it is still the caller's.

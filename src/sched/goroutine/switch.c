@@ -35,6 +35,7 @@ NOINLINE void gort__switch_to_g0(struct g *self) {
     struct m *m = self->m;
     struct p *p = load_relaxed(&m->p);
     if (p) {
+        gort__weigh_turn(p, self);
         gort__trace(TRACE_STOP, p, self, gort__g_state(self));
     }
     exchange(m, self, &m->g0, load_relaxed(&m->g0.sp), gort__observed_by(OBSERVER_SANITIZER));
@@ -57,6 +58,12 @@ ALWAYS_INLINE void switch_to(struct m *m, struct p *p, struct g *self, struct g 
 NOINLINE void gort__switch_away(struct g *self) {
     struct m *m = self->m;
     struct p *p = load_relaxed(&m->p);
+    if (unlikely(!p)) {
+        self->waiting_since = gort__os_now();
+        store_relaxed(&self->heavy, true); /* it held its last P until the monitor noticed */
+        gort__switch_to_g0(self);
+        return;
+    }
     self->waiting_since = load_relaxed(&p->clock);
     bool is_direct = !self->tied && !gort__tick_is_due(p) && !gort__switches_are_observed();
     switch_to(m, p, self, likely(is_direct) ? gort__pick(p) : NULL);

@@ -77,6 +77,6 @@ void gort_syscall_exit(void) {
     if (m && m->announcements > 1) {
         m->announcements--;
     } else if (m && !end_quickly(m)) {
-        gort__leave(gort__enter_parking());
+        gort__leave(gort__enter_with_p());
     }
 }

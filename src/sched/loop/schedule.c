@@ -1,6 +1,7 @@
 #include "sched/loop/schedule.h"
 
 #include "sched/goroutine/pick.h"
+#include "sched/goroutine/preempt.h"
 #include "sched/goroutine/switch.h"
 #include "sched/loop/mstart.h"
 #include "sched/loop/search.h"
@@ -9,6 +10,7 @@
 #include "sched/proc/sleep.h"
 #include "sched/proc/threads.h"
 #include "sched/proc/world.h"
+#include "sched/state/global.h"
 
 /* Returns false if the G was locked to this thread, which then ends with it. */
 static bool bury_ended(struct m *m) {
@@ -30,18 +32,24 @@ static bool bury_ended(struct m *m) {
 }
 
 static struct g *await_locked(struct m *m) {
+    gort__threads_note_taken(m->locked);
     if (load_relaxed(&m->p)) {
         gort__p_hand_off(gort__m_unbind(m));
     }
+    store_relaxed(&m->awaits_locked, true);
     gort__m_await_p(m);
-    store_relaxed(&load_relaxed(&m->p)->clock, gort__os_now());
+    store_relaxed(&m->awaits_locked, false);
+    struct p *p = load_relaxed(&m->p);
+    gort__p_begin_turn(p, p->lanes.current == LANE_LONG ? LANE_LONG : LANE_LOCKED);
     return m->locked;
 }
 
 /* The G about to run may run for long, so whatever this M leaves undone must go to another. */
 static void delegate(struct m *m, struct p *p, bool searched) {
     bool was_last_spinner = gort__stop_spinning(m);
-    if (was_last_spinner ? gort__any_work() : gort__p_has_work(p) && gort__spinner_wanted()) {
+    if (was_last_spinner
+            ? gort__any_work(1)
+            : gort__spinner_wanted() && (gort__p_has_work(p) || gort__global_has_work())) {
         if (atomic_load(&gort__sched.idle_p_count) > 0) {
             gort__wake_p();
         }
@@ -54,9 +62,9 @@ static struct g *find_work(struct m *m, struct p *p) {
     if (load_relaxed(&gort__sched.resizing)) {
         return NULL;
     }
-    struct g *g = gort__tick_is_due(p) ? gort__tick(m, p) : NULL;
-    g = g ? g : gort__pick(p);
-    bool searched = !g;
+    bool searched = !gort__p_has_work(p);
+    struct g *g = gort__tick_is_due(p) ? NULL : gort__pick(p);
+    g = g ? g : gort__tick(m, p);
     g = g ? g : gort__search(m, p);
     if (g) {
         delegate(m, p, searched);
@@ -64,15 +72,19 @@ static struct g *find_work(struct m *m, struct p *p) {
     return g;
 }
 
-/* Having found nothing, gives up the P and sleeps. Whoever added work meanwhile may have counted on
- * this M as a spinner, or on its P as busy, so it looks once more now that neither holds. */
+/* Having found nothing, gives up the P, if it has one, and sleeps. Whoever added work meanwhile may
+ * have counted on this M as a spinner, or on its P as busy, so it looks once more now that neither
+ * holds. */
 static bool go_idle(struct m *m) {
     int64_t next_timer = gort__next_timer();
     gort__sched_lock();
-    gort__p_release_locked(gort__m_unbind(m));
+    if (load_relaxed(&m->p)) {
+        gort__p_release_locked(gort__m_unbind(m));
+    }
     gort__stop_spinning(m);
     gort__racy();
-    if (gort__sched.idle_ps && atomic_load(&gort__sched.spinning_count) == 0 && gort__any_work()) {
+    if (gort__sched.idle_ps && atomic_load(&gort__sched.spinning_count) == 0 && gort__any_work(0)) {
+        store_relaxed(&gort__sched.thread_wanted, false);
         gort__m_bind(m, gort__p_take_idle_locked());
         m->spinning = true;
         atomic_fetch_add(&gort__sched.spinning_count, 1);
@@ -100,14 +112,14 @@ static struct g *next_goroutine(struct m *m) {
         m->chosen = NULL;
         return g;
     }
+    if (!load_relaxed(&m->p)) {
+        gort__drop_requests(m); /* its G may have parked while detached */
+    }
     if (m->locked) {
         return await_locked(m);
     }
-    if (!load_relaxed(&m->p)) {
-        gort__sched_lock();
-        if (!gort__m_idle_and_unlock(m)) {
-            return NULL;
-        }
+    if (!load_relaxed(&m->p) && !go_idle(m)) {
+        return NULL;
     }
     for (;;) {
         struct g *g = find_work(m, load_relaxed(&m->p));

@@ -1,12 +1,11 @@
 #include "sched/loop/search.h"
 
 #include "os/wait.h"
-#include "sched/goroutine/pick.h"
-#include "sched/loop/sources.h"
+#include "sched/loop/gather.h"
 #include "sched/loop/steal.h"
+#include "sched/loop/tick.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/world.h"
-#include "sched/state/global.h"
 
 /* About what sleeping and being woken again would cost the two threads. */
 #define SPIN_TIME (15 * MICROSECOND)
@@ -14,7 +13,10 @@
 #define FIRST_NAP (50 * MICROSECOND)
 #define LONGEST_NAP (400 * MICROSECOND)
 
-enum { PAUSES_BETWEEN_LOOKS = 8, GLOBAL_BATCH = 64 };
+/* By when a running P's own M would have fired a timer. */
+#define TIMER_GRACE (10 * MICROSECOND)
+
+enum { PAUSES_BETWEEN_LOOKS = 8 };
 
 /* Spinners are limited to about half of the busy Ps, whose queues they are all reading. */
 static bool start_spinning(struct m *m) {
@@ -33,24 +35,24 @@ bool gort__stop_spinning(struct m *m) {
     return atomic_fetch_sub(&gort__sched.spinning_count, 1) == 1;
 }
 
-/* Whatever needs no stealing, but for Gs that have used up a slice. */
-static struct g *look_nearby(struct m *m, struct p *p, int64_t now) {
-    struct g *g = gort__take_from_timers(m, &p->timers, now);
-    g = g ? g : gort__take_from_global(p, GLOBAL_BATCH);
-    g = g ? g : gort__global_take(GLOBAL_LOCKED);
-    g = g ? g : gort__take_global_newg(p, NEWG_BATCH);
-    return g ? g : gort__take_from_poller(m, now, NEVER);
-}
-
-static struct g *look_everywhere(struct m *m, struct p *p, bool *saw_churn) {
-    int64_t now = gort__os_now();
-    store_relaxed(&p->clock, now);
-    struct g *g = look_nearby(m, p, now);
-    if (!g && gort__proc_count() > 1 && start_spinning(m)) {
-        g = gort__steal(m, p, saw_churn);
+/* Visits every other P once, for work that has been waiting or a timer that is overdue. It sets
+ * *saw_churn if there was work, even if its own P got to it first. */
+static void visit_others(struct m *m, struct p *p, bool *saw_churn) {
+    int64_t now = load_relaxed(&p->clock);
+    uint32_t count = (uint32_t)gort__proc_count();
+    uint32_t first = gort__random_below(&p->random, count);
+    for (uint32_t i = 0; i < count && !gort__p_has_work(p); i++) {
+        struct p *victim = &gort__procs[(first + i) % count];
+        if (victim == p) {
+            continue;
+        }
+        bool is_running = gort__p_state(victim) == P_RUNNING;
+        gort__gather_timers(m, &victim->timers, is_running ? now - TIMER_GRACE : now);
+        if (!gort__p_has_work(p) && gort__p_has_work(victim)) {
+            gort__steal_patiently(p, victim);
+            *saw_churn = true;
+        }
     }
-    g = g ? g : gort__pick(p); /* a timer may have spawned one */
-    return g ? g : gort__take_long(p);
 }
 
 /* Another P keeps waking Gs and running them itself. If this M went idle, each of those wake-ups
@@ -70,9 +72,10 @@ struct g *gort__search(struct m *m, struct p *p) {
     int64_t give_up_at = 0;
     int64_t nap_length = FIRST_NAP;
     bool saw_churn = false;
-    while (!load_relaxed(&gort__sched.resizing)) {
-        struct g *g = look_everywhere(m, p, &saw_churn);
-        if (g || !m->spinning || gort__busy_p_count() <= 0) {
+    while (!load_relaxed(&gort__sched.resizing) && gort__proc_count() > 1 && start_spinning(m)) {
+        visit_others(m, p, &saw_churn);
+        struct g *g = gort__tick(m, p);
+        if (g || gort__busy_p_count() <= 0) {
             return g;
         }
         int64_t now = load_relaxed(&p->clock);

@@ -1,10 +1,10 @@
-/* search.h: what an M does once its P's own queues are empty. */
+/* search.h: what an M does once a tick has found nothing. */
 #ifndef GORT_SCHED_LOOP_SEARCH_H
 #define GORT_SCHED_LOOP_SEARCH_H
 
 #include "sched/state/sched.h"
 
-/* On g0: looks everywhere, spinning for a while if that is worth it. Returns NULL if there is
+/* On g0: looks at the other Ps, spinning for a while if that is worth it. Returns NULL if there is
  * nothing or the P is wanted for a resize. m may be spinning afterwards, whatever the result. */
 struct g *gort__search(struct m *m, struct p *p);
 

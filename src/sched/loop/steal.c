@@ -5,58 +5,64 @@
  * along. */
 #include "sched/loop/steal.h"
 
-#include "sched/goroutine/life.h"
-#include "sched/loop/sources.h"
 #include "sched/proc/ready.h"
+#include "sched/state/newq_global.h"
 
 /* Several times what it costs to move a goroutine's cache lines between cores. */
 #define PATIENCE (3 * MICROSECOND)
-#define TIMER_GRACE (10 * MICROSECOND)
 
-static void count_steal(struct p *p, const struct p *victim, uint32_t count) {
-    add_owned(&p->counters.steals, 1);
-    gort__trace(TRACE_STEAL, p, &load_relaxed(&p->m)->g0, (uint64_t)victim->id << 32 | count);
+static bool count_steal(struct p *p, const struct p *victim, uint32_t count) {
+    if (count > 0) {
+        add_owned(&p->counters.steals, 1);
+        gort__trace(TRACE_STEAL, p, &load_relaxed(&p->m)->g0, (uint64_t)victim->id << 32 | count);
+    }
+    return count > 0;
 }
 
-static struct g *steal_ring(struct p *p, struct p *victim) {
+static bool steal_ring(struct p *p, struct p *victim) {
     struct g *loot[RUNQ_SLOTS / 2];
-    uint32_t count = gort__runq_grab(&victim->runq, loot);
-    if (count == 0) {
-        return NULL;
-    }
-    for (uint32_t i = 1; i < count; i++) {
+    uint32_t count = gort__runq_grab(&victim->runq, loot, 2);
+    for (uint32_t i = 0; i < count; i++) {
         gort__queue_local(p, loot[i]);
     }
-    count_steal(p, victim, count);
-    return loot[0];
+    if (count > 0) { /* they have waited once already */
+        p->lanes.round_end = load_relaxed(&p->runq.tail);
+    }
+    return count_steal(p, victim, count);
 }
 
-static struct g *steal_newgs(struct p *p, struct p *victim) {
+static bool steal_next(struct p *p, struct p *victim) {
+    struct g *g = gort__runq_take_next(&victim->runq);
+    if (g) {
+        gort__queue_local(p, g);
+    }
+    return count_steal(p, victim, g != NULL);
+}
+
+static uint32_t move_newgs(struct newq *to, struct newq *from) {
     struct newg loot[NEWG_BATCH];
-    int64_t room = gort__newq_room(&p->newq);
-    uint32_t count =
-        gort__newq_count(&victim->newq) <= 0
-            ? 0
-            : gort__newq_grab(&victim->newq, loot, (uint32_t)gort__earlier(room + 1, NEWG_BATCH));
-    if (count == 0) {
-        return NULL;
+    uint32_t most = (uint32_t)gort__earlier(gort__newq_room(to), NEWG_BATCH);
+    uint32_t count = gort__newq_count(from) > 0 ? gort__newq_grab(from, loot, most) : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        gort__newq_push(to, &loot[i]);
     }
-    for (uint32_t i = 0; i < count - 1; i++) {
-        gort__newq_push(&p->newq, &loot[i]);
-    }
-    count_steal(p, victim, count);
-    return gort__life_begin(p, &loot[count - 1]);
+    return count;
 }
 
-struct g *gort__steal_at_once(struct p *p, struct p *victim) {
-    struct g *g = steal_ring(p, victim);
-    if (!g) {
-        g = steal_newgs(p, victim);
-    }
-    if (!g && (g = gort__runq_take_next(&victim->runq))) {
-        count_steal(p, victim, 1);
-    }
-    return g;
+static bool steal_newgs(struct p *p, struct p *victim) {
+    return count_steal(p, victim, move_newgs(&p->backlog, &victim->backlog)) ||
+           count_steal(p, victim, move_newgs(&p->newq, &victim->newq));
+}
+
+static bool steal_at_once(struct p *p, struct p *victim) {
+    return steal_ring(p, victim) || steal_newgs(p, victim) || steal_next(p, victim);
+}
+
+void gort__steal_stranded(struct p *p, struct p *victim) {
+    steal_ring(p, victim);
+    steal_next(p, victim);
+    gort__newq_global_put_half(&victim->backlog);
+    gort__newq_global_put_half(&victim->newq);
 }
 
 static void wait_a_moment(void) {
@@ -65,43 +71,23 @@ static void wait_a_moment(void) {
     }
 }
 
-static struct g *steal_patiently(struct p *p, struct p *victim) {
+bool gort__steal_patiently(struct p *p, struct p *victim) {
     if (gort__p_state(victim) != P_RUNNING || gort__shuffled(2)) {
-        return gort__steal_at_once(p, victim);
+        return steal_at_once(p, victim);
     }
-    struct g *g = gort__newq_count(&victim->newq) > 1 ? steal_newgs(p, victim) : NULL;
-    if (g) {
-        return g;
+    if (gort__newq_count(&victim->newq) + gort__newq_count(&victim->backlog) > 1 &&
+        steal_newgs(p, victim)) {
+        return true;
     }
     uint64_t switches = load_relaxed(&victim->switches);
     uint64_t tail = load_relaxed(&victim->runq.tail);
-    bool had_newg = gort__newq_count(&victim->newq) > 0;
+    bool had_newg = gort__p_has_newgs(victim);
     wait_a_moment();
     if (load_relaxed(&victim->switches) == switches) {
-        return gort__steal_at_once(p, victim);
+        return steal_at_once(p, victim);
     }
     if (load_relaxed(&victim->runq.head) < tail) {
         return steal_ring(p, victim);
     }
-    return had_newg ? steal_newgs(p, victim) : NULL;
-}
-
-struct g *gort__steal(struct m *m, struct p *p, bool *saw_churn) {
-    int64_t now = load_relaxed(&p->clock);
-    uint32_t count = (uint32_t)gort__proc_count();
-    uint32_t first = gort__random_below(&p->random, count);
-    struct g *g = NULL;
-    for (uint32_t i = 0; i < count && !g; i++) {
-        struct p *victim = &gort__procs[(first + i) % count];
-        if (victim == p) {
-            continue;
-        }
-        bool is_running = gort__p_state(victim) == P_RUNNING;
-        g = gort__take_from_timers(m, &victim->timers, is_running ? now - TIMER_GRACE : now);
-        if (!g && gort__p_has_work(victim)) {
-            g = steal_patiently(p, victim);
-            *saw_churn = true;
-        }
-    }
-    return g;
+    return had_newg && steal_newgs(p, victim);
 }

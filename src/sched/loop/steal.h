@@ -1,14 +1,13 @@
-/* steal.h: taking work from other Ps. The thief is on g0. */
+/* steal.h: moving another P's work into the lanes of one's own. The thief is on g0. */
 #ifndef GORT_SCHED_LOOP_STEAL_H
 #define GORT_SCHED_LOOP_STEAL_H
 
 #include "sched/state/sched.h"
 
-/* Takes about half of the victim's work. Returns one G of it, or NULL. */
-struct g *gort__steal_at_once(struct p *p, struct p *victim);
+/* Takes about half of what has been waiting on the victim. Returns whether there was any. */
+bool gort__steal_patiently(struct p *p, struct p *victim);
 
-/* Visits every other P once, for work that has been waiting or a timer that is overdue. It sets
- * *saw_churn if there was work, even if its own P got to it first. */
-struct g *gort__steal(struct m *m, struct p *p, bool *saw_churn);
+/* For a victim that has no M: takes some of its Gs, and leaves its newgs to all. */
+void gort__steal_stranded(struct p *p, struct p *victim);
 
 #endif

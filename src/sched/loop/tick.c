@@ -1,156 +1,211 @@
-/* tick.c: each round fires timers, polls if nobody else has, and then may favour one G from a
- * queue that the P's own order (pick.h) would never reach. The sources take turns. While the P has
- * work of its own and no debt, no two switches in a row are favours, so that cannot starve either.
+/* tick.c: the scheduling policy. A P shares its time equally among the lanes that have work.
  *
- * Rounds are spaced by switches, which cost nothing to count, and the spacing adapts so that they
- * come about TICK_PERIOD apart. If switches suddenly slow down, the monitor calls for a round. */
+ * At each tick it charges the time that has passed to the lane that ran, brings in everything that
+ * has become runnable, and chooses the lane with work that has used least. A lane with no work
+ * saves up nothing. Until the next tick, goroutines switch to each other within that lane (pick.h).
+ *
+ * So a goroutine waits for the work ahead of it in its own lane, and for as much again from each
+ * other lane that is busy. What the others do, and how many of them there are, does not matter.
+ *
+ * Reading the clock would double the cost of a switch. So ticks are spaced by a count of switches,
+ * which adapts so that they come about TICK_PERIOD apart. If turns suddenly grow long, the monitor
+ * calls for a tick. */
 #include "sched/loop/tick.h"
 
 #include "sched/goroutine/pick.h"
-#include "sched/loop/sources.h"
-#include "sched/loop/steal.h"
+#include "sched/loop/gather.h"
+#include "sched/proc/ready.h"
+#include "sched/proc/threads.h"
 #include "sched/state/global.h"
 
+/* A few hundred times what a tick costs. */
 #define TICK_PERIOD (20 * MICROSECOND)
-#define POLL_PERIOD MILLISECOND
-/* Starting the oldest newg opens one more branch of a fork-join tree, so it is done seldom. */
-#define OLDEST_PERIOD MILLISECOND
-/* By when a P's own M would have fired a timer, if it were not stuck in a long goroutine. */
-#define TIMER_GRACE (50 * MICROSECOND)
+/* How long LANE_NEW runs newest first, before what it has left over goes to the backlog. Each time
+ * a fork-join tree opens one more branch, whose stacks are in use beside the others'. */
+#define NEWEST_FIRST_TIME (2 * MILLISECOND)
 
-enum { MOST_SWITCHES_APART = 512, WOKEN_STREAK_LIMIT = 4, DEBT_STREAK_LIMIT = 8 };
-enum { SWITCHES_PER_GLOBAL = 8 };
+enum {
+    MOST_SWITCHES_APART = 512,
+    CROWD = 4,        /* preempted threads for each P */
+    DEAREST_START = 7 /* slices */
+};
 
-static void plan_next_round(struct p *p, int64_t now) {
-    uint64_t switches = load_relaxed(&p->switches);
-    int64_t done = (int64_t)(switches - p->tick.switches);
-    int64_t spacing =
-        gort__earlier(done, MOST_SWITCHES_APART) * TICK_PERIOD / (now - p->tick.time + 1);
-    spacing = gort__earlier(spacing, gort__earlier(2 * done, MOST_SWITCHES_APART));
-    p->tick.switches = switches;
-    p->tick.time = now;
-    p->tick.spacing = spacing < 1 || p->debt > 0 ? 1 : (uint32_t)spacing;
-    store_relaxed(&p->tick_at, switches + p->tick.spacing);
-}
+/* The lanes of ordinary new goroutines, and those in which one G can switch to the next. */
+#define STARTING (LANE_BIT(LANE_NEW) | LANE_BIT(LANE_BACKLOG))
+#define LOCAL (LANE_BIT(LANE_READY) | STARTING)
 
-/* Taking more than the P will run by the next round would overflow its ring and send them back,
- * at a cache miss for each G on each trip. That slows switches, so rounds would come yet sooner. */
-static struct g *favour_global(struct p *p, int64_t now) {
-    (void)now;
-    return gort__take_from_global(p, p->tick.spacing / SWITCHES_PER_GLOBAL);
-}
+/* ---- Accounting for the time since the last tick ---- */
 
-static struct g *favour_locked(struct p *p, int64_t now) {
-    (void)p, (void)now;
-    return gort__global_take(GLOBAL_LOCKED);
-}
-
-static struct g *favour_newest_newg(struct p *p, int64_t now) {
-    (void)now;
-    bool starved = p->newgs_started == p->tick.newgs_started;
-    struct g *g = starved ? gort__pick_newg(p) : NULL;
-    if (starved && !g) {
-        g = gort__take_global_newg(p, NEWG_BATCH);
+static void adapt_spacing(struct p *p, enum lane lane, int64_t elapsed) {
+    int64_t turns = (int64_t)(load_relaxed(&p->switches) + 1 - p->lanes.first_switch);
+    if (turns > 0) {
+        int64_t fitting = gort__earlier(turns, MOST_SWITCHES_APART) * TICK_PERIOD / (elapsed + 1);
+        int64_t most = gort__earlier(2 * (int64_t)p->lanes.spacing[lane] + 1, MOST_SWITCHES_APART);
+        p->lanes.spacing[lane] = (uint32_t)gort__earlier(fitting, most);
     }
-    p->tick.newgs_started = p->newgs_started;
-    return g;
 }
 
-/* The global newq and the P's own queue alternate. */
-static struct g *favour_oldest_newg(struct p *p, int64_t now) {
-    if (now - p->tick.oldest_served < OLDEST_PERIOD) {
-        return NULL;
+/* A new goroutine that is stopped in place occupies a thread until it ends. Its lane pays a slice
+ * for each crowd of those, so that long jobs tend to finish before more of them start. */
+static int64_t price_of_a_thread(void) {
+    int64_t crowds = gort__global_count(GLOBAL_PREEMPTED) / (CROWD * (uint32_t)gort__proc_count());
+    return gort__earlier(crowds, DEAREST_START) * gort__options.slice_ns;
+}
+
+/* Newest first walks a tree on a few warm stacks, but would starve whatever lies beneath. And the
+ * backlog, which holds the roots of subtrees, may open only one of them at a time. */
+static void mind_new_goroutines(struct p *p, enum lane ran, int64_t elapsed) {
+    struct lanes *lanes = &p->lanes;
+    lanes->newest_first += ran == LANE_NEW ? elapsed : 0;
+    if (lanes->newest_first >= NEWEST_FIRST_TIME) {
+        gort__newq_global_put_all(&p->newq);
     }
-    p->tick.oldest_served = now;
-    struct g *g = gort__random_below(&p->random, 2) ? gort__take_global_newg(p, 1) : NULL;
-    struct newg newg;
-    if (!g && gort__newq_count(&p->newq) > 0 && gort__newq_grab(&p->newq, &newg, 1) > 0) {
-        g = gort__life_begin(p, &newg);
+    if (gort__newq_count(&p->newq) <= 0) {
+        lanes->newest_first = 0;
     }
-    return g ? g : gort__take_global_newg(p, 1);
+    lanes->in_branch = (lanes->in_branch || ran == LANE_BACKLOG) &&
+                       gort__newq_count(&p->newq) > 0 &&
+                       load_relaxed(&p->newq.tail) > lanes->branch_base;
 }
 
-static struct g *favour_long(struct p *p, int64_t now) {
-    return now - p->tick.long_served < gort__options.slice_ns ? NULL : gort__take_long(p);
-}
-
-static struct p *neighbour_of(const struct p *p) {
-    return &gort__procs[p->tick.neighbour % (uint32_t)gort__proc_count()];
-}
-
-/* A P that is idle for want of a thread may have work. */
-static struct g *favour_stranded(struct p *p, int64_t now) {
-    (void)now;
-    if (!load_relaxed(&gort__sched.thread_wanted)) {
-        return NULL;
+/* Returns the lane that ran. */
+static enum lane settle_accounts(struct p *p, int64_t now) {
+    struct lanes *lanes = &p->lanes;
+    enum lane ran = lanes->current;
+    int64_t elapsed = gort__lanes_change(lanes, LANE_NONE, now);
+    if (lanes->took_thread && (LANE_BIT(ran) & STARTING)) {
+        lanes->used[ran] += price_of_a_thread();
     }
-    FOR_EACH_P(other) {
-        if (gort__p_state(other) == P_IDLE && gort__p_has_work(other)) {
-            return gort__steal_at_once(p, other);
+    lanes->took_thread = false;
+    adapt_spacing(p, ran, elapsed);
+    mind_new_goroutines(p, ran, elapsed);
+    return ran;
+}
+
+/* ---- Choosing a lane ---- */
+
+static unsigned lanes_with_work(const struct p *p) {
+    const bool has_work[LANE_NONE] = {
+        [LANE_READY] = gort__runq_length(&p->runq) > 0,
+        [LANE_LOCKED] = gort__global_count(GLOBAL_LOCKED) > 0,
+        [LANE_CALLBACK] = gort__newq_global_count(NEWGS_CALLBACKS) > 0,
+        [LANE_NEW] = gort__newq_count(&p->newq) > 0,
+        [LANE_BACKLOG] = !p->lanes.in_branch && (gort__newq_count(&p->backlog) > 0 ||
+                                                 gort__newq_global_count(NEWGS_BACKLOG) > 0),
+        [LANE_HEAVY] = gort__global_count(GLOBAL_HEAVY) > 0,
+        [LANE_LONG] = gort__global_long_count() > 0,
+    };
+    unsigned busy = 0;
+    for (enum lane lane = 0; lane < LANE_NONE; lane++) {
+        busy |= has_work[lane] ? LANE_BIT(lane) : 0;
+    }
+    return busy;
+}
+
+/* Returns the one of `candidates` that has used least, and counts everybody's use from there. */
+static enum lane least_used(struct lanes *lanes, unsigned candidates) {
+    enum lane chosen = LANE_NONE;
+    int64_t least = NEVER;
+    for (enum lane lane = 0; lane < LANE_NONE; lane++) {
+        if ((candidates & LANE_BIT(lane)) && lanes->used[lane] < least) {
+            chosen = lane;
+            least = lanes->used[lane];
         }
     }
-    return NULL;
-}
-
-static struct g *favour_the_neglected(struct p *p, int64_t now) {
-    static struct g *(*const sources[])(struct p * p, int64_t now) = {
-        favour_global,      favour_locked, favour_newest_newg,
-        favour_oldest_newg, favour_long,   favour_stranded,
-    };
-    struct g *g = NULL;
-    for (size_t i = 0; i < COUNT_OF(sources) && !g; i++) {
-        p->tick.turn = (p->tick.turn + 1) % COUNT_OF(sources);
-        g = sources[p->tick.turn](p, now);
+    for (enum lane lane = 0; lane <= LANE_NONE; lane++) {
+        lanes->used[lane] = lanes->used[lane] > least ? lanes->used[lane] - least : 0;
     }
-    return g;
+    return chosen;
 }
 
-/* Hand-offs can renew the debt without end, so now and then the others go first. */
-static struct g *repay_debt(struct p *p) {
-    if (p->debt > 0 && ++p->tick.debt_streak > DEBT_STREAK_LIMIT) {
+/* The G woken last runs in its waker's time, but a chain of those outlasts no more than one tick.
+ */
+static struct g *take_heir(struct p *p) {
+    struct g *next = gort__runq_take_next(&p->runq);
+    p->lanes.next_inherited = next && !p->lanes.next_inherited;
+    if (next && !p->lanes.next_inherited) {
+        gort__queue_local(p, next);
         return NULL;
     }
-    struct g *g = p->debt > 0 ? gort__take_long(p) : NULL;
-    p->debt = g ? p->debt - 1 : 0;
-    return g;
+    return next;
 }
 
-static struct g *take_woken(struct m *m, struct p *p, int64_t now) {
-    struct g *g = gort__take_from_timers(m, &p->timers, now);
-    if (!g) {
-        p->tick.neighbour++;
-        g = gort__take_from_timers(m, &neighbour_of(p)->timers, now - TIMER_GRACE);
+/* ---- Starting its turn ---- */
+
+/* Returns NULL if another P has got there first. */
+static struct g *take_from(struct p *p, enum lane lane) {
+    struct newg callback;
+    struct g *g;
+    switch (lane) {
+    case LANE_LOCKED:
+        return gort__global_take(GLOBAL_LOCKED);
+    case LANE_CALLBACK:
+        return gort__newq_global_take(NEWGS_CALLBACKS, &callback) ? gort__life_begin(p, &callback)
+                                                                  : NULL;
+    case LANE_BACKLOG:
+        if (gort__newq_count(&p->backlog) <= 0) {
+            gort__newq_global_take_share(&p->backlog);
+        }
+        add_owned(&p->lanes.backlog_turns, 1);
+        p->lanes.branch_base = load_relaxed(&p->newq.tail);
+        p->lanes.open = LANE_BIT(lane);
+        return gort__pick(p);
+    case LANE_HEAVY:
+        return gort__global_take(GLOBAL_HEAVY);
+    case LANE_LONG:
+        gort__sched_lock();
+        g = gort__global_take_older_locked(GLOBAL_PREEMPTED, GLOBAL_LONG);
+        gort__sched_unlock();
+        store_relaxed(&p->long_switch, g ? load_relaxed(&p->switches) + 1 : 0);
+        return g;
+    default:
+        p->lanes.open = LANE_BIT(lane);
+        return gort__pick(p);
     }
-    return g ? g : gort__take_from_poller(m, now, now - POLL_PERIOD);
 }
 
-/* Timers and descriptors come first, but not every time, since they too could be endless. */
-static struct g *choose_favour(struct m *m, struct p *p, int64_t now) {
-    bool woken_first = p->tick.woken_streak++ < WOKEN_STREAK_LIMIT;
-    struct g *g = woken_first ? take_woken(m, p, now) : NULL;
-    if (!g) {
-        p->tick.woken_streak = 0;
-        g = repay_debt(p);
+/* With no rival there is nothing to account for, so the turn may stray into the P's other lanes. */
+static void begin_turn(struct p *p, enum lane lane, unsigned busy, unsigned allowed) {
+    struct lanes *lanes = &p->lanes;
+    unsigned own = LANE_BIT(lane) & LOCAL;
+    unsigned others = own && (busy & ~own) == 0 ? LANE_BIT(LANE_READY) | LANE_BIT(LANE_NEW) : 0;
+    lanes->open = (own | others) & allowed;
+    lanes->current = lane;
+    lanes->first_switch = load_relaxed(&p->switches) + 1;
+    store_relaxed(&p->tick_at, load_relaxed(&p->switches) + (own ? lanes->spacing[lane] : 0U));
+}
+
+/* An M that is one of the last few leaves new goroutines to the others (threads.h). */
+static unsigned allowed_lanes(struct p *p) {
+    if (likely(gort__threads_may_start(p))) {
+        return ~0U;
     }
-    if (!g) {
-        p->tick.debt_streak = 0;
-        g = favour_the_neglected(p, now);
-    }
-    return g || woken_first ? g : take_woken(m, p, now);
+    gort__newq_global_put_all(&p->backlog);
+    gort__newq_global_put_all(&p->newq);
+    return ~STARTING;
 }
 
 struct g *gort__tick(struct m *m, struct p *p) {
     int64_t now = gort__os_now();
     store_relaxed(&p->clock, now);
-    plan_next_round(p, now);
+    add_owned(&p->lanes.ticks, 1);
+    enum lane lane = settle_accounts(p, now);
+    bool yielded_alone = p->lanes.yielded_alone;
+    p->lanes.yielded_alone = false;
 
-    uint64_t switches = load_relaxed(&p->switches);
-    if (switches == p->tick.favoured_switch && p->debt == 0 && gort__p_has_work(p)) {
-        return NULL;
+    gort__gather(m, p, now);
+    struct g *g = take_heir(p);
+    unsigned allowed = allowed_lanes(p);
+    unsigned busy = lanes_with_work(p) & allowed;
+    if (yielded_alone && gort__runq_length(&p->runq) == 1 && busy != LANE_BIT(LANE_READY)) {
+        busy &= ~LANE_BIT(LANE_READY);
+        allowed &= ~LANE_BIT(LANE_READY);
     }
-    struct g *g = choose_favour(m, p, now);
-    if (g) {
-        p->tick.favoured_switch = switches + 1;
+
+    for (unsigned untried = busy; !g && untried; untried &= ~LANE_BIT(lane)) {
+        lane = least_used(&p->lanes, untried);
+        g = take_from(p, lane);
     }
+    begin_turn(p, g ? lane : LANE_NONE, busy, allowed);
     return g;
 }

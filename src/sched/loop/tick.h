@@ -1,10 +1,11 @@
-/* tick.h: what a P does every few switches, so that nothing is neglected however busy it is. */
+/* tick.h: who runs next. */
 #ifndef GORT_SCHED_LOOP_TICK_H
 #define GORT_SCHED_LOOP_TICK_H
 
 #include "sched/state/sched.h"
 
-/* On g0. Returns a G that should run before p's own work, or NULL. */
+/* On g0: brings in what is due, gives the next turn to a lane, and returns the first G of that
+ * lane, which may have its own thread. Returns NULL if there is no work short of stealing. */
 struct g *gort__tick(struct m *m, struct p *p);
 
 #endif

@@ -2,7 +2,9 @@
 
 #include "sched/event/poller.h"
 #include "sched/event/timer.h"
+#include "sched/monitor/shortage.h"
 #include "sched/monitor/stall.h"
+#include "sched/proc/detached.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/ready.h"
 #include "sched/proc/world.h"
@@ -23,17 +25,18 @@ struct monitor {
     struct g self; /* with no M, so that what it wakes goes to the global queue */
     int64_t sleep;
     uint64_t switches; /* of all Ps at the last pass */
+    struct shortage shortage;
     bool was_idle;
     bool looked_twice;
 };
 
-static void do_neglected_chores(struct monitor *monitor, int64_t now) {
+static void gather_neglected(struct monitor *monitor, int64_t now) {
     struct g_list woken = {0};
     if (gort__poller_is_unattended(now - POLL_PATIENCE)) {
         gort__poller_poll(now, &woken);
     }
     FOR_EACH_P(p) {
-        if (gort__timers_next(&p->timers) < now - TIMER_PATIENCE) {
+        while (gort__timers_next(&p->timers) < now - TIMER_PATIENCE) {
             gort__timers_run(&monitor->self, &p->timers, now, &woken);
         }
     }
@@ -42,7 +45,7 @@ static void do_neglected_chores(struct monitor *monitor, int64_t now) {
 
 /* Makes up for the wake-ups that idle.h allows to be missed. */
 static void employ_idle_ps_locked(void) {
-    if (gort__any_work()) {
+    if (gort__any_work(1)) {
         gort__wake_p_locked();
     }
     gort__keep_watch_locked(gort__next_timer());
@@ -66,7 +69,8 @@ static bool mind_idle_ps(struct monitor *monitor) {
     gort__sched_lock();
     employ_idle_ps_locked();
     bool idle = none_ran && load_relaxed(&gort__sched.idle_p_count) == gort__proc_count() &&
-                !load_relaxed(&gort__sched.thread_wanted);
+                !load_relaxed(&gort__sched.thread_wanted) && !gort__sched.throttled.first &&
+                !gort__any_newgs();
     if (idle) {
         flush_idle_caches_locked();
     }
@@ -107,8 +111,10 @@ static int64_t clear_of_ticks(int64_t wake_time, int64_t now) {
 /* Returns when the next pass is due. */
 static int64_t make_pass(struct monitor *monitor) {
     int64_t now = gort__os_now();
-    do_neglected_chores(monitor, now);
+    gather_neglected(monitor, now);
     struct stall_report report = gort__relieve_stalls(now);
+    report.due = gort__earlier(report.due, gort__detached_release(now));
+    gort__shortage_mind(&monitor->shortage, now);
     bool idle = mind_idle_ps(monitor);
     int64_t next = tick_services(monitor, now, idle);
     if (!idle) {

@@ -1,14 +1,16 @@
 #include "sched/monitor/stall.h"
 
 #include "sched/goroutine/signals.h"
+#include "sched/proc/detached.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
 #include "sched/proc/threads.h"
 #include "sched/state/global.h"
 
 #define LONG_CALL (10 * MILLISECOND)
-/* How long a G that has used up a slice before may keep a woken one waiting. */
+/* How long a G that has used up a slice before may keep another lane waiting. */
 #define SHORT_SLICE MILLISECOND
+#define LEAST_REST (100 * MICROSECOND)
 /* In CPU time: several ticks of the slowest kernel clock. */
 #define SIGNAL_PATIENCE (50 * MILLISECOND)
 
@@ -16,30 +18,29 @@ struct pass {
     int64_t now;
     bool has_idle_p;        /* which will take any work that waits */
     bool has_stranded_work; /* perhaps, on a P that is idle for want of a thread */
-    uint32_t woken_count;   /* in global queues, less the Ps that are making way for them */
+    uint64_t
+        waiting_count; /* globally, outside LANE_LONG, less the Ps that are making way for them */
     struct stall_report report;
 };
 
-/* Since when a goroutine that has been woken has waited for p, or will; or NEVER. */
-static int64_t woken_work_from(const struct pass *pass, const struct p *p) {
-    return pass->woken_count > 0 || !gort__runq_is_empty(&p->runq) ? 0
-                                                                   : gort__timers_next(&p->timers);
+/* Since when something outside LANE_LONG has waited for p, or will; or NEVER. */
+static int64_t other_lanes_wait_from(const struct pass *pass, const struct p *p) {
+    return pass->waiting_count > 0 || gort__p_has_work(p) ? 0 : gort__timers_next(&p->timers);
 }
 
 static bool work_waits(const struct pass *pass, const struct p *p) {
-    return woken_work_from(pass, p) <= pass->now || gort__p_has_work(p) ||
-           gort__global_has_work() || pass->has_stranded_work;
+    return other_lanes_wait_from(pass, p) <= pass->now || gort__global_has_work() ||
+           pass->has_stranded_work;
 }
 
-static bool take_p(struct pass *pass, struct p *p, struct m *m) {
-    bool announced = gort__p_state(p) == P_SYSCALL;
-    if (!gort__retake(p, p->seen.switches)) {
+static bool take_p(struct pass *pass, struct p *p, struct m *m, bool detaches) {
+    if (detaches) {
+        gort__detached_prepare(pass->now);
+    }
+    if (!gort__retake(p, p->seen.switches, detaches)) {
         return false;
     }
     add_owned(&p->counters.handoffs, 1);
-    if (!announced) { /* it may be waiting for a lock that a preempted G holds */
-        p->debt += p->debt == 0 && gort__global_count(GLOBAL_PREEMPTED) > 0;
-    }
     gort__p_hand_off(p);
     if (!(atomic_load(&m->attention) & M_ANNOUNCED)) {
         gort__signals_arm(m);
@@ -87,14 +88,26 @@ static bool is_asleep(const struct pass *pass, struct sighting *seen, const stru
 
 /* ---- Goroutines that compute ---- */
 
-static int64_t slice_end(const struct pass *pass, const struct p *p) {
-    int64_t slice = gort__options.slice_ns;
-    int64_t full = work_waits(pass, p) ? p->seen.since + slice : NEVER;
-    int64_t woken = woken_work_from(pass, p);
-    if (load_relaxed(&p->long_switch) == p->seen.switches) {
-        slice = gort__earlier(slice, SHORT_SLICE);
+/* A slice is CPU time, or a throttled container would make every G a long one. The thread's clock
+ * is first read a pass or two into the turn, which are taken to have been spent running. */
+static int64_t rest_of_slice(const struct pass *pass, struct sighting *seen, const struct m *m) {
+    int64_t running = pass->now - seen->since;
+    int64_t cpu_time = running > 0 ? gort__os_thread_cpu_time(load_relaxed(&m->thread_id)) : -1;
+    if (cpu_time >= 0 && seen->slice_began == 0) {
+        seen->slice_began = cpu_time - gort__earlier(running, gort__options.slice_ns / 2);
     }
-    return gort__earlier(full, woken > p->seen.since + slice ? woken : p->seen.since + slice);
+    return gort__options.slice_ns - (cpu_time < 0 ? running : cpu_time - seen->slice_began);
+}
+
+static int64_t slice_end(const struct pass *pass, struct p *p, const struct m *m) {
+    int64_t rest = rest_of_slice(pass, &p->seen, m);
+    /* A thread that is not being run must not keep the monitor busy. */
+    int64_t full = rest <= 0 ? pass->now : pass->now + (rest > LEAST_REST ? rest : LEAST_REST);
+    int64_t least = load_relaxed(&p->long_switch) == p->seen.switches
+                        ? gort__earlier(full, p->seen.since + SHORT_SLICE)
+                        : full;
+    int64_t others = other_lanes_wait_from(pass, p);
+    return gort__earlier(work_waits(pass, p) ? full : NEVER, others > least ? others : least);
 }
 
 static void warn_of_lost_signals(void) {
@@ -124,7 +137,7 @@ static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
                      load_relaxed(&m->preempt_at) == p->seen.switches;
     store_relaxed(&m->preempt_at, p->seen.switches);
     atomic_fetch_or(&m->attention, M_PREEMPT);
-    pass->woken_count -= pass->woken_count > 0;
+    pass->waiting_count -= pass->waiting_count > 0;
     if (gort__p_state(p) == P_SYSCALL) {
         return;
     }
@@ -135,7 +148,8 @@ static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
         gort__sched_unlock();
     }
     if (!gort__options.async_preempt_off &&
-        (!armed || (has_asked && signal_is_lost(&p->seen, m))) && take_p(pass, p, m) && !armed) {
+        (!armed || (has_asked && signal_is_lost(&p->seen, m))) && take_p(pass, p, m, false) &&
+        !armed) {
         warn_of_lost_signals();
     }
 }
@@ -161,10 +175,10 @@ static void examine(struct pass *pass, struct p *p) {
     bool blocked = state == P_SYSCALL ? is_in_long_call(pass, p, wanted)
                                       : !is_new && !load_relaxed(&m->inside) &&
                                             is_asleep(pass, &p->seen, m, wanted);
-    if ((blocked && take_p(pass, p, m)) || pass->has_idle_p) {
+    if ((blocked && take_p(pass, p, m, state != P_SYSCALL)) || pass->has_idle_p) {
         return;
     }
-    int64_t end = slice_end(pass, p);
+    int64_t end = slice_end(pass, p, m);
     if (end <= pass->now) {
         ask_to_make_way(pass, p, m);
     } else if (!is_new || load_relaxed(&p->long_switch) == switches) {
@@ -177,8 +191,11 @@ struct stall_report gort__relieve_stalls(int64_t now) {
         .now = now,
         .has_idle_p = load_relaxed(&gort__sched.idle_p_count) > 0 &&
                       !load_relaxed(&gort__sched.thread_wanted),
-        .has_stranded_work = load_relaxed(&gort__sched.thread_wanted) && gort__any_work(),
-        .woken_count = gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_LOCKED),
+        .has_stranded_work = load_relaxed(&gort__sched.thread_wanted) && gort__any_work(0),
+        .waiting_count = gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_LOCKED) +
+                         gort__global_count(GLOBAL_HEAVY) +
+                         gort__newq_global_count(NEWGS_CALLBACKS) +
+                         (gort__threads_can_spare(1) ? gort__newq_global_count(NEWGS_BACKLOG) : 0),
         .report.due = NEVER,
     };
     FOR_EACH_P(p) {

@@ -36,24 +36,21 @@ void gort__m_give_p_locked(struct m *m, struct p *p) {
 
 /* The watcher comes last, since it is of use where it is. */
 static struct m *take_idle_m_locked(void) {
-    struct link *link = gort__list_take_first(&gort__sched.idle_ms);
-    if (link) {
-        struct m *m = CONTAINER_OF(link, struct m, idle_link);
-        m->listed = false;
-        return m;
+    if (load_relaxed(&gort__sched.idle_m_count) == 0) {
+        return NULL;
     }
-    struct m *watcher = gort__sched.watcher;
-    return watcher && !watcher->next_p ? watcher : NULL;
+    add_owned(&gort__sched.idle_m_count, -1);
+    struct link *link = gort__list_take_first(&gort__sched.idle_ms);
+    if (!link) {
+        return gort__sched.watcher;
+    }
+    struct m *m = CONTAINER_OF(link, struct m, idle_link);
+    m->listed = false;
+    return m;
 }
 
-/* The two kinds take turns, so that at the thread limit neither starves the other. */
 static struct m *take_waiting_m_locked(void) {
-    static bool locked_first;
-    locked_first = !locked_first;
-    struct g *g = gort__global_take_locked(locked_first ? GLOBAL_LOCKED : GLOBAL_PREEMPTED);
-    if (!g) {
-        g = gort__global_take_locked(locked_first ? GLOBAL_PREEMPTED : GLOBAL_LOCKED);
-    }
+    struct g *g = gort__global_take_older_locked(GLOBAL_LOCKED, GLOBAL_PREEMPTED);
     return g ? g->m : NULL;
 }
 
@@ -77,6 +74,7 @@ void gort__p_release_locked(struct p *p) {
         gort__p_move(p, P_RUNNING, P_STOPPED);
     } else if (!gort__p_pass_locked(p, false)) {
         gort__p_move(p, P_RUNNING, P_IDLE);
+        p->lanes.current = LANE_NONE;
         p->next_idle = gort__sched.idle_ps;
         gort__sched.idle_ps = p;
         atomic_fetch_add(&gort__sched.idle_p_count, 1);
@@ -89,10 +87,16 @@ static void want_thread_locked(void) {
     gort__wake_monitor_locked();
 }
 
-bool gort__p_needs_fresh_m(const struct p *p, int64_t now) {
-    return gort__p_has_work(p) || gort__timers_next(&p->timers) <= now ||
-           !gort__newq_global_is_empty() ||
-           gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_LONG) > 0;
+bool gort__p_needs_fresh_m_locked(const struct p *p, int64_t now) {
+    if (!gort__runq_is_empty(&p->runq) || gort__timers_next(&p->timers) <= now ||
+        gort__global_has_threadless_work()) {
+        return true;
+    }
+    if (!gort__p_has_newgs(p) && gort__newq_global_count(NEWGS_BACKLOG) == 0) {
+        return false;
+    }
+    gort__threads_want_spare_locked();
+    return gort__threads_can_spare(1);
 }
 
 void gort__p_hand_off(struct p *p) {
@@ -100,7 +104,8 @@ void gort__p_hand_off(struct p *p) {
     int64_t now = gort__os_now();
     store_relaxed(&p->tick_at, 0);
     gort__sched_lock();
-    bool wants_fresh_m = !load_relaxed(&gort__sched.resizing) && gort__p_needs_fresh_m(p, now);
+    bool wants_fresh_m =
+        !load_relaxed(&gort__sched.resizing) && gort__p_needs_fresh_m_locked(p, now);
     if (!wants_fresh_m || !gort__p_pass_locked(p, true)) {
         gort__p_release_locked(p);
         if (wants_fresh_m) {
@@ -131,13 +136,27 @@ void gort__wake_p(void) {
     gort__sched_unlock();
 }
 
-bool gort__any_work(void) {
+bool gort__any_newgs(void) {
     FOR_EACH_P(p) {
-        if (gort__p_has_work(p)) {
+        if (gort__p_has_newgs(p)) {
             return true;
         }
     }
-    return gort__global_has_work();
+    return gort__newq_global_count(NEWGS_BACKLOG) > 0;
+}
+
+bool gort__any_ring_work(void) {
+    FOR_EACH_P(p) {
+        if (!gort__runq_is_empty(&p->runq)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool gort__any_work(int ms_to_wake) {
+    return gort__any_ring_work() || gort__global_has_started_work() ||
+           (gort__any_newgs() && gort__threads_can_spare(ms_to_wake));
 }
 
 int64_t gort__next_timer(void) {

@@ -26,7 +26,7 @@ struct p *gort__p_take_idle_locked(void);
 /* Gives up a P that has no M: to a G that waits with its thread, a resize, or the idle list. */
 void gort__p_release_locked(struct p *p);
 /* Whether work waits for p that has no thread of its own. */
-bool gort__p_needs_fresh_m(const struct p *p, int64_t now);
+bool gort__p_needs_fresh_m_locked(const struct p *p, int64_t now);
 /* Finds a use for a P whose M cannot go on with it. */
 void gort__p_hand_off(struct p *p);
 /* Gives p to an idle M if `wants_fresh_m`, and failing that to a G that waits with its thread.
@@ -42,6 +42,7 @@ static inline void gort__m_bind(struct m *m, struct p *p) {
 
 static inline struct p *gort__m_unbind(struct m *m) {
     struct p *p = load_relaxed(&m->p);
+    store_relaxed(&p->lanes.holds_reserve, false);
     store_relaxed(&p->m, NULL);
     store_relaxed(&m->p, NULL);
     return p;
@@ -64,8 +65,11 @@ ALWAYS_INLINE void gort__offer_work(void) {
     }
 }
 
-/* Whether any queue, global or a P's, seems to hold work. */
-bool gort__any_work(void);
+/* Whether any queue, global or a P's, seems to hold work: for the caller's own M (0) or for one
+ * that it would wake (1). New goroutines count only if that M could be spared for them. */
+bool gort__any_work(int ms_to_wake);
+bool gort__any_ring_work(void);
+bool gort__any_newgs(void);
 /* The earliest timer of any P. */
 int64_t gort__next_timer(void);
 

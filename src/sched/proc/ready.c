@@ -11,38 +11,50 @@ static void queue_globally(struct g_list *list) {
     gort__sched_unlock();
 }
 
-void gort__queue_global(struct g *g) {
+void gort__queue_global(struct g *g, bool is_long) {
+    enum global_kind kind = g->tied                   ? (is_long ? GLOBAL_PREEMPTED : GLOBAL_LOCKED)
+                            : is_long                 ? GLOBAL_LONG
+                            : load_relaxed(&g->heavy) ? GLOBAL_HEAVY
+                                                      : GLOBAL_READY;
     gort__sched_lock();
     struct p *p = g->tied ? gort__p_take_idle_locked() : NULL;
     if (p) {
         gort__m_give_p_locked(g->m, p);
     } else {
-        gort__global_put_locked(g->tied ? GLOBAL_LOCKED : GLOBAL_READY, g);
+        gort__global_put_locked(kind, g);
         gort__wake_p_locked();
     }
     gort__sched_unlock();
 }
 
 /* Not inlined, since its array would be part of every parked goroutine's frames. */
-NOINLINE void gort__queue_overflow(struct p *p, struct g *g) {
-    struct g *older[RUNQ_SLOTS / 2];
-    struct g_list list = {0};
-    for (uint32_t i = 0, count = gort__runq_grab(&p->runq, older); i < count; i++) {
-        gort__g_list_append(&list, older[i]);
+NOINLINE void gort__ring_spill(struct p *p, uint32_t kept, struct g *last) {
+    struct g *ring[RUNQ_SLOTS];
+    uint32_t count = gort__runq_grab(&p->runq, ring, 1);
+    p->lanes.round_end += count; /* those that are kept move up by so many places */
+    struct g_list rest = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        if (i < kept) {
+            gort__runq_push(&p->runq, ring[i]);
+        } else {
+            gort__g_list_append(&rest, ring[i]);
+        }
     }
-    gort__g_list_append(&list, g);
-    queue_globally(&list);
+    if (last) {
+        gort__g_list_append(&rest, last);
+    }
+    queue_globally(&rest);
 }
 
-/* Returns true if g has its own thread, which is then on its way. */
+/* Returns true if g does not belong in LANE_READY, and has been sent where it does. */
 static bool make_runnable(struct g *self, struct g *g) {
     gort__trace(TRACE_READY, gort__p_of(self), self, g->origin.id);
     gort__g_move(g, G_WAITING, G_RUNNABLE);
-    if (likely(!g->tied)) {
+    if (likely(gort__g_fits_ring(g))) {
         return false;
     }
     if (g->m) {
-        gort__queue_global(g);
+        gort__queue_global(g, false);
     } else {
         gort__guest_wake(g);
     }
@@ -55,7 +67,7 @@ void gort__ready_elsewhere(struct g *self, struct g *g) {
     }
     struct p *p = gort__p_of(self);
     if (!p || gort__shuffled(2)) {
-        gort__queue_global(g);
+        gort__queue_global(g, false);
     } else {
         gort__queue_next(p, g);
     }

@@ -6,12 +6,18 @@
 #include "sched/state/observe.h"
 
 void gort__ready_elsewhere(struct g *self, struct g *g);
-void gort__queue_overflow(struct p *p, struct g *g);
+/* For p's owner: moves all but the first `kept` Gs of the ring to GLOBAL_READY, and then `last`,
+ * which may be NULL. */
+void gort__ring_spill(struct p *p, uint32_t kept, struct g *last);
+
+ALWAYS_INLINE bool gort__g_fits_ring(const struct g *g) {
+    return !g->tied && !load_relaxed(&g->heavy);
+}
 
 /* Adds a runnable G, which is not tied, to the end of the owner's ring. */
 ALWAYS_INLINE void gort__queue_local(struct p *p, struct g *g) {
     if (unlikely(!gort__runq_push(&p->runq, g))) {
-        gort__queue_overflow(p, g);
+        gort__ring_spill(p, RUNQ_SLOTS / 2, g);
     }
 }
 
@@ -24,13 +30,14 @@ ALWAYS_INLINE void gort__queue_next(struct p *p, struct g *g) {
     gort__offer_work();
 }
 
-/* Leaves a runnable G, which may be locked to its thread, to whichever P is free first. */
-void gort__queue_global(struct g *g);
+/* Leaves a runnable G to whichever P is free first. `is_long` if its slice has just run out. */
+void gort__queue_global(struct g *g, bool is_long);
 
 /* g runs next on the caller's P, while what the two share is still in its cache. */
 ALWAYS_INLINE void gort__ready(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
-    if (unlikely(!p || g->tied || gort__observed_by(OBSERVER_TRACER) || gort__shuffled(8))) {
+    if (unlikely(!p || !gort__g_fits_ring(g) || gort__observed_by(OBSERVER_TRACER) ||
+                 gort__shuffled(8))) {
         gort__ready_elsewhere(self, g);
         return;
     }

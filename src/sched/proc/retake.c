@@ -2,6 +2,7 @@
 
 #include "os/wait.h"
 #include "sched/proc/idle.h"
+#include "sched/proc/threads.h"
 #include "sched/state/observe.h"
 
 static _Atomic bool need_fences;
@@ -31,6 +32,7 @@ static void entry_barrier(void) {
 struct p *gort__m_lose_p(struct m *m) {
     struct g *g = load_relaxed(&m->g);
     struct p *p = gort__m_unbind(m);
+    gort__threads_note_taken(g);
     if (gort__p_state(p) == P_SYSCALL) {
         gort__p_move(p, P_SYSCALL, P_RUNNING);
     } else {
@@ -41,7 +43,7 @@ struct p *gort__m_lose_p(struct m *m) {
     return p;
 }
 
-bool gort__retake(struct p *p, uint64_t switches) {
+bool gort__retake(struct p *p, uint64_t switches, bool detaches) {
     struct m *m = load_acquire(&p->m);
     if (!m) {
         return false;
@@ -53,6 +55,7 @@ bool gort__retake(struct p *p, uint64_t switches) {
                    load_relaxed(&p->switches) == switches;
     if (retaken) {
         gort__m_lose_p(m);
+        atomic_fetch_or(&m->attention, detaches ? M_DETACHED : 0);
     }
     atomic_fetch_and(&m->attention, ~(unsigned)M_RETAKE);
     return retaken;

@@ -10,8 +10,9 @@ void gort__retakes_start(void);
 bool gort__retakes_need_fences(void);
 
 /* For the holder of the right to stop the world. Takes p if its M is outside the runtime and it is
- * still at this switch. On success the caller owns p, in state P_RUNNING. */
-bool gort__retake(struct p *p, uint64_t switches);
+ * still at this switch. On success the caller owns p, in state P_RUNNING. See detached.h for the
+ * last argument. */
+bool gort__retake(struct p *p, uint64_t switches, bool detaches);
 
 /* For the owner of m's P: parts the two as a retake would. */
 struct p *gort__m_lose_p(struct m *m);

@@ -14,7 +14,7 @@
 /* Long enough to span the lulls of a bursty load, since a new thread costs about 50 us. */
 #define RETIREMENT_AGE (5 * SECOND)
 
-static bool sleep_on_note(struct m *m, int64_t deadline) {
+bool gort__m_sleep(struct m *m, int64_t deadline) {
     gort__m_rest(m);
     bool woken = gort__note_sleep(&m->note, deadline);
     if (woken && m->drawn_near) {
@@ -31,7 +31,7 @@ static void bind_next_p(struct m *m) {
 }
 
 void gort__m_await_p(struct m *m) {
-    sleep_on_note(m, NEVER);
+    gort__m_sleep(m, NEVER);
     bind_next_p(m);
 }
 
@@ -46,6 +46,7 @@ static void take_p_as_spinner_locked(struct m *m) {
 /* Returns with the lock held again, and with what the poller has claimed in `woken`. */
 static void watch_locked(struct m *m, struct g_list *woken) {
     gort__sched.watcher = m;
+    add_owned(&gort__sched.idle_m_count, 1);
     store_relaxed(&gort__sched.watching_until, NEVER);
     gort__sched_unlock();
 
@@ -59,6 +60,7 @@ static void watch_locked(struct m *m, struct g_list *woken) {
 
     gort__sched_lock();
     gort__sched.watcher = NULL;
+    add_owned(&gort__sched.idle_m_count, m->next_p ? 0 : -1);
     store_relaxed(&gort__sched.watching_until, 0);
     if (has_work && !m->next_p) {
         take_p_as_spinner_locked(m);
@@ -69,8 +71,9 @@ static void watch_locked(struct m *m, struct g_list *woken) {
 static bool wait_on_list_locked(struct m *m) {
     gort__list_prepend(&gort__sched.idle_ms, &m->idle_link);
     m->listed = true;
+    add_owned(&gort__sched.idle_m_count, 1);
     gort__sched_unlock();
-    if (sleep_on_note(m, gort__os_now() + RETIREMENT_AGE)) {
+    if (gort__m_sleep(m, gort__os_now() + RETIREMENT_AGE)) {
         gort__sched_lock();
         return true;
     }
@@ -79,10 +82,11 @@ static bool wait_on_list_locked(struct m *m) {
     if (m->listed) {
         gort__list_remove(&gort__sched.idle_ms, &m->idle_link);
         m->listed = false;
+        add_owned(&gort__sched.idle_m_count, -1);
         return is_parent || !gort__threads_retire_locked(m);
     }
     gort__sched_unlock(); /* somebody has just chosen it, and has yet to wake the note */
-    sleep_on_note(m, NEVER);
+    gort__m_sleep(m, NEVER);
     gort__sched_lock();
     return true;
 }

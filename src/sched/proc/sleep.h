@@ -11,4 +11,7 @@ bool gort__m_idle_and_unlock(struct m *m);
 /* For an M whose G is in GLOBAL_LOCKED or GLOBAL_PREEMPTED, or will be: sleeps until it has a P. */
 void gort__m_await_p(struct m *m);
 
+/* Sleeps on its note, counting as stopped meanwhile. Returns false if the deadline came first. */
+bool gort__m_sleep(struct m *m, int64_t deadline);
+
 #endif

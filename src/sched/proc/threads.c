@@ -1,13 +1,21 @@
 #include "sched/proc/threads.h"
 
-enum { DEFAULT_THREAD_LIMIT = 10000 };
+enum {
+    DEFAULT_THREAD_LIMIT = 10000,
+    OWN_THREADS = 2, /* the monitor and the creator */
+    /* Ms beyond one a P that count as spare before they exist, so that most programs pay nothing
+     * for the reserve. */
+    TAKEN_FOR_GRANTED = 6,
+};
 
 static struct threads {
     _Atomic int limit; /* 0 for the default */
+    _Atomic int lent;  /* the monitor's */
 
-    /* Under sched.lock. */
-    int m_count;   /* those that have not decided to end, M0 and one on its way included */
-    bool m_on_way; /* created, and not yet idle */
+    /* Under sched.lock, though the atomic ones are also read without it. */
+    _Atomic int m_count;  /* those that have not decided to end, M0 and one on its way included */
+    _Atomic bool refused; /* the last attempt to create one failed */
+    bool m_on_way;        /* created, and not yet idle */
 } threads;
 
 static int thread_limit(void) {
@@ -15,60 +23,142 @@ static int thread_limit(void) {
     return limit > 0 ? limit : DEFAULT_THREAD_LIMIT;
 }
 
-static bool has_idle_m_locked(void) {
-    return gort__sched.idle_ms.first || (gort__sched.watcher && !gort__sched.watcher->next_p);
+static int most_ms(void) {
+    return thread_limit() - OWN_THREADS + gort__sched.under_main;
+}
+
+bool gort__threads_at_limit(void) {
+    return atomic_load(&gort__sched.thread_count) >= thread_limit();
+}
+
+int gort__threads_m_count(void) {
+    return load_relaxed(&threads.m_count);
+}
+
+/* ---- The reserve ---- */
+
+static int whole_reserve(void) {
+    return most_ms() >= 8 ? 2 : most_ms() >= 3 ? 1 : 0;
+}
+
+int gort__threads_reserve(void) {
+    int left = whole_reserve() - load_relaxed(&threads.lent);
+    return left > 0 ? left : 0;
+}
+
+/* Those that are idle or taken for granted, if there were `m_count` in all. */
+static int count_unused(int m_count) {
+    int64_t granted = gort__earlier(most_ms(), gort__proc_count() + TAKEN_FOR_GRANTED) - m_count;
+    return load_relaxed(&gort__sched.idle_m_count) +
+           (granted > 0 && !load_relaxed(&threads.refused) ? (int)granted : 0);
+}
+
+bool gort__threads_can_spare(int count) {
+    int reserve = gort__threads_reserve();
+    int missing = reserve + count - count_unused(load_relaxed(&threads.m_count));
+    if (likely(missing <= 0) || reserve == 0) {
+        return true;
+    }
+    FOR_EACH_P(p) {
+        missing -= load_relaxed(&p->lanes.holds_reserve);
+    }
+    return missing <= 0;
+}
+
+/* The lock keeps two Ms from each counting on the other. */
+bool gort__threads_may_start(struct p *p) {
+    if (likely(count_unused(load_relaxed(&threads.m_count)) >= gort__threads_reserve())) {
+        store_relaxed(&p->lanes.holds_reserve, false);
+        return true;
+    }
+    gort__sched_lock();
+    store_relaxed(&p->lanes.holds_reserve, false);
+    bool may = gort__threads_can_spare(0);
+    store_relaxed(&p->lanes.holds_reserve, !may);
+    gort__threads_want_spare_locked();
+    gort__sched_unlock();
+    return may;
+}
+
+void gort__threads_lend_one(void) {
+    add_owned(&threads.lent, 1);
+}
+
+bool gort__threads_are_plentiful(void) {
+    return count_unused(load_relaxed(&threads.m_count)) > whole_reserve();
+}
+
+void gort__threads_end_loans(void) {
+    if (load_relaxed(&threads.lent) > 0) {
+        store_relaxed(&threads.lent, 0);
+    }
+}
+
+/* ---- Supply and demand ---- */
+
+static bool has_enough_locked(int m_count) {
+    return load_relaxed(&gort__sched.idle_m_count) > 0 &&
+           count_unused(m_count) > gort__threads_reserve();
 }
 
 void gort__threads_want_spare_locked(void) {
-    if (!gort__sched.spare_wanted && !has_idle_m_locked()) {
+    if (!gort__sched.spare_wanted && !has_enough_locked(load_relaxed(&threads.m_count))) {
         gort__sched.spare_wanted = true;
         gort__sched.wake_creator = true;
     }
 }
 
 void gort__threads_anticipate_locked(void) {
-    if (threads.m_count > gort__proc_count() &&
-        atomic_load(&gort__sched.thread_count) < thread_limit()) {
+    if (load_relaxed(&threads.m_count) > gort__proc_count() && !gort__threads_at_limit()) {
         gort__threads_want_spare_locked();
     }
 }
 
+/* If it only goes to fill the reserve, whoever asked for it still needs one. */
 void gort__threads_arrived(void) {
     gort__sched_lock();
     threads.m_on_way = false;
-    gort__sched.spare_wanted = false;
+    store_relaxed(&threads.refused, false);
+    gort__sched.spare_wanted =
+        count_unused(load_relaxed(&threads.m_count)) < gort__threads_reserve();
+    gort__sched.wake_creator |= gort__sched.spare_wanted;
     gort__sched_unlock();
 }
 
 void gort__threads_lose_locked(void) {
-    threads.m_count--;
+    add_owned(&threads.m_count, -1);
     gort__sched.wake_creator = true; /* it may have refused another M because there was this one */
 }
 
 bool gort__threads_retire_locked(const struct m *m) {
-    bool retires = !m->is_main && has_idle_m_locked();
-    threads.m_count -= retires;
+    bool retires = !m->is_main && has_enough_locked(load_relaxed(&threads.m_count) - 1);
+    add_owned(&threads.m_count, retires ? -1 : 0);
     return retires;
 }
 
 void gort__threads_count_on_way(bool on_way) {
     gort__sched_lock();
     threads.m_on_way = on_way;
-    threads.m_count += on_way ? 1 : -1;
+    add_owned(&threads.m_count, on_way ? 1 : -1);
+    if (!on_way) {
+        store_relaxed(&threads.refused, true);
+    }
     gort__sched_unlock();
 }
 
 void gort__threads_count_main(void) {
     gort__sched_lock();
-    threads.m_count++;
+    add_owned(&threads.m_count, 1);
     gort__sched_unlock();
 }
 
+/* The limit never stands in the way of the only M. */
 enum demand gort__threads_demand(void) {
     gort__sched_lock();
-    gort__sched.spare_wanted &= threads.m_on_way || !has_idle_m_locked();
+    int m_count = load_relaxed(&threads.m_count);
+    gort__sched.spare_wanted &= threads.m_on_way || !has_enough_locked(m_count);
     bool wanted = gort__sched.spare_wanted && !threads.m_on_way;
-    bool allowed = atomic_load(&gort__sched.thread_count) < thread_limit() || threads.m_count == 0;
+    bool allowed = !gort__threads_at_limit() || m_count == 0;
     gort__sched_unlock();
     return !wanted ? DEMAND_NONE : allowed ? DEMAND_ONE : DEMAND_OVER_LIMIT;
 }

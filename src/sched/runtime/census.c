@@ -19,13 +19,14 @@ static uint64_t rest_of(uint64_t whole, uint64_t part) {
 }
 
 static uint64_t count_queued(void) {
-    uint64_t count = load_relaxed(&gort__sched.queued_newgs);
+    uint64_t count =
+        gort__newq_global_count(NEWGS_BACKLOG) + gort__newq_global_count(NEWGS_CALLBACKS);
     for (enum global_kind kind = 0; kind < GLOBAL_KINDS; kind++) {
         count += gort__global_count(kind);
     }
     FOR_EACH_P(p) {
         count += gort__runq_length(&p->runq) + (load_relaxed(&p->runq.next) != NULL) +
-                 (uint64_t)gort__newq_count(&p->newq);
+                 (uint64_t)(gort__newq_count(&p->newq) + gort__newq_count(&p->backlog));
     }
     return count;
 }

@@ -181,6 +181,7 @@ static void tell_all_to_exit(void) {
     for (struct link *link; (link = gort__list_take_first(&gort__sched.idle_ms));) {
         struct m *m = CONTAINER_OF(link, struct m, idle_link);
         m->listed = false;
+        add_owned(&gort__sched.idle_m_count, -1);
         gort__m_give_p_locked(m, NULL);
     }
     gort__sched.wake_watcher = gort__sched.wake_monitor = gort__sched.wake_creator = true;

@@ -33,7 +33,7 @@ static void restart_all_locked(void) {
         gort__p_move(&gort__procs[id], P_STOPPED, P_RUNNING);
         gort__p_release_locked(&gort__procs[id]);
     }
-    if (gort__any_work()) {
+    if (gort__any_work(1)) {
         gort__wake_p_locked();
     }
     gort__keep_watch_locked(gort__next_timer());
@@ -59,7 +59,7 @@ static bool try_to_stop(struct p *p) {
     }
     store_relaxed(&p->tick_at, 0);
     struct m *m = load_acquire(&p->m);
-    if (!m || !gort__retake(p, load_relaxed(&p->switches))) {
+    if (!m || !gort__retake(p, load_relaxed(&p->switches), false)) {
         return false;
     }
     stop_owned(p);
@@ -86,15 +86,6 @@ static void stop_all(struct g *self) {
     gort__sched_unlock();
 }
 
-static bool share_newgs(struct p *p) {
-    while (gort__newq_count(&p->newq) > 0) {
-        if (!gort__newq_global_put_from(&p->newq)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static void dissolve(struct p *p) {
     struct g_list orphans = {0};
     for (struct g *g; (g = gort__runq_take_next(&p->runq)) || (g = gort__runq_pop(&p->runq));) {
@@ -110,7 +101,8 @@ static void dissolve(struct p *p) {
 
 static void shrink(int count) {
     for (int id = count; id < gort__proc_count(); id++) {
-        if (!share_newgs(&gort__procs[id])) {
+        if (!gort__newq_global_put_all(&gort__procs[id].backlog) ||
+            !gort__newq_global_put_all(&gort__procs[id].newq)) {
             return;
         }
     }

@@ -14,7 +14,7 @@
 /* A caller waits outside the runtime, where it can be stopped or have its P retaken. */
 struct g *gort__world_acquire(void) {
     for (unsigned round = 0;; gort__back_off(&round)) {
-        struct g *self = gort__enter_parking();
+        struct g *self = gort__enter_with_p();
         if (gort__world_try_acquire()) {
             return self;
         }

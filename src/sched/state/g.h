@@ -83,6 +83,7 @@ struct g {
     bool contested;        /* more than one party may end this wait, so they race for `claim` */
     _Atomic uint8_t claim; /* enum claim */
     bool tied;             /* only its own thread can run it: a guest, or thread_locks > 0 */
+    _Atomic bool heavy;    /* its last turn held a P for HEAVY_TURN; only a hint to wakers */
     bool private_stack;
     bool odd_stack;   /* not of the default size, so it is not cached */
     bool blocks_long; /* its last announced call cost it its P */
@@ -101,6 +102,7 @@ struct g {
     struct stack *segments;      /* from gort_grow_stack */
     void *scratch;               /* memory off the stack that holds the elements of this wait */
 
+    uint64_t queued_at; /* its place in the order of arrival at the global queues */
     struct newg origin;
     struct waitq_head { /* waitq.c's */
         const void *address;
@@ -130,7 +132,7 @@ static inline bool gort__g_move_is_legal(enum g_state from, enum g_state to) {
         [G_RUNNABLE] = G_BIT(G_RUNNING),
         [G_RUNNING] = G_BIT(G_RUNNABLE) | G_BIT(G_WAITING) | G_BIT(G_SYSCALL) | G_BIT(G_PREEMPTED) |
                       G_BIT(G_DEAD),
-        [G_SYSCALL] = G_BIT(G_RUNNING) | G_BIT(G_RUNNABLE) | G_BIT(G_PREEMPTED),
+        [G_SYSCALL] = G_BIT(G_RUNNING) | G_BIT(G_RUNNABLE) | G_BIT(G_WAITING) | G_BIT(G_PREEMPTED),
         [G_WAITING] = G_BIT(G_RUNNABLE),
         [G_PREEMPTED] = G_BIT(G_RUNNING),
         [G_DEAD] = G_BIT(G_RUNNABLE),

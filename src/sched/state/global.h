@@ -15,9 +15,20 @@ static inline uint32_t gort__global_long_count(void) {
     return gort__global_count(GLOBAL_PREEMPTED) + gort__global_count(GLOBAL_LONG);
 }
 
+/* Whether something waits that has no thread of its own, the backlog apart. */
+static inline bool gort__global_has_threadless_work(void) {
+    return gort__global_count(GLOBAL_READY) > 0 || gort__global_count(GLOBAL_HEAVY) > 0 ||
+           gort__global_count(GLOBAL_LONG) > 0 || gort__newq_global_count(NEWGS_CALLBACKS) > 0;
+}
+
+/* Whether anything does, the backlog apart. */
+static inline bool gort__global_has_started_work(void) {
+    return gort__global_has_threadless_work() || gort__global_count(GLOBAL_LOCKED) > 0 ||
+           gort__global_count(GLOBAL_PREEMPTED) > 0;
+}
+
 static inline bool gort__global_has_work(void) {
-    return gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_LOCKED) > 0 ||
-           gort__global_long_count() > 0 || atomic_load(&gort__sched.queued_newgs) > 0;
+    return gort__global_has_started_work() || gort__newq_global_count(NEWGS_BACKLOG) > 0;
 }
 
 /* Empties the list into the queue. The count is stored sequentially consistent: see idle.h. */
@@ -28,6 +39,7 @@ static inline void gort__global_splice_locked(enum global_kind kind, struct g_li
 
 static inline void gort__global_put_locked(enum global_kind kind, struct g *g) {
     struct g_list one = {0};
+    g->queued_at = ++gort__sched.arrivals;
     gort__g_list_append(&one, g);
     gort__global_splice_locked(kind, &one);
 }
@@ -39,6 +51,14 @@ static inline struct g *gort__global_take_locked(enum global_kind kind) {
         atomic_exchange(&gort__sched.queued[kind], gort__sched.queues[kind].count);
     }
     return g;
+}
+
+/* Takes from two queues as if they were one. */
+static inline struct g *gort__global_take_older_locked(enum global_kind a, enum global_kind b) {
+    const struct g *first_a = gort__sched.queues[a].first;
+    const struct g *first_b = gort__sched.queues[b].first;
+    bool is_b = !first_a || (first_b && first_b->queued_at < first_a->queued_at);
+    return gort__global_take_locked(is_b ? b : a);
 }
 
 static inline struct g *gort__global_take(enum global_kind kind) {

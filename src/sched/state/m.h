@@ -19,6 +19,7 @@ enum {
     M_FREEZE = 16,    /* the world is being stopped */
     M_FENCE = 32,     /* always set where the kernel has no process-wide barrier */
     M_ANNOUNCED = 64, /* its G is between gort_syscall_enter and gort_syscall_exit */
+    M_DETACHED = 128, /* with M_NO_P: it was found blocked, and may stay so (detached.h) */
 };
 
 /* The C++ ABI's per-thread record of exceptions in flight. */
@@ -35,9 +36,11 @@ struct m {
     _Atomic(struct p *) p;
     int *errno_slot;
     struct exceptions *exceptions;
-    uint32_t announcements; /* depth of gort_syscall_enter */
-    bool spinning;          /* counted in sched.spinning_count */
-    struct g *locked;       /* the only G that it may run */
+    uint32_t announcements;     /* depth of gort_syscall_enter */
+    bool spinning;              /* counted in sched.spinning_count */
+    int64_t detached_for;       /* the CPU time that its G has been seen to use while detached */
+    struct g *locked;           /* the only G that it may run */
+    _Atomic bool awaits_locked; /* and that G is not running */
     struct g *chosen; /* for g0: a G that was dequeued but could not be switched to directly */
     struct g *ended;  /* for g0: a G to bury */
 

@@ -15,17 +15,16 @@ struct newg_chunk {
 static struct global_newq {
     OWN_CACHE_LINE struct lock lock;
     struct list chunks;
-} global_newq;
+} global_newq[NEWG_KINDS];
 
 /* Returns the newest chunk, with room for at least one newg, or NULL. */
-static struct newg_chunk *make_room_locked(void) {
-    struct newg_chunk *chunk = (struct newg_chunk *)global_newq.chunks.last;
+static struct newg_chunk *make_room_locked(enum newg_kind kind) {
+    struct newg_chunk *chunk = (struct newg_chunk *)global_newq[kind].chunks.last;
     if (chunk && chunk->tail < chunk->capacity) {
         return chunk;
     }
     size_t size = SMALLEST_CHUNK;
-    while (size < LARGEST_CHUNK &&
-           size < load_relaxed(&gort__sched.queued_newgs) * sizeof(struct newg)) {
+    while (size < LARGEST_CHUNK && size < gort__newq_global_count(kind) * sizeof(struct newg)) {
         size *= 2;
     }
     chunk = gort__os_map(size);
@@ -35,99 +34,139 @@ static struct newg_chunk *make_room_locked(void) {
         }
         chunk->size = size;
         chunk->capacity = (uint32_t)((size - sizeof *chunk) / sizeof(struct newg));
-        gort__list_append(&global_newq.chunks, &chunk->link);
+        gort__list_append(&global_newq[kind].chunks, &chunk->link);
     }
     return chunk;
 }
 
-bool gort__newq_global_put(const struct newg *newg) {
-    gort__lock(&global_newq.lock, RANK_GLOBAL_NEWQ);
-    struct newg_chunk *chunk = make_room_locked();
+static void lock(enum newg_kind kind) {
+    gort__lock(&global_newq[kind].lock, RANK_GLOBAL_NEWQ);
+}
+
+static void unlock(enum newg_kind kind) {
+    gort__unlock(&global_newq[kind].lock, RANK_GLOBAL_NEWQ);
+}
+
+bool gort__newq_global_put(enum newg_kind kind, const struct newg *newg) {
+    lock(kind);
+    struct newg_chunk *chunk = make_room_locked(kind);
     if (chunk) {
         chunk->newgs[chunk->tail++] = *newg;
-        atomic_fetch_add(&gort__sched.queued_newgs, 1);
+        atomic_fetch_add(&gort__sched.queued_newgs[kind], 1);
     }
-    gort__unlock(&global_newq.lock, RANK_GLOBAL_NEWQ);
+    unlock(kind);
     return chunk != NULL;
 }
 
-bool gort__newq_global_put_from(struct newq *q) {
-    gort__lock(&global_newq.lock, RANK_GLOBAL_NEWQ);
-    struct newg_chunk *chunk = make_room_locked();
+bool gort__newq_global_put_half(struct newq *q) {
+    lock(NEWGS_BACKLOG);
+    struct newg_chunk *chunk = make_room_locked(NEWGS_BACKLOG);
     if (chunk) {
         uint32_t count =
             gort__newq_grab(q, &chunk->newgs[chunk->tail], chunk->capacity - chunk->tail);
         chunk->tail += count;
-        atomic_fetch_add(&gort__sched.queued_newgs, count);
+        atomic_fetch_add(&gort__sched.queued_newgs[NEWGS_BACKLOG], count);
     }
-    gort__unlock(&global_newq.lock, RANK_GLOBAL_NEWQ);
+    unlock(NEWGS_BACKLOG);
     return chunk != NULL;
 }
 
-/* Returns the chunk if it is to be unmapped. One small chunk stays for the next deposit. */
-static struct newg_chunk *retire_if_empty_locked(struct newg_chunk *chunk) {
-    if (chunk->head < chunk->tail) {
-        return NULL;
+bool gort__newq_global_put_all(struct newq *q) {
+    while (gort__newq_count(q) > 0) {
+        if (!gort__newq_global_put_half(q)) {
+            return false;
+        }
     }
-    if (!chunk->link.next && chunk->size == SMALLEST_CHUNK) {
-        chunk->head = chunk->tail = 0;
-        return NULL;
-    }
-    gort__list_take_first(&global_newq.chunks);
-    return chunk;
+    return true;
 }
 
-bool gort__newq_global_take(struct newq *q, uint32_t most) {
-    if (gort__newq_global_is_empty()) {
-        return false;
-    }
-    gort__lock(&global_newq.lock, RANK_GLOBAL_NEWQ);
-    struct newg_chunk *chunk = (struct newg_chunk *)global_newq.chunks.first;
-    struct newg_chunk *retired = NULL;
-    int64_t count = 0;
+/* Returns the chunk that holds the oldest, or NULL. */
+static struct newg_chunk *front_locked(enum newg_kind kind) {
+    struct newg_chunk *chunk = (struct newg_chunk *)global_newq[kind].chunks.first;
+    return chunk && chunk->head < chunk->tail ? chunk : NULL; /* only the last can be empty */
+}
+
+/* One small chunk stays when the queue is empty. */
+static void remove_and_unlock(enum newg_kind kind, struct newg_chunk *chunk, uint32_t count) {
+    bool retires = false;
     if (chunk) {
-        int64_t fair_share =
-            (int64_t)load_relaxed(&gort__sched.queued_newgs) / gort__proc_count() + 1;
-        count = gort__earlier(gort__earlier(most, fair_share),
-                              gort__earlier(chunk->tail - chunk->head, gort__newq_room(q)));
-        /* The oldest goes on top, where the owner starts. */
-        for (int64_t i = count - 1; i >= 0; i--) {
-            gort__newq_push(q, &chunk->newgs[chunk->head + i]);
+        chunk->head += count;
+        atomic_fetch_sub(&gort__sched.queued_newgs[kind], count);
+        if (chunk->head == chunk->tail) {
+            chunk->head = chunk->tail = 0;
+            retires = chunk->link.next || chunk->size > SMALLEST_CHUNK;
         }
-        chunk->head += (uint32_t)count;
-        atomic_fetch_sub(&gort__sched.queued_newgs, (uint64_t)count);
-        retired = retire_if_empty_locked(chunk);
     }
-    gort__unlock(&global_newq.lock, RANK_GLOBAL_NEWQ);
-    if (retired) {
-        gort__os_unmap(retired, retired->size);
+    if (retires) {
+        gort__list_take_first(&global_newq[kind].chunks);
     }
-    return count > 0;
+    unlock(kind);
+    if (retires) {
+        gort__os_unmap(chunk, chunk->size);
+    }
 }
 
-static void visit_global(void (*visit)(const struct newg *newg, void *arg), void *arg) {
-    gort__lock(&global_newq.lock, RANK_GLOBAL_NEWQ);
-    for (struct link *link = global_newq.chunks.first; link; link = link->next) {
-        const struct newg_chunk *chunk = (struct newg_chunk *)link;
-        for (uint32_t i = chunk->head; i < chunk->tail; i++) {
-            visit(&chunk->newgs[i], arg);
-        }
+void gort__newq_global_take_share(struct newq *q) {
+    lock(NEWGS_BACKLOG);
+    struct newg_chunk *chunk = front_locked(NEWGS_BACKLOG);
+    int64_t share = (int64_t)gort__newq_global_count(NEWGS_BACKLOG) / gort__proc_count() + 1;
+    int64_t count =
+        !chunk ? 0
+               : gort__earlier(gort__earlier(NEWG_BATCH, share),
+                               gort__earlier(chunk->tail - chunk->head, gort__newq_room(q)));
+    for (int64_t i = count - 1; i >= 0; i--) {
+        gort__newq_push(q, &chunk->newgs[chunk->head + i]);
     }
-    gort__unlock(&global_newq.lock, RANK_GLOBAL_NEWQ);
+    remove_and_unlock(NEWGS_BACKLOG, chunk, (uint32_t)count);
+}
+
+static bool copy_oldest(enum newg_kind kind, struct newg *newg, bool removes) {
+    lock(kind);
+    struct newg_chunk *chunk = front_locked(kind);
+    if (chunk) {
+        *newg = chunk->newgs[chunk->head];
+    }
+    remove_and_unlock(kind, chunk, removes);
+    return chunk != NULL;
+}
+
+bool gort__newq_global_take(enum newg_kind kind, struct newg *newg) {
+    return copy_oldest(kind, newg, true);
+}
+
+bool gort__newq_global_peek(enum newg_kind kind, struct newg *newg) {
+    return copy_oldest(kind, newg, false);
+}
+
+static void visit_queue(struct newq *q, void (*visit)(const struct newg *newg, void *arg),
+                        void *arg) {
+    for (int64_t i = load_relaxed(&q->head); i < load_relaxed(&q->tail); i++) {
+        visit(gort__newq_slot(q, i), arg);
+    }
 }
 
 void gort__world_each_newg(void (*visit)(const struct newg *newg, void *arg), void *arg) {
     FOR_EACH_P(p) {
-        for (int64_t i = load_relaxed(&p->newq.head); i < load_relaxed(&p->newq.tail); i++) {
-            visit(gort__newq_slot(&p->newq, i), arg);
-        }
+        visit_queue(&p->newq, visit, arg);
+        visit_queue(&p->backlog, visit, arg);
     }
-    visit_global(visit, arg);
+    for (enum newg_kind kind = 0; kind < NEWG_KINDS; kind++) {
+        lock(kind);
+        for (struct link *link = global_newq[kind].chunks.first; link; link = link->next) {
+            const struct newg_chunk *chunk = (struct newg_chunk *)link;
+            for (uint32_t i = chunk->head; i < chunk->tail; i++) {
+                visit(&chunk->newgs[i], arg);
+            }
+        }
+        unlock(kind);
+    }
 }
 
 void gort__newq_global_stop(void) {
-    struct newg_chunk *chunk;
-    while ((chunk = (struct newg_chunk *)gort__list_take_first(&global_newq.chunks))) {
-        gort__os_unmap(chunk, chunk->size);
+    for (enum newg_kind kind = 0; kind < NEWG_KINDS; kind++) {
+        struct newg_chunk *chunk;
+        while ((chunk = (struct newg_chunk *)gort__list_take_first(&global_newq[kind].chunks))) {
+            gort__os_unmap(chunk, chunk->size);
+        }
     }
 }

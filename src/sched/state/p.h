@@ -6,6 +6,7 @@
 #define GORT_SCHED_STATE_P_H
 
 #include "sched/state/g.h"
+#include "sched/state/lanes.h"
 #include "sched/state/newq.h"
 #include "sched/state/runq.h"
 #include "sched/state/timer.h"
@@ -29,23 +30,16 @@ struct counters {
 struct p {
     /* The owner writes these; the atomic ones are also read by thieves and the monitor. */
     OWN_CACHE_LINE _Atomic uint64_t switches;
-    _Atomic uint64_t tick_at; /* the switch at which to do the chores; the monitor clears it */
+    _Atomic uint64_t tick_at; /* the switch at which the next tick is due; anybody may clear it */
     _Atomic int64_t clock;    /* a recent time; the monitor refreshes it too */
-    uint32_t streak;          /* goroutines in a row that went ahead of the ring */
     uint32_t cached_count;
     size_t stack_credit; /* stacks of the default size that it has reserved */
     uint64_t next_id, last_id;
     uint64_t random;
-    uint64_t newgs_started;
     struct counters counters;
     _Atomic uint64_t syscalls;
-    _Atomic uint64_t long_switch; /* the switch at which it last resumed a spent G */
-    uint32_t debt;                /* spent Gs to resume before anything else */
-    struct tick {                 /* tick.c's */
-        uint64_t switches, newgs_started, favoured_switch;
-        int64_t time, oldest_served, long_served;
-        uint32_t spacing, turn, neighbour, woken_streak, debt_streak;
-    } tick;
+    _Atomic uint64_t long_switch; /* the switch at which it last resumed a G of LANE_LONG */
+    struct lanes lanes;
     struct stack *cached[G_CACHE_SIZE]; /* dead Gs, the warmest last */
 
     OWN_CACHE_LINE _Atomic uint8_t state;
@@ -57,12 +51,14 @@ struct p {
         uint64_t switches, syscalls;
         int64_t since, in_call_since;    /* when it first saw those two counts */
         int64_t checked, cpu_time;       /* when it last asked whether the thread is blocked */
+        int64_t slice_began;             /* on the thread's CPU clock; 0 until that is read */
         int64_t cpu_time_when_signalled; /* 0 until it has armed the signal */
         uint32_t signals;
     } seen;
 
     struct runq runq;
-    struct newq newq;
+    struct newq newq;    /* LANE_NEW */
+    struct newq backlog; /* the front of LANE_BACKLOG, with the oldest on top */
     OWN_CACHE_LINE struct timers timers;
 };
 
@@ -88,9 +84,22 @@ static inline void gort__p_move(struct p *p, enum p_state from, enum p_state to)
     store_relaxed(&p->state, (uint8_t)to);
 }
 
-/* From anybody but the owner, the answer may be out of date. */
+/* From anybody but the owner, these two may be out of date. */
+static inline bool gort__p_has_newgs(const struct p *p) {
+    return gort__newq_count(&p->newq) > 0 || gort__newq_count(&p->backlog) > 0;
+}
+
 static inline bool gort__p_has_work(const struct p *p) {
-    return !gort__runq_is_empty(&p->runq) || gort__newq_count(&p->newq) > 0;
+    return !gort__runq_is_empty(&p->runq) || gort__p_has_newgs(p);
+}
+
+/* For a P whose next G does not come from a tick. Another is due when that G stops. */
+static inline void gort__p_begin_turn(struct p *p, enum lane lane) {
+    int64_t now = gort__os_now();
+    store_relaxed(&p->clock, now);
+    store_relaxed(&p->tick_at, 0);
+    gort__lanes_change(&p->lanes, lane, now);
+    p->lanes.first_switch = load_relaxed(&p->switches) + 1;
 }
 
 #endif

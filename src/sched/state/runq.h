@@ -71,12 +71,13 @@ ALWAYS_INLINE struct g *gort__runq_put_next(struct runq *q, struct g *g) {
     return NULL;
 }
 
-/* For the owner or a thief: removes the older half of the ring, rounded up. Returns how many. */
-static inline uint32_t gort__runq_grab(struct runq *q, struct g *out[RUNQ_SLOTS / 2]) {
+/* For the owner or a thief: removes the oldest one in `parts` of the ring, rounded up. `out` has
+ * room for that part of a full one. Returns how many. */
+static inline uint32_t gort__runq_grab(struct runq *q, struct g **out, uint32_t parts) {
     for (;;) {
         uint64_t head = load_acquire(&q->head);
-        uint64_t count = (load_acquire(&q->tail) - head + 1) / 2;
-        if (count > RUNQ_SLOTS / 2) {
+        uint64_t count = (load_acquire(&q->tail) - head + parts - 1) / parts;
+        if (count > RUNQ_SLOTS / parts) {
             continue; /* head was out of date by the time tail was read */
         }
         for (uint64_t i = 0; i < count; i++) {

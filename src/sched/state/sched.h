@@ -5,14 +5,18 @@
 #include "sched/state/m.h"
 #include "sched/state/p.h"
 
-/* The Gs in the global queue are of four kinds. */
+/* The queues of Gs that belong to no P. lanes.h has their lanes. */
 enum global_kind {
-    GLOBAL_READY,     /* ordinary ones, which did not fit in a P's ring or were woken without a P */
+    GLOBAL_READY, /* they did not fit in a P's ring, or were woken without a P */
+    GLOBAL_HEAVY,
     GLOBAL_LOCKED,    /* each has its own thread, asleep until it is given a P */
-    GLOBAL_PREEMPTED, /* the same, and they have used up their slices */
-    GLOBAL_LONG,      /* they used up their slices and yielded, so any thread can run them */
+    GLOBAL_PREEMPTED, /* the same, in LANE_LONG */
+    GLOBAL_LONG,      /* the rest of that lane, which any thread can run */
     GLOBAL_KINDS,
 };
+
+/* And those of newgs (newq_global.h). */
+enum newg_kind { NEWGS_BACKLOG, NEWGS_CALLBACKS, NEWG_KINDS };
 
 enum watcher_state { WATCHER_AWAKE, WATCHER_ON_FUTEX, WATCHER_IN_EPOLL, WATCHER_INTERRUPTED };
 
@@ -32,10 +36,12 @@ struct sched {
     OWN_CACHE_LINE struct lock lock;
     _Atomic uint32_t queued[GLOBAL_KINDS];
     struct g_list queues[GLOBAL_KINDS];
-    _Atomic uint64_t
-        queued_newgs; /* in the global newq, and under its lock instead (newq_global.h) */
+    _Atomic uint64_t queued_newgs[NEWG_KINDS]; /* under their own locks instead */
+    struct g_list throttled;                   /* see detached.h */
+    uint64_t arrivals; /* numbers the Gs that join those queues one by one */
     struct p *idle_ps;
     struct list idle_ms;         /* the warmest first */
+    _Atomic int idle_m_count;    /* those, and the watcher until it is given a P */
     struct m *watcher;           /* the idle M that sleeps in the poller until the next timer */
     bool spare_wanted;           /* there will soon be a use for an idle M */
     _Atomic bool exiting;        /* gort_runtime_stop is ending the threads */
@@ -54,7 +60,9 @@ struct sched {
     OWN_CACHE_LINE _Atomic(struct m *) all_ms; /* only grows; skip those whose thread_id is 0 */
     _Atomic int thread_count;                  /* the runtime's own, which excludes gort_main's */
     _Atomic uint64_t issued_ids;
-    struct counters counters; /* for callers without a P, which add atomically */
+    _Atomic(gort_fn) last_to_take_thread; /* the function of the goroutine that did so last */
+    _Atomic int hook_count;               /* functions that wait for a context to end */
+    struct counters counters;             /* for callers without a P, which add atomically */
 
     /* From here on, fields outlive gort_runtime_stop. */
     _Atomic int stuck_guest_count; /* plain threads that only another call into gort can wake */

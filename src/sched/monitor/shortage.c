@@ -1,0 +1,110 @@
+/* shortage.c: a program may need every thread that its limit allows, so the reserve cannot be kept
+ * for ever. When no new goroutine has been able to start for a while, one thread is lent. The loan
+ * lasts until threads have been plentiful again for some time. */
+#include "sched/monitor/shortage.h"
+
+#include "sched/event/poller.h"
+#include "sched/proc/idle.h"
+#include "sched/proc/threads.h"
+#include "sched/state/global.h"
+
+#define PATIENCE SECOND /* twice this for the last thread */
+#define WORTH_A_WARNING (3 * SECOND)
+#define CALM (5 * SECOND)
+
+struct holders {
+    int blocked, preempted, locked, running;
+};
+
+/* What other threads are doing may change as it is read, which a report can bear. */
+static struct holders count_holders(void) {
+    struct holders holders = {0};
+    FOR_EACH_M(m) {
+        const struct g *g = load_relaxed(&m->g);
+        if (load_relaxed(&m->thread_id) == 0) {
+            continue;
+        }
+        if (g == &m->g0) {
+            holders.locked += load_relaxed(&m->awaits_locked);
+        } else if (load_relaxed(&m->p)) {
+            holders.running++;
+        } else if (load_relaxed(&m->attention) & M_NO_P) {
+            holders.blocked++;
+        } else {
+            holders.preempted++;
+        }
+    }
+    return holders;
+}
+
+bool gort__every_thread_is_locked(void) {
+    if (!gort__threads_at_limit() || load_relaxed(&gort__sched.idle_m_count) > 0 ||
+        gort__busy_p_count() > 0 || !gort__any_work(0)) {
+        return false;
+    }
+    return count_holders().locked == gort__threads_m_count();
+}
+
+static void warn(int64_t waited) {
+    struct holders holders = count_holders();
+    gort__warn(
+        "goroutines have waited %ld s for a thread, and %s: %d are blocked in calls, %d hold "
+        "preempted goroutines, %d are locked to parked ones and %d are running",
+        waited / SECOND,
+        gort__threads_at_limit() ? "gort_set_max_threads allows no more" : "no more can be created",
+        holders.blocked, holders.preempted, holders.locked, holders.running);
+}
+
+static bool an_event_may_come(void) {
+    return gort__next_timer() != NEVER || gort__poller_in_use() ||
+           load_relaxed(&gort__sched.hook_count) > 0;
+}
+
+/* Whether the last thread would only go the way of the others, and still leave goroutines waiting.
+ */
+static bool lending_is_futile(void) {
+    struct newg next;
+    return gort__newq_global_count(NEWGS_BACKLOG) > 1 &&
+           gort__newq_global_peek(NEWGS_BACKLOG, &next) &&
+           next.fn == load_relaxed(&gort__sched.last_to_take_thread);
+}
+
+static bool should_lend(int64_t waited) {
+    int reserve = gort__threads_reserve();
+    if (reserve > 1) {
+        return waited >= PATIENCE;
+    }
+    return reserve == 1 && waited >= 2 * PATIENCE && !(an_event_may_come() && lending_is_futile());
+}
+
+void gort__shortage_mind(struct shortage *shortage, int64_t now) {
+    if (likely(gort__threads_are_plentiful())) {
+        if (now - shortage->last_short >= CALM) {
+            gort__threads_end_loans();
+            shortage->warned = false;
+        }
+        shortage->since = 0;
+        return;
+    }
+    shortage->last_short = now;
+    bool new_ones_wait = !gort__threads_can_spare(1) && gort__any_newgs();
+    bool any_waits =
+        load_relaxed(&gort__sched.idle_m_count) == 0 &&
+        (gort__any_newgs() || gort__global_has_threadless_work() || gort__any_ring_work());
+    uint64_t progress = 0;
+    FOR_EACH_P(p) {
+        progress += load_relaxed(new_ones_wait ? &p->lanes.backlog_turns : &p->lanes.ticks);
+    }
+    if (!new_ones_wait && !any_waits) {
+        shortage->since = 0;
+    } else if (shortage->since == 0 || progress != shortage->progress) {
+        shortage->since = now;
+        shortage->progress = progress;
+    } else if (new_ones_wait && should_lend(now - shortage->since)) {
+        gort__threads_lend_one();
+        shortage->since = now;
+    } else if (now - shortage->since >= WORTH_A_WARNING && !shortage->warned) {
+        shortage->warned = true;
+        warn(now - shortage->since);
+    }
+}

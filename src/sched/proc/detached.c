@@ -1,0 +1,80 @@
+#include "sched/proc/detached.h"
+
+#include "os/cpus.h"
+#include "sched/proc/idle.h"
+#include "sched/proc/sleep.h"
+
+/* How far ahead the budget may be spent. It spans a tick of the slowest kernel. */
+#define BURST (10 * MILLISECOND)
+#define RECOUNT_INTERVAL SECOND
+
+static struct {
+    /* The monitor's. */
+    int64_t recount_at;
+    _Atomic int cpus;
+    _Atomic int64_t kernel_tick;
+
+    /* Under sched.lock. */
+    int64_t spent_until, last_caught;
+} budget;
+
+void gort__detached_prepare(int64_t now) {
+    if (now >= budget.recount_at) {
+        budget.recount_at = now + RECOUNT_INTERVAL;
+        store_relaxed(&budget.cpus, gort__os_cpu_count(""));
+        store_relaxed(&budget.kernel_tick, gort__os_kernel_tick());
+    }
+}
+
+/* In sixteenths of a CPU. A sixteenth of what is free is left over, so that the kernel's own queues
+ * drain. Beside busy Ps the threads still get a quarter as much as those. */
+static int64_t rate(void) {
+    int64_t procs = gort__proc_count();
+    int64_t cpus = load_relaxed(&budget.cpus);
+    int64_t free = 15 * (gort__earlier(2 * procs, cpus) - gort__busy_p_count());
+    int64_t least = 4 * gort__earlier(procs, cpus);
+    return free > least ? free : least;
+}
+
+static bool spend_locked(int64_t now) {
+    if (budget.spent_until > now + BURST) {
+        return false;
+    }
+    budget.spent_until = (budget.spent_until > now ? budget.spent_until : now) +
+                         16 * load_relaxed(&budget.kernel_tick) / rate();
+    return true;
+}
+
+bool gort__detached_pay(struct m *m) {
+    int64_t now = gort__os_now();
+    gort__sched_lock();
+    budget.last_caught = now;
+    bool goes_on = !gort__sched.throttled.first && spend_locked(now);
+    if (!goes_on) {
+        gort__g_list_append(&gort__sched.throttled, load_relaxed(&m->g));
+        gort__wake_monitor_locked();
+    }
+    gort__sched_unlock();
+    if (!goes_on) {
+        gort__m_sleep(m, NEVER);
+    }
+    m->detached_for += load_relaxed(&budget.kernel_tick);
+    return m->detached_for < gort__options.slice_ns;
+}
+
+int64_t gort__detached_release(int64_t now) {
+    if (budget.recount_at == 0) {
+        return NEVER;
+    }
+    gort__sched_lock();
+    /* Those let go of late have not used their time. They may be waiting for one that is held. */
+    if (now - budget.last_caught > BURST) {
+        budget.spent_until = now;
+    }
+    while (gort__sched.throttled.first && spend_locked(now)) {
+        gort__m_give_p_locked(gort__g_list_take(&gort__sched.throttled)->m, NULL);
+    }
+    int64_t due = gort__sched.throttled.first ? budget.spent_until - BURST / 2 : NEVER;
+    gort__sched_unlock();
+    return due;
+}

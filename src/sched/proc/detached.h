@@ -1,0 +1,25 @@
+/* detached.h: goroutines that run without a P, because they keep blocking unannounced.
+ *
+ * Taking a P from a blocked thread costs the monitor tens of microseconds, so a goroutine that
+ * makes one short call after another must not get it back each time. It stays detached until it
+ * has to park, or has used a slice of CPU time.
+ *
+ * Hundreds of such threads would crowd the Ps' own off the CPUs. So they share a budget: the CPUs
+ * that the Ps leave unused, up to twice the P count in all. Each tick of the kernel that finds one
+ * running stands for a tick's worth of CPU time. If the budget cannot cover that, the thread sleeps
+ * in sched.throttled until the monitor lets it go on, first in, first out. */
+#ifndef GORT_SCHED_PROC_DETACHED_H
+#define GORT_SCHED_PROC_DETACHED_H
+
+#include "sched/state/sched.h"
+
+/* On m's thread, when a tick has found it running: waits for the budget to cover that tick. Returns
+ * false if its slice is over, so that it must have a P. */
+bool gort__detached_pay(struct m *m);
+
+/* For the monitor, before it detaches a thread. */
+void gort__detached_prepare(int64_t now);
+/* For the monitor, at each pass. Returns when to call again, or NEVER if nobody is throttled. */
+int64_t gort__detached_release(int64_t now);
+
+#endif
