@@ -66,7 +66,8 @@ static void visit_thread_stack(struct g *self, gort_fn fn, void *arg) {
         .arg = arg,
         .m = self->m,
         .ctx = gort_ctx_swap(NULL),
-        .recovers = self->unwinding != NULL,
+        /* At a setjmp, ThreadSanitizer forgets those at lower addresses: maybe the goroutine's. */
+        .recovers = self->unwinding && !__tsan_acquire,
     };
     gort_syscall_enter();
     char *top = (char *)load_relaxed(&visit.m->g0.sp) - ARCH_RED_ZONE;

@@ -124,7 +124,16 @@ CHILD(panic_with_no_recovery) {
     visit_and_panic(NULL);
 }
 
-TEST(a_panic_passes_on_to_the_caller) {
+static void panic_after_a_visit(void *unused) {
+    visit_often(unused);
+    gort_panic("back home");
+}
+
+TEST(the_caller_can_still_recover_afterwards) {
+    CHECK(gort_recover(panic_after_a_visit, NULL, NULL, 0));
+}
+
+TEST(a_panic_passes_on_to_the_caller, "native") {
     char message[32];
     CHECK(gort_recover(visit_and_panic, NULL, message, sizeof message));
     CHECK_STR(message, "100% wrong");
