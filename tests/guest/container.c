@@ -123,12 +123,12 @@ static void put(const char *file, const char *text) {
     close(fd);
 }
 
-static void enter_new_cgroup(void) {
+static void enter_new_cgroup(int cpus) {
     const char *root = getenv("TEST_CGROUP");
     if (!root) {
         test_skip("TEST_CGROUP is not set");
     }
-    need_cpus(4);
+    need_cpus(cpus);
     char name[] = "gort-XXXXXX";
     CHECK_EQ(chdir(root), 0);
     put("cgroup.subtree_control", "+cpu +cpuset");
@@ -139,19 +139,19 @@ static void enter_new_cgroup(void) {
 
 /* From Linux 6.2, a thread that had been preempted stayed on the CPUs that there were then. */
 TEST_PLAIN(every_thread_follows_a_cpuset_that_grows, "GORT_DEBUG=slice=200us") {
-    enter_new_cgroup();
-    put("cpuset.cpus", "0-1");
-    CHECK_EQ(gort_maxprocs(), 2);
+    enter_new_cgroup(2);
+    put("cpuset.cpus", "0");
+    CHECK_EQ(gort_maxprocs(), 1);
     preempt_often();
-    put("cpuset.cpus", "0-3");
+    put("cpuset.cpus", "0-1");
     CHECK_EQ(sched_getaffinity(0, sizeof all_cpus, &all_cpus), 0);
-    CHECK_EQ(CPU_COUNT(&all_cpus), 4);
+    CHECK_EQ(CPU_COUNT(&all_cpus), 2);
     WAIT_UNTIL(each_thread(has, &all_cpus));
-    WAIT_UNTIL(gort_maxprocs() == 4);
+    WAIT_UNTIL(gort_maxprocs() == 2);
 }
 
 TEST_PLAIN(the_count_follows_the_quota) {
-    enter_new_cgroup();
+    enter_new_cgroup(3);
     put("cpu.max", "200000 100000");
     preempt_often();
     CHECK_EQ(gort_maxprocs(), 2);

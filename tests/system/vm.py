@@ -21,6 +21,7 @@ KERNEL_PACKAGE = "linux-image-cloud-amd64"
 FOLDERS = ("stack", "preempt", "io")
 SETTINGS_CASES = ("strict_overcommit_leaves_no_holes",
                   "a_piped_core_is_about_the_size_of_what_is_in_use")
+CPUSET_CASE = "every_thread_follows_a_cpuset_that_grows"
 CASE_SECONDS, MACHINE_SECONDS = 120, 900  # these only catch hangs
 MAPPING_LIMIT = 6000  # so that 1,500 goroutines outnumber the guards
 LANES = 2
@@ -156,6 +157,9 @@ def main() -> None:
     alone: list[Case] = [
         (f"settings.{case}", [], [f"{build}/tests/system/settings_test", case, "GORT_MAXPROCS=2"])
         for case in SETTINGS_CASES if re.search(pattern, f"settings.{case}")]
+    if re.search(pattern, f"container.{CPUSET_CASE}"):
+        alone.append((f"container.{CPUSET_CASE}", ["TEST_CGROUP=/sys/fs/cgroup"],
+                      [f"{build}/tests/guest/container_test", CPUSET_CASE]))
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         statuses = boot(fetch_kernel(build, scratch), make_image(scratch, cases, alone))
