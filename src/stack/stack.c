@@ -183,7 +183,8 @@ static size_t take_warm(struct stack_pool *pool, struct stack **out, size_t most
 }
 
 struct stacks_taken gort__stack_take(struct stack_pool *pool, struct stack **out, size_t most) {
-    most = most > 1 ? 1 + reserve(pool, most - 1, false) : 1;
+    /* Every slot may be reserved by goroutines yet to start, which must not come one by one. */
+    most = most > 1 ? 1 + reserve(pool, most - 1, !gort__stacks_were_refused()) : 1;
     for (unsigned round = 0;; gort__back_off(&round)) {
         size_t warm = take_warm(pool, out, most);
         size_t count = warm > 0 ? warm : gort__space_take(&pool->space, out, most);

@@ -73,6 +73,19 @@ TEST_PLAIN(a_growing_crowd_writes_the_shared_account_once_in_about_128_spawns) {
     CHECK_LT(writes, SPAWNS / 120);
 }
 
+TEST_PLAIN(stacks_come_in_batches_even_when_all_are_reserved) {
+    struct stack *stacks[32];
+    start_pool();
+    do {
+        CHECK_GT(gort__stack_reserve(pool, 4096), 0);
+    } while (space->mapped < 4096 || space->room > 0);
+    size_t taken = 0;
+    for (int i = 0; i < 64; i++) {
+        taken += gort__stack_take(pool, stacks, 32).count;
+    }
+    CHECK_GT(taken, 64 * 16);
+}
+
 static void *give_back(void *stack) {
     gort__stack_give(&(struct stack *){stack}, 1);
     return NULL;
