@@ -9,9 +9,16 @@
 #include "sched/goroutine/life.h"
 #include "sched/state/sched.h"
 
+/* At one switch in this many the ring goes first. Behind a longer chain of wake-ups its Gs would
+ * wait long enough to be stolen, away from those that they work with. */
+enum { RING_FIRST_EVERY = 4 };
+
 ALWAYS_INLINE struct g *gort__pick_started(struct p *p) {
-    struct g *g = gort__runq_take_next(&p->runq);
-    return g || !(p->lanes.open & LANE_BIT(LANE_READY)) ? g : gort__runq_pop(&p->runq);
+    bool from_ring =
+        (p->lanes.open & LANE_BIT(LANE_READY)) && gort__runq_length(&p->runq) > 0 &&
+        (!load_relaxed(&p->runq.next) || load_relaxed(&p->switches) % RING_FIRST_EVERY == 0);
+    struct g *g = from_ring ? gort__runq_pop(&p->runq) : NULL;
+    return g ? g : gort__runq_take_next(&p->runq);
 }
 
 /* The backlog's turn ends when one of its goroutines has spawned. */
