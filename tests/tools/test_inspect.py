@@ -95,7 +95,9 @@ def test_the_manual_finds_the_four_faults() -> None:
         for options, path, culprit in steps:
             top = pprof(*options.split(), url + re.sub(r"seconds=\d+", "seconds=2", path))
             assert re.findall(r"%  ([a-z]\w+)", top.split(" cum%\n")[1])[0] == culprit
-        assert metrics(url)['gort_goroutines{state="waiting"}'] > 32
+        now = metrics(url)
+        assert now['gort_goroutines{state="waiting"}'] > 32
+        assert now["gort_runnable_wait_seconds_count"] > 0 < now["gort_runnable_wait_seconds_sum"]
 
 
 driver.main(globals())

@@ -38,6 +38,7 @@ void gort_yield(void) {
         gort__weigh_turn(p, self);
     }
     gort__g_move(self, G_RUNNING, G_RUNNABLE);
+    gort__latency_begin(p, self);
     if (unlikely(!gort__g_fits_ring(self))) {
         gort__queue_global(self, false);
     } else {

@@ -4,6 +4,7 @@
 #include "sched/goroutine/switch.h"
 #include "sched/memory/reclaim.h"
 #include "sched/state/cache.h"
+#include "sched/state/latency.h"
 
 void (*_Atomic gort__release_locals)(struct g *self);
 void (*_Atomic gort__release_ctx)(struct g *self);
@@ -14,6 +15,7 @@ static bool has_odd_stack(const struct newg *newg) {
 
 ALWAYS_INLINE void become(struct g *g, const struct newg *newg) {
     g->origin = *newg;
+    gort__latency_inherit(g);
     g->blocks_long = false;
     g->private_stack = newg->extras && newg->extras->private_stack;
     store_relaxed(&g->heavy, false);
@@ -65,6 +67,7 @@ ALWAYS_INLINE void end_or_pass_on(struct p *p, struct g *self) {
     const struct newg *newg = next ? NULL : gort__pick_unstarted(p);
     if (newg && likely(!has_odd_stack(newg))) {
         become(self, newg);
+        gort__latency_end(p, self);
         gort__credit_return(p);
         add_owned(&p->switches, 1);
         gort__arch_reset_modes();

@@ -24,6 +24,7 @@ void gort__drop_requests(struct m *m) {
 /* For a G that has come by a P other than through a switch. */
 static void resume(struct p *p, struct g *g, enum g_state from, enum lane lane) {
     gort__g_move(g, from, G_RUNNING);
+    gort__latency_end(p, g);
     gort__p_begin_turn(p, lane);
     add_owned(&p->switches, 1);
     gort__trace(TRACE_RUN, p, g, 0);
@@ -47,6 +48,7 @@ static void regain_p(struct m *m, struct g *self) {
         return;
     }
     gort__g_move(self, G_SYSCALL, G_RUNNABLE);
+    gort__latency_begin_surely(self);
     gort__queue_global(self, false);
     gort__switch_to_g0(self);
 }
@@ -54,6 +56,7 @@ static void regain_p(struct m *m, struct g *self) {
 static void yield_as_long(struct p *p, struct g *self) {
     end_slice(p, self);
     gort__g_move(self, G_RUNNING, G_RUNNABLE);
+    gort__latency_begin_surely(self);
     gort__queue_global(self, true);
     gort__switch_to_g0(self);
 }
@@ -74,6 +77,7 @@ void gort__make_way(struct g *self) {
 
 static void wait_as_preempted_and_unlock(struct m *m, struct g *g, enum g_state from) {
     gort__g_move(g, from, G_PREEMPTED);
+    gort__latency_begin_surely(g);
     gort__global_put_locked(GLOBAL_PREEMPTED, g);
     clear_requests(m);
     /* If another P is idle, it waits only for a thread, and this one will do. */

@@ -2,6 +2,7 @@
 
 #include "sched/proc/idle.h"
 #include "sched/state/cache.h"
+#include "sched/state/latency.h"
 #include "sched/state/newq_global.h"
 #include "sched/state/start.h"
 
@@ -31,6 +32,7 @@ static NOINLINE int spawn_globally(struct g *self, enum newg_kind kind, struct n
     struct p *p = gort__p_of(self);
     newg.id = p ? next_id(p) : issue_ids(1);
     gort__life_announce(self, &newg);
+    gort__latency_begin_new(p, &newg);
     if (!gort__newq_global_put(kind, &newg)) {
         GORT_COUNT(self, spawns, UINT64_MAX);
         gort__stack_unreserve(pool_for(newg.extras), 1);
@@ -70,6 +72,7 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *ex
     struct newg *newg = gort__newq_vacancy(&p->newq);
     *newg = (struct newg){fn, arg, extras, spawn_pc, next_id(p), self->origin.id};
     gort__life_announce(self, newg);
+    gort__latency_begin_new(p, newg);
     gort__newq_publish(&p->newq);
     gort__offer_work();
     return 0;

@@ -2,6 +2,7 @@
 
 #include "sched/goroutine/pick.h"
 #include "sched/memory/reclaim.h"
+#include "sched/state/latency.h"
 #include "sched/state/observe.h"
 
 /* `sp` is what to->sp held. errno and the C++ exception state follow the goroutine from thread to
@@ -28,6 +29,7 @@ ALWAYS_INLINE void exchange(struct m *m, struct g *from, struct g *to, void *sp,
 
 ALWAYS_INLINE void count_switch(struct p *p, struct g *to) {
     gort__g_move(to, G_RUNNABLE, G_RUNNING);
+    gort__latency_end(p, to);
     add_owned(&p->switches, 1);
 }
 

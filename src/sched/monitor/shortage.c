@@ -86,6 +86,9 @@ void gort__shortage_mind(struct shortage *shortage, int64_t now) {
         shortage->since = 0;
         return;
     }
+    if (shortage->since != 0 && gort__threads_at_limit()) {
+        add_owned(&gort__sched.time_at_limit, (uint64_t)(now - shortage->last_short));
+    }
     shortage->last_short = now;
     bool new_ones_wait = !gort__threads_can_spare(1) && gort__any_newgs();
     bool any_waits =

@@ -50,6 +50,9 @@ NOINLINE void gort__ring_spill(struct p *p, uint32_t kept, struct g *last) {
 static bool make_runnable(struct g *self, struct g *g) {
     gort__trace(TRACE_READY, gort__p_of(self), self, g->origin.id);
     gort__g_move(g, G_WAITING, G_RUNNABLE);
+    if (g->origin.id != 0) { /* a guest needs no P */
+        gort__latency_begin(gort__p_of(self), g);
+    }
     if (likely(gort__g_fits_ring(g))) {
         return false;
     }

@@ -3,6 +3,7 @@
 #define GORT_SCHED_PROC_READY_H
 
 #include "sched/proc/idle.h"
+#include "sched/state/latency.h"
 #include "sched/state/observe.h"
 
 void gort__ready_elsewhere(struct g *self, struct g *g);
@@ -42,6 +43,7 @@ ALWAYS_INLINE void gort__ready(struct g *self, struct g *g) {
         return;
     }
     gort__g_move(g, G_WAITING, G_RUNNABLE);
+    gort__latency_begin(p, g);
     gort__queue_next(p, g);
 }
 

@@ -18,17 +18,17 @@ static struct threads {
     bool m_on_way;        /* created, and not yet idle */
 } threads;
 
-static int thread_limit(void) {
+int gort__threads_limit(void) {
     int limit = load_relaxed(&threads.limit);
     return limit > 0 ? limit : DEFAULT_THREAD_LIMIT;
 }
 
 static int most_ms(void) {
-    return thread_limit() - OWN_THREADS + gort__sched.under_main;
+    return gort__threads_limit() - OWN_THREADS + gort__sched.under_main;
 }
 
 bool gort__threads_at_limit(void) {
-    return atomic_load(&gort__sched.thread_count) >= thread_limit();
+    return atomic_load(&gort__sched.thread_count) >= gort__threads_limit();
 }
 
 int gort__threads_m_count(void) {

@@ -48,6 +48,7 @@ enum demand gort__threads_demand(void);
 /* Counts an M that is about to be created, or takes that back because the system has refused. */
 void gort__threads_count_on_way(bool on_way);
 void gort__threads_count_main(void);
+int gort__threads_limit(void);
 /* Returns the old one. */
 int gort__threads_set_limit(int limit);
 void gort__threads_forget(void);

@@ -1,6 +1,5 @@
 #include "sched/runtime/census.h"
 
-#include "base/race.h"
 #include "os/clock.h"
 #include "sched/proc/threads.h"
 #include "sched/state/global.h"
@@ -34,7 +33,7 @@ static uint64_t count_queued(void) {
 static uint64_t *holder_of(const struct m *m, gort_stats *stats) {
     const struct g *g = load_relaxed(&m->g);
     if (g == &m->g0) {
-        return m->locked ? &stats->threads_locked : &stats->threads_idle;
+        return load_relaxed(&m->awaits_locked) ? &stats->threads_locked : &stats->threads_idle;
     }
     enum g_state state = gort__g_state(g);
     return state == G_SYSCALL     ? &stats->threads_in_calls
@@ -44,21 +43,30 @@ static uint64_t *holder_of(const struct m *m, gort_stats *stats) {
 
 void gort__census_take(gort_stats *stats) {
     uint64_t m_count = 0;
-    gort__race_ignore_begin();
     FOR_EACH_M(m) {
         if (load_relaxed(&m->thread_id) != 0) {
             ++*holder_of(m, stats);
             m_count += !m->is_main;
         }
     }
-    gort__race_ignore_end();
     stats->threads_own = rest_of(stats->threads, m_count);
+    stats->thread_limit = (uint64_t)gort__threads_limit();
+    stats->thread_limit_ns = load_relaxed(&gort__sched.time_at_limit);
     stats->goroutines_running = stats->threads_running;
     stats->goroutines_in_calls = stats->threads_in_calls;
     stats->goroutines_runnable = count_queued();
     stats->goroutines_waiting =
         rest_of(stats->goroutines, stats->goroutines_running + stats->goroutines_in_calls +
                                        stats->goroutines_runnable);
+}
+
+void gort__census_add_waits(gort_stats *stats) {
+    for (int i = 0; i < load_acquire(&gort__sched.most_procs); i++) {
+        for (int bucket = 0; bucket < GORT_WAIT_BUCKETS; bucket++) {
+            stats->waits[bucket] += load_relaxed(&gort__procs[i].waits.counts[bucket]);
+        }
+        stats->waits_ns += load_relaxed(&gort__procs[i].waits.ns);
+    }
 }
 
 void gort__census_weigh_stacks(gort_stats *stats) {

@@ -41,6 +41,7 @@ void gort_read_stats(gort_stats *out, size_t size) {
     /* A program built for 0.1.0 does not pay for what it cannot see. */
     if (size > offsetof(gort_stats, goroutines_running)) {
         gort__census_take(&stats);
+        gort__census_add_waits(&stats);
     }
     if (size > offsetof(gort_stats, stack_reserved)) {
         gort__census_weigh_stacks(&stats);

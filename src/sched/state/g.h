@@ -87,6 +87,7 @@ struct g {
     bool private_stack;
     bool odd_stack;   /* not of the default size, so it is not cached */
     bool blocks_long; /* its last announced call cost it its P */
+    bool is_timed;    /* its wait for a P may be one of latency.h's samples */
     int32_t result;   /* of the wait, from whoever claimed it */
     uint32_t thread_locks;
     struct waiter waiter;  /* for a wait on one thing */

@@ -27,11 +27,19 @@ struct counters {
     _Atomic int64_t objects; /* channels and the like, made less freed */
 };
 
+/* To the next wait that latency.h times. */
+struct countdown {
+    _Atomic int32_t left;
+    _Atomic unsigned weight_log2;
+    _Atomic int64_t last; /* when it last ran out */
+};
+
 struct p {
     /* The owner writes these; the atomic ones are also read by thieves and the monitor. */
     OWN_CACHE_LINE _Atomic uint64_t switches;
     _Atomic uint64_t tick_at; /* the switch at which the next tick is due; anybody may clear it */
     _Atomic int64_t clock;    /* a recent time; the monitor refreshes it too */
+    struct countdown countdown;
     uint32_t cached_count;
     size_t stack_credit; /* stacks of the default size that it has reserved */
     uint64_t next_id, last_id;
@@ -41,6 +49,9 @@ struct p {
     _Atomic uint64_t long_switch; /* the switch at which it last resumed a G of LANE_LONG */
     struct lanes lanes;
     struct stack *cached[G_CACHE_SIZE]; /* dead Gs, the warmest last */
+    struct {
+        _Atomic uint64_t counts[GORT_WAIT_BUCKETS], ns;
+    } waits; /* as in gort_stats */
 
     OWN_CACHE_LINE _Atomic uint8_t state;
     _Atomic(struct m *) m;

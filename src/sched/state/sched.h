@@ -63,6 +63,8 @@ struct sched {
     _Atomic(gort_fn) last_to_take_thread; /* the function of the goroutine that did so last */
     _Atomic int hook_count;               /* functions that wait for a context to end */
     struct counters counters;             /* for callers without a P, which add atomically */
+    struct countdown countdown;           /* likewise */
+    _Atomic uint64_t time_at_limit;       /* the monitor's */
 
     /* From here on, fields outlive gort_runtime_stop. */
     _Atomic int stuck_guest_count; /* plain threads that only another call into gort can wake */
