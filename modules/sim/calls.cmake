@@ -39,6 +39,8 @@ foreach(declaration IN LISTS declarations)
 
   if(name MATCHES "${private_calls}")
     set(object OBJECT_PRIVATE)
+  elseif(name MATCHES "(^|_)go(_|$)|waitgroup_add")
+    set(object OBJECT_SPAWN)
   elseif(parameters MATCHES "^gort_case ")
     set(object OBJECT_ANY)
   elseif(parameters MATCHES "^(const )?(gort_[a-z]+ \\*|gort_fd )([a-z_]+)")

@@ -6,7 +6,12 @@
 
 /* What a step is about: the address of a channel, a lock or the like, a gort_fd, or one of these.
  */
-enum { OBJECT_NONE, OBJECT_PRIVATE, OBJECT_ANY };
+enum {
+    OBJECT_NONE,
+    OBJECT_PRIVATE, /* it concerns only the caller */
+    OBJECT_SPAWN,   /* it starts a goroutine */
+    OBJECT_ANY,
+};
 
 #define NO_RESULT INT64_MIN
 

@@ -9,10 +9,11 @@
  *           seed must replay alone, so here it guesses the length.
  * NOVELTY   The same, but the chance of a drop is in inverse proportion to how often the run has
  *           been at that line. It finds a race in set-up or shutdown however long the middle is.
+ * BARRIERS  The same, but everyone drops at a few random lines, and so is there at the same time.
  * WALK      Goes on with the same goroutine, and now and then with any. */
 #include "strategy.h"
 
-enum strategy { SAMPLING, PCT, NOVELTY, WALK };
+enum strategy { SAMPLING, PCT, NOVELTY, BARRIERS, WALK };
 
 enum {
     /* With more candidates, each choice is among this many, so that it takes constant time. */
@@ -33,7 +34,8 @@ static struct {
 
 static struct plan {
     enum strategy strategy;
-    bool fine;
+    bool chooses_after, chooses_at_private, chooses_at_spawns;
+    bool drops_in_order; /* those that drop queue up, rather than mingle */
     uint32_t odds;       /* against a change of priority; the meaning depends on the strategy */
     uint32_t length;     /* PCT's guess. A longer run has as many drops in each such stretch */
     uint32_t drop_count; /* PCT's depth, less one */
@@ -51,6 +53,7 @@ static struct site {
     const void *address;
     uint64_t run;
     uint32_t visits;
+    bool is_barrier;
 } sites[1 << SITE_BITS];
 static uint64_t run_number;
 
@@ -58,24 +61,38 @@ void gort__sim_strategy_begin(void) {
     offered.count = 0;
     run_number++;
     plan = (struct plan){0};
-    plan.strategy = SIM_ONE_OF(SAMPLING, SAMPLING, SAMPLING, SAMPLING, PCT, PCT, NOVELTY, NOVELTY,
-                               NOVELTY, WALK);
-    plan.fine = gort__sim_one_in(3);
-    plan.odds = plan.strategy == SAMPLING ? SIM_ONE_OF(1, 1, 2, 4) : 2U << gort__sim_below(5);
-    plan.length = 8U << gort__sim_below(8);
+    plan.strategy = SIM_ONE_OF(SAMPLING, SAMPLING, SAMPLING, PCT, PCT, NOVELTY, NOVELTY, NOVELTY,
+                               NOVELTY, BARRIERS, BARRIERS, WALK, WALK);
+    plan.chooses_after = !gort__sim_one_in(3);
+    plan.chooses_at_private = gort__sim_one_in(3);
+    plan.chooses_at_spawns = gort__sim_one_in(2);
+    plan.drops_in_order = !gort__sim_one_in(4);
+    plan.odds = plan.strategy == SAMPLING ? 1
+                : plan.strategy == WALK   ? SIM_ONE_OF(1, 1, 2, 4, 16)
+                                          : SIM_ONE_OF(2, 2, 4, 4, 8, 16, 64);
+    plan.length = SIM_ONE_OF(8, 16, 16, 32, 32, 64, 128, 256, 1024);
     plan.drop_count = SIM_ONE_OF(0, 1, 1, 2, 2, 3, 3, MOST_DROPS);
     if (gort__sim.flags & GORT_SIM_STALLS) {
-        plan.stalls_left = SIM_ONE_OF(0, 1, 1, 2, 2, 3, 4, 8);
+        plan.stalls_left = SIM_ONE_OF(0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 8);
         plan.stalls_by_novelty = gort__sim_one_in(2);
-        plan.stall_odds = 2U << gort__sim_below(plan.stalls_by_novelty ? 5 : 9);
+        plan.stall_odds = plan.stalls_by_novelty ? SIM_ONE_OF(2, 4, 8, 16, 32)
+                                                 : SIM_ONE_OF(4, 8, 16, 32, 64, 256, 1024);
     }
 }
 
-bool gort__sim_strategy_is_fine(void) {
-    return plan.fine;
+/* Leaving some choices out makes each order of the rest likelier. Without those at spawns, a batch
+ * of goroutines sets off together. */
+bool gort__sim_chooses_before(uintptr_t object) {
+    return object == OBJECT_PRIVATE ? plan.chooses_at_private
+                                    : object != OBJECT_SPAWN || plan.chooses_at_spawns;
 }
 
-static uint32_t count_visit(const void *address) {
+bool gort__sim_chooses_after(uintptr_t object) {
+    return plan.chooses_after && object != OBJECT_PRIVATE && gort__sim_chooses_before(object);
+}
+
+static const struct site *visit(const void *address) {
+    static const struct site any_further = {.visits = MANY_VISITS};
     size_t index = (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS);
     while (sites[index].run == run_number && sites[index].address != address) {
         index = (index + 1) % COUNT_OF(sites);
@@ -83,33 +100,38 @@ static uint32_t count_visit(const void *address) {
     struct site *site = &sites[index];
     if (site->run != run_number) {
         if (plan.site_count == MOST_SITES) {
-            return MANY_VISITS;
+            return &any_further;
         }
         plan.site_count++;
-        *site = (struct site){address, run_number, 0};
+        bool is_barrier = plan.strategy == BARRIERS && gort__sim_one_in(plan.odds);
+        *site = (struct site){address, run_number, 0, is_barrier};
     }
-    return site->visits += site->visits < MANY_VISITS;
+    site->visits += site->visits < MANY_VISITS;
+    return site;
 }
 
-/* ---- Priorities: ordinary ones, then those that have dropped, then those that have yielded ----
- */
-
-static int64_t dropped_priority(void) {
-    return 1 + (int64_t)gort__sim_below(UINT32_MAX);
-}
+/* ---- Priorities: ordinary ones, above those that have dropped, above those in a queue ---- */
 
 static int64_t ordinary_priority(void) {
-    return UINT32_MAX + dropped_priority();
+    return (INT64_C(1) << 32) + gort__sim_below(UINT32_MAX);
 }
 
-void gort__sim_offer(struct actor *actor, const void *site, uintptr_t object) {
+static int64_t dropped_priority(void) {
+    return plan.drops_in_order ? --plan.lowest : 1 + (int64_t)gort__sim_below(UINT32_MAX);
+}
+
+static bool drops_at(const struct site *site) {
+    return plan.strategy == NOVELTY ? gort__sim_one_in(plan.odds * site->visits) : site->is_barrier;
+}
+
+void gort__sim_offer(struct actor *actor, const void *address, uintptr_t object) {
+    const struct site *site = visit(address);
     actor->object = object;
-    actor->visits = count_visit(site);
-    if (actor->priority == 0 || (plan.strategy == SAMPLING && gort__sim_one_in(plan.odds))) {
-        actor->priority = ordinary_priority();
-    }
-    if (plan.strategy == NOVELTY && gort__sim_one_in(plan.odds * actor->visits)) {
+    actor->visits = site->visits;
+    if (drops_at(site)) {
         actor->priority = dropped_priority();
+    } else if (actor->priority == 0 || plan.strategy == SAMPLING) {
+        actor->priority = ordinary_priority();
     }
     if (offered.count == offered.capacity) {
         offered.capacity = 2 * offered.capacity + MOST_COMPARED;
@@ -121,8 +143,8 @@ void gort__sim_offer(struct actor *actor, const void *site, uintptr_t object) {
 }
 
 /* With several Ps a yield may return at once, so it does here too, sometimes. */
-void gort__sim_offer_last(struct actor *actor, const void *site) {
-    gort__sim_offer(actor, site, OBJECT_NONE);
+void gort__sim_offer_last(struct actor *actor, const void *address) {
+    gort__sim_offer(actor, address, OBJECT_NONE);
     if (gort__sim_one_in(plan.strategy == SAMPLING ? 8 : 2)) {
         actor->priority = --plan.lowest;
     }
@@ -194,7 +216,7 @@ static struct actor *choose_among(struct window window, bool evenly) {
         drop_if_planned(window);
     }
     if (++plan.choices % FAIRNESS_PERIOD == 0 || evenly ||
-        (plan.strategy == WALK && gort__sim_one_in(plan.odds / 2))) {
+        (plan.strategy == WALK && gort__sim_one_in(plan.odds))) {
         shuffle(window);
     }
     struct actor *chosen = highest(window);

@@ -16,15 +16,16 @@ struct actor {
 
 void gort__sim_strategy_begin(void);
 
-/* Whether this run also makes a choice at the calls that are OBJECT_PRIVATE, and after each call.
- */
-bool gort__sim_strategy_is_fine(void);
+/* Whether this run makes a choice before such a call, and after it. */
+bool gort__sim_chooses_before(uintptr_t object);
+bool gort__sim_chooses_after(uintptr_t object);
 
-/* Makes the actor one of the candidates. `site` stands for the place in the program that it is at.
+/* Makes the actor one of the candidates. `address` stands for the place in the program that it is
+ * at.
  */
-void gort__sim_offer(struct actor *actor, const void *site, uintptr_t object);
+void gort__sim_offer(struct actor *actor, const void *address, uintptr_t object);
 /* The same for one that wants the others to go first. */
-void gort__sim_offer_last(struct actor *actor, const void *site);
+void gort__sim_offer_last(struct actor *actor, const void *address);
 void gort__sim_withdraw(struct actor *actor);
 
 /* Withdraws one candidate and returns it, or returns NULL. `evenly` sets the strategy aside. */

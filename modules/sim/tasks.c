@@ -20,8 +20,8 @@
 
 enum {
     TEST_STACK_SIZE = 8 << 20, /* as for gort_main */
-    /* Even a run that makes no choice at private calls does after this many in a row. */
-    MOST_PRIVATE_CALLS = 16,
+    /* Even a run that makes no choice at some calls does after this many in a row. */
+    MOST_PASSED_OVER = 32,
     /* A panic's deferred calls free what others are using. Those would crash before it is reported.
      */
     MOST_CALLS_IN_PANIC = 1024,
@@ -113,15 +113,19 @@ static void end_stall(struct alarm *alarm) {
     gort__sim_offer(&task->actor, task->site, task->actor.object);
 }
 
-/* Either the whole process stands still, or this goroutine does while the others go on. */
+static void prolong_stall(struct alarm *alarm) {
+    gort__sim_alarm_set(alarm, end_stall, gort__sim_clock_stall_end());
+}
+
+/* Either the whole process stands still, or this goroutine does while the others go on. They first
+ * get a moment in which to set the alarms that it may then miss. */
 static void stall(struct task *task) {
     take_step(task, "stalls", task->site);
-    int64_t end = gort__sim_clock_stall_end();
-    if (gort__sim_one_in(2)) {
-        gort__sim_alarm_set(&task->stall, end_stall, end);
-    } else {
-        gort__sim.now = end;
+    if (gort__sim_one_in(3)) {
+        gort__sim.now = gort__sim_clock_stall_end();
         end_stall(&task->stall);
+    } else {
+        gort__sim_alarm_set(&task->stall, prolong_stall, gort__sim_after(20 * MICROSECOND));
     }
 }
 
@@ -157,10 +161,9 @@ void gort__sim_call_begin(const char *call, uintptr_t object, const void *site) 
     }
     task->call = call;
     task->site = site;
-    uint32_t period = gort__is_panicking(task->g) ? MOST_CALLS_IN_PANIC
-                      : object == OBJECT_PRIVATE && !gort__sim_strategy_is_fine()
-                          ? MOST_PRIVATE_CALLS
-                          : 1;
+    uint32_t period = gort__is_panicking(task->g)        ? MOST_CALLS_IN_PANIC
+                      : gort__sim_chooses_before(object) ? 1
+                                                         : MOST_PASSED_OVER;
     if (++task->calls_in_turn >= period) {
         gort__sim_offer(&task->actor, site, object);
         await_turn(task);
@@ -179,7 +182,7 @@ void gort__sim_call_end(const char *call, uintptr_t object, const void *site, in
     if (step && step->what == call) {
         step->result = result;
     }
-    if (gort__sim_strategy_is_fine() && object != OBJECT_PRIVATE && !(step && step->resumes) &&
+    if (gort__sim_chooses_after(object) && !(step && step->resumes) &&
         !gort__is_panicking(task->g)) {
         gort__sim_offer(&task->actor, (const char *)site + 1, OBJECT_NONE);
         await_turn(task);
