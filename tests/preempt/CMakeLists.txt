@@ -8,6 +8,8 @@ endif()
 
 gort_add_tests(spin SOURCES spin.c LIBRARIES spin_library)
 gort_add_tests(blocking SOURCES blocking.c)
+gort_add_tests(detached SOURCES detached.c)
+gort_add_tests(limit SOURCES limit.c)
 gort_add_tests(signal SOURCES signal.c)
 gort_add_tests(lock_thread SOURCES lock_thread.c)
 gort_add_tests(resize SOURCES resize.c)

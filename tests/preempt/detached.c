@@ -1,0 +1,101 @@
+/* A goroutine that keeps blocking unannounced runs without a P, and can do all that others can. */
+#include "go.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum { CALLERS = 20, CALLS = 300 };
+
+static void call_and_send(void *ch) {
+    for (int i = 0; i < CALLS; i++) {
+        usleep(200);
+        send_int(ch, 1);
+    }
+}
+
+TEST(repeated_calls_do_not_each_cost_a_hand_off, "native") {
+    gort_chan *ch = int_chan(CALLERS * CALLS);
+    run_many(CALLERS, call_and_send, ch);
+    CHECK_EQ(gort_chan_len(ch), CALLERS * CALLS);
+    CHECK_LT(stats_now().handoffs, CALLERS * CALLS / 10);
+    gort_chan_release(ch);
+}
+
+static void lose_the_p(void) {
+    for (uint64_t before = stats_now().handoffs; stats_now().handoffs == before;) {
+        usleep(3000);
+    }
+}
+
+static void send_after_a_while(void *ch) {
+    let_others_park();
+    send_int(ch, 7);
+}
+
+TEST(a_detached_goroutine_waits_like_any_other) {
+    gort_chan *ch = int_chan(0);
+    gort_waitgroup wg = {0};
+    lose_the_p();
+    spawn(&wg, send_after_a_while, ch);
+    CHECK_EQ(recv_int(ch), 7);
+
+    lose_the_p();
+    CHECK_EQ(gort_chan_recv_until(ch, NULL, gort_after(BRIEFLY)), -ETIMEDOUT);
+
+    gort_lock_thread();
+    int64_t thread = test_thread_id();
+    lose_the_p();
+    CHECK_EQ(gort_sleep(BRIEFLY), 0);
+    CHECK_EQ(test_thread_id(), thread);
+    gort_unlock_thread();
+
+    lose_the_p();
+    {
+        GORT_WITH_DEADLINE(gort_after(BRIEFLY));
+        CHECK_EQ(gort_chan_recv(ch, NULL), -ECANCELED);
+    }
+    lose_the_p();
+    gort_yield();
+    gort_waitgroup_wait(&wg);
+    gort_chan_release(ch);
+}
+
+static atomic_bool stop;
+
+static void block_once_and_compute(void *arg) {
+    (void)arg;
+    lose_the_p();
+    while (!stop) {
+    }
+}
+
+/* Only a goroutine that has a P can be preempted. */
+TEST(a_detached_goroutine_that_goes_on_computing_takes_a_p, "native", "procs=1") {
+    gort_waitgroup wg = {0};
+    spawn(&wg, block_once_and_compute, NULL);
+    WAIT_UNTIL(stats_now().preemptions >= 3);
+    stop = true;
+    gort_waitgroup_wait(&wg);
+    CHECK_GE(stats_now().handoffs, 1);
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int total;
+
+static void work_between_calls(void *arg) {
+    (void)arg;
+    for (int i = 0; i < 10; i++) {
+        usleep(500);
+        burn_cpu(GORT_MILLISECOND);
+        CHECK_EQ(pthread_mutex_lock(&lock), 0);
+        burn_cpu(100 * GORT_MICROSECOND);
+        total++;
+        CHECK_EQ(pthread_mutex_unlock(&lock), 0);
+    }
+}
+
+/* They want far more CPU time than their budget, and some are held back with the lock. */
+TEST(throttled_goroutines_all_finish) {
+    run_many(50, work_between_calls, NULL);
+    CHECK_EQ(total, 500);
+}
