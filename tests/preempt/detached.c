@@ -1,6 +1,7 @@
 /* A goroutine that keeps blocking unannounced runs without a P, and can do all that others can. */
 #include "go.h"
 
+#include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -98,4 +99,37 @@ static void work_between_calls(void *arg) {
 TEST(throttled_goroutines_all_finish) {
     run_many(50, work_between_calls, NULL);
     CHECK_EQ(total, 500);
+}
+
+CHILD(block_and_then_wait_for_nobody) {
+    usleep(500000);
+    gort_chan_recv(int_chan(0), NULL);
+}
+
+TEST_PLAIN(a_deadlock_that_a_detached_goroutine_completes_is_reported, "native", "procs=1") {
+    CHECK_CHILD(block_and_then_wait_for_nobody, 2, "all goroutines are asleep");
+}
+
+static void block_the_signal_and_compute(void *arg) {
+    (void)arg;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    gort_lock_thread();
+    CHECK_EQ(pthread_sigmask(SIG_BLOCK, &all, &before), 0);
+    lose_the_p();
+    while (!stop) {
+        gort_checkpoint();
+    }
+    CHECK_EQ(pthread_sigmask(SIG_SETMASK, &before, NULL), 0);
+    gort_unlock_thread();
+}
+
+TEST(a_detached_goroutine_takes_a_p_without_the_signal_too, "native", "procs=1") {
+    gort_waitgroup wg = {0};
+    spawn(&wg, block_the_signal_and_compute, NULL);
+    WAIT_UNTIL(stats_now().preemptions >= 3);
+    stop = true;
+    gort_waitgroup_wait(&wg);
+    CHECK_GE(stats_now().handoffs, 1);
 }

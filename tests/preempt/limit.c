@@ -210,3 +210,51 @@ CHILD(lock_every_thread) {
 TEST_PLAIN(having_no_thread_left_is_a_deadlock, "native") {
     CHECK_CHILD(lock_every_thread, 2, "every thread that gort_set_max_threads allows is locked");
 }
+
+static void poll_until_all_have_started(void *all) {
+    static gort_mutex lock;
+    for (started++; started < *(int *)all;) {
+        usleep(2000);
+        gort_mutex_lock(&lock);
+        gort_mutex_unlock(&lock);
+    }
+}
+
+TEST_PLAIN(goroutines_that_keep_blocking_take_turns_with_the_threads, "procs=1,2") {
+    int all = 12;
+    CHECK_GT(gort_set_max_threads(6), 0);
+    run_many(all, poll_until_all_have_started, &all);
+    CHECK_EQ(started, all);
+}
+
+static void block_or_release(void *arg) {
+    (started < 2 ? block : released ? count_start : release)(arg);
+}
+
+TEST_PLAIN(the_last_thread_is_lent_in_the_end, "procs=1", "native") {
+    prepare(5);
+    gort_timer *pending = gort_timer_new_func(AN_HOUR, release, NULL);
+    spawn_many(&wg, 4, block_or_release, NULL);
+    finish(5);
+    gort_timer_free(pending);
+}
+
+static void linger(void *arg) {
+    (void)arg;
+    usleep(400000);
+}
+
+static void end_with_the_thread(void *key) {
+    gort_lock_thread();
+    CHECK_EQ(pthread_setspecific(*(pthread_key_t *)key, key), 0);
+}
+
+TEST(a_thread_that_is_slow_to_end_is_no_deadlock, "procs=1") {
+    pthread_key_t key;
+    CHECK_EQ(pthread_key_create(&key, linger), 0);
+    CHECK_GT(gort_set_max_threads(3), 0);
+    gort_lock_thread();
+    run_many(1, end_with_the_thread, &key);
+    run_many(1, count_start, NULL);
+    CHECK_EQ(started, 1);
+}

@@ -3,6 +3,7 @@
 
 #include "sched/goroutine/preempt.h"
 #include "sched/goroutine/syscall.h"
+#include "sched/proc/threads.h"
 #include "sched/proc/world.h"
 #include "sched/state/observe.h"
 
@@ -35,12 +36,19 @@ unsigned gort__enter_past_retakes(struct m *m) {
     }
 }
 
+/* It is the signal that ends a detachment, with a count of calls in case that is blocked. When
+ * threads run short, the G queues for a P instead, and so leaves its thread to others. */
+static bool may_stay_detached(struct m *m) {
+    enum { MOST_CALLS = 512 };
+    return atomic_load(&m->timer_armed) && ++m->detached_calls < MOST_CALLS &&
+           (!gort__threads_are_exhausted() || gort__threads_are_plentiful());
+}
+
 struct g *gort__attend(struct m *m, enum entry entry) {
     unsigned attention = gort__enter_past_retakes(m);
     struct g *self = load_relaxed(&m->g);
-    /* Only the signal ends the detachment of a G that has no cause to wait. */
     if (entry != ENTRY_WITH_P && entry != ENTRY_QUIET &&
-        (attention & (M_DETACHED | M_ANNOUNCED)) == M_DETACHED && atomic_load(&m->timer_armed)) {
+        (attention & (M_DETACHED | M_ANNOUNCED)) == M_DETACHED && may_stay_detached(m)) {
         entry = ENTRY_PLAIN;
     }
     bool may_move = entry == ENTRY_PARKING || entry == ENTRY_WITH_P;

@@ -14,6 +14,7 @@ static void clear_requests(struct m *m) {
     atomic_fetch_and(&m->attention, ~(unsigned)(M_PREEMPT | M_OVERDUE | M_NO_P | M_DETACHED));
     m->spared_in_libc = false;
     m->detached_for = 0;
+    m->detached_calls = 0;
 }
 
 void gort__drop_requests(struct m *m) {

@@ -26,7 +26,7 @@ static bool bury_ended(struct m *m) {
     m->locked = NULL;
     gort__p_hand_off(gort__m_unbind(m));
     gort__sched_lock();
-    gort__threads_lose_locked();
+    gort__threads_lose_locked(m);
     gort__sched_unlock();
     return false;
 }
@@ -105,6 +105,15 @@ static bool pass_p_and_go_idle(struct m *m, struct g *g) {
     return gort__m_idle_and_unlock(m);
 }
 
+/* Its G may have parked while detached. The monitor may be asleep, and has no P to tell it so. */
+static void note_stop_without_p(struct m *m) {
+    gort__drop_requests(m);
+    gort__sched_lock();
+    add_owned(&gort__sched.stops_without_p, 1);
+    gort__wake_monitor_locked();
+    gort__sched_unlock();
+}
+
 /* Returns NULL if the thread is to end. */
 static struct g *next_goroutine(struct m *m) {
     if (m->chosen) {
@@ -113,7 +122,7 @@ static struct g *next_goroutine(struct m *m) {
         return g;
     }
     if (!load_relaxed(&m->p)) {
-        gort__drop_requests(m); /* its G may have parked while detached */
+        note_stop_without_p(m);
     }
     if (m->locked) {
         return await_locked(m);

@@ -20,7 +20,7 @@
 
 /* A few hundred times what a tick costs. */
 #define TICK_PERIOD (20 * MICROSECOND)
-/* How long LANE_NEW runs newest first, before what it has left over goes to the backlog. Each time
+/* How long LANE_NEW runs newest first, before what has lain beneath goes to the backlog. Each time
  * a fork-join tree opens one more branch, whose stacks are in use beside the others'. */
 #define NEWEST_FIRST_TIME (2 * MILLISECOND)
 
@@ -56,16 +56,20 @@ static int64_t price_of_a_thread(void) {
  * backlog, which holds the roots of subtrees, may open only one of them at a time. */
 static void mind_new_goroutines(struct p *p, enum lane ran, int64_t elapsed) {
     struct lanes *lanes = &p->lanes;
-    lanes->newest_first += ran == LANE_NEW ? elapsed : 0;
+    int64_t tail = load_relaxed(&p->newq.tail);
+    bool is_empty = gort__newq_count(&p->newq) <= 0;
+    lanes->in_branch =
+        (lanes->in_branch || ran == LANE_BACKLOG) && !is_empty && tail > lanes->branch_base;
+    lanes->buried_below = gort__earlier(lanes->buried_below, tail);
+    lanes->newest_first = is_empty ? 0 : lanes->newest_first + (ran == LANE_NEW ? elapsed : 0);
     if (lanes->newest_first >= NEWEST_FIRST_TIME) {
-        gort__newq_global_put_all(&p->newq);
-    }
-    if (gort__newq_count(&p->newq) <= 0) {
+        gort__newq_global_put_below(&p->newq, lanes->buried_below);
         lanes->newest_first = 0;
+        lanes->in_branch = false;
     }
-    lanes->in_branch = (lanes->in_branch || ran == LANE_BACKLOG) &&
-                       gort__newq_count(&p->newq) > 0 &&
-                       load_relaxed(&p->newq.tail) > lanes->branch_base;
+    if (lanes->newest_first == 0) {
+        lanes->buried_below = tail;
+    }
 }
 
 /* Returns the lane that ran. */
@@ -180,8 +184,10 @@ static unsigned allowed_lanes(struct p *p) {
     if (likely(gort__threads_may_start(p))) {
         return ~0U;
     }
-    gort__newq_global_put_all(&p->backlog);
-    gort__newq_global_put_all(&p->newq);
+    if (gort__threads_are_exhausted()) { /* otherwise another is on its way */
+        gort__newq_global_put_all(&p->backlog);
+        gort__newq_global_put_all(&p->newq);
+    }
     return ~STARTING;
 }
 

@@ -8,7 +8,7 @@
 #include "sched/proc/threads.h"
 #include "sched/state/global.h"
 
-#define PATIENCE SECOND /* twice this for the last thread */
+#define PATIENCE SECOND /* and longer for the last thread */
 #define WORTH_A_WARNING (3 * SECOND)
 #define CALM (5 * SECOND)
 
@@ -38,8 +38,9 @@ static struct holders count_holders(void) {
 }
 
 bool gort__every_thread_is_locked(void) {
-    if (!gort__threads_at_limit() || load_relaxed(&gort__sched.idle_m_count) > 0 ||
-        gort__busy_p_count() > 0 || !gort__any_work(0)) {
+    if (!gort__threads_at_limit() || gort__threads_are_ending() ||
+        load_relaxed(&gort__sched.idle_m_count) > 0 || gort__busy_p_count() > 0 ||
+        !gort__any_work(0)) {
         return false;
     }
     return count_holders().locked == gort__threads_m_count();
@@ -60,9 +61,8 @@ static bool an_event_may_come(void) {
            load_relaxed(&gort__sched.hook_count) > 0;
 }
 
-/* Whether the last thread would only go the way of the others, and still leave goroutines waiting.
- */
-static bool lending_is_futile(void) {
+/* Whether the last thread looks like going the way of the others, with more still waiting. */
+static bool lending_looks_futile(void) {
     struct newg next;
     return gort__newq_global_count(NEWGS_BACKLOG) > 1 &&
            gort__newq_global_peek(NEWGS_BACKLOG, &next) &&
@@ -74,7 +74,8 @@ static bool should_lend(int64_t waited) {
     if (reserve > 1) {
         return waited >= PATIENCE;
     }
-    return reserve == 1 && waited >= 2 * PATIENCE && !(an_event_may_come() && lending_is_futile());
+    return reserve == 1 &&
+           waited >= (an_event_may_come() && lending_looks_futile() ? 8 : 2) * PATIENCE;
 }
 
 void gort__shortage_mind(struct shortage *shortage, int64_t now) {

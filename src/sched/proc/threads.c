@@ -9,8 +9,9 @@ enum {
 };
 
 static struct threads {
-    _Atomic int limit; /* 0 for the default */
-    _Atomic int lent;  /* the monitor's */
+    _Atomic int limit;  /* 0 for the default */
+    _Atomic int ending; /* Ms that have decided to end, and have not been joined */
+    _Atomic int lent;   /* the monitor's */
 
     /* Under sched.lock, though the atomic ones are also read without it. */
     _Atomic int m_count;  /* those that have not decided to end, M0 and one on its way included */
@@ -29,6 +30,14 @@ static int most_ms(void) {
 
 bool gort__threads_at_limit(void) {
     return atomic_load(&gort__sched.thread_count) >= gort__threads_limit();
+}
+
+bool gort__threads_are_exhausted(void) {
+    return gort__threads_at_limit() || load_relaxed(&threads.refused);
+}
+
+bool gort__threads_are_ending(void) {
+    return atomic_load(&threads.ending) > 0;
 }
 
 int gort__threads_m_count(void) {
@@ -125,7 +134,8 @@ void gort__threads_arrived(void) {
     gort__sched_unlock();
 }
 
-void gort__threads_lose_locked(void) {
+void gort__threads_lose_locked(const struct m *m) {
+    atomic_fetch_add(&threads.ending, !m->is_main);
     add_owned(&threads.m_count, -1);
     gort__sched.wake_creator = true; /* it may have refused another M because there was this one */
 }
@@ -133,6 +143,7 @@ void gort__threads_lose_locked(void) {
 bool gort__threads_retire_locked(const struct m *m) {
     bool retires = !m->is_main && has_enough_locked(load_relaxed(&threads.m_count) - 1);
     add_owned(&threads.m_count, retires ? -1 : 0);
+    atomic_fetch_add(&threads.ending, retires);
     return retires;
 }
 
@@ -144,6 +155,10 @@ void gort__threads_count_on_way(bool on_way) {
         store_relaxed(&threads.refused, true);
     }
     gort__sched_unlock();
+}
+
+void gort__threads_count_joined(void) {
+    atomic_fetch_sub(&threads.ending, 1);
 }
 
 void gort__threads_count_main(void) {

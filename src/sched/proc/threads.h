@@ -30,7 +30,7 @@ void gort__threads_anticipate_locked(void);
 /* A new M is about to become idle. */
 void gort__threads_arrived(void);
 /* An M is ending with the goroutine that was locked to it. */
-void gort__threads_lose_locked(void);
+void gort__threads_lose_locked(const struct m *m);
 /* Whether an M that has left the idle list may end. If so, it is no longer counted. */
 bool gort__threads_retire_locked(const struct m *m);
 
@@ -40,6 +40,8 @@ void gort__threads_lend_one(void);
 bool gort__threads_are_plentiful(void);
 void gort__threads_end_loans(void);
 bool gort__threads_at_limit(void);
+bool gort__threads_are_exhausted(void); /* that, or the system refuses more */
+bool gort__threads_are_ending(void);    /* one is, which will make room for another */
 int gort__threads_m_count(void);
 
 /* The creator's side. */
@@ -47,6 +49,7 @@ enum demand { DEMAND_NONE, DEMAND_ONE, DEMAND_OVER_LIMIT };
 enum demand gort__threads_demand(void);
 /* Counts an M that is about to be created, or takes that back because the system has refused. */
 void gort__threads_count_on_way(bool on_way);
+void gort__threads_count_joined(void);
 void gort__threads_count_main(void);
 int gort__threads_limit(void);
 /* Returns the old one. */

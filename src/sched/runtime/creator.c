@@ -105,6 +105,7 @@ static void join_ended(void) {
             next = m->next_ended;
             if (gort__os_thread_try_join(&m->thread)) {
                 atomic_fetch_sub(&gort__sched.thread_count, 1);
+                gort__threads_count_joined();
                 keep_vacant(m);
             } else {
                 m->next_ended = creator.unjoined;

@@ -58,12 +58,12 @@ bool gort__newq_global_put(enum newg_kind kind, const struct newg *newg) {
     return chunk != NULL;
 }
 
-bool gort__newq_global_put_half(struct newq *q) {
+static bool put_oldest(struct newq *q, int64_t most) {
     lock(NEWGS_BACKLOG);
     struct newg_chunk *chunk = make_room_locked(NEWGS_BACKLOG);
     if (chunk) {
-        uint32_t count =
-            gort__newq_grab(q, &chunk->newgs[chunk->tail], chunk->capacity - chunk->tail);
+        most = gort__earlier(most, chunk->capacity - chunk->tail);
+        uint32_t count = gort__newq_grab(q, &chunk->newgs[chunk->tail], (uint32_t)most);
         chunk->tail += count;
         atomic_fetch_add(&gort__sched.queued_newgs[NEWGS_BACKLOG], count);
     }
@@ -71,13 +71,21 @@ bool gort__newq_global_put_half(struct newq *q) {
     return chunk != NULL;
 }
 
-bool gort__newq_global_put_all(struct newq *q) {
-    while (gort__newq_count(q) > 0) {
-        if (!gort__newq_global_put_half(q)) {
+bool gort__newq_global_put_half(struct newq *q) {
+    return put_oldest(q, NEWQ_SLOTS);
+}
+
+bool gort__newq_global_put_below(struct newq *q, int64_t index) {
+    for (int64_t left; (left = index - load_relaxed(&q->head)) > 0;) {
+        if (!put_oldest(q, left)) {
             return false;
         }
     }
     return true;
+}
+
+bool gort__newq_global_put_all(struct newq *q) {
+    return gort__newq_global_put_below(q, load_relaxed(&q->tail));
 }
 
 /* Returns the chunk that holds the oldest, or NULL. */

@@ -7,10 +7,12 @@
 
 #include "sched/state/sched.h"
 
-/* These three return false if memory is short. */
+/* These four return false if memory is short. */
 bool gort__newq_global_put(enum newg_kind kind, const struct newg *newg);
-/* For the owner or a thief: move the older half of q to the backlog, or all of it. */
+/* For the owner or a thief: moves the older half of q to the backlog. */
 bool gort__newq_global_put_half(struct newq *q);
+/* For the owner: move what lies below an index up to q's tail, or everything. */
+bool gort__newq_global_put_below(struct newq *q, int64_t index);
 bool gort__newq_global_put_all(struct newq *q);
 
 /* Moves a P's share of the backlog to that owner's queue, with the oldest on top. */

@@ -39,6 +39,7 @@ struct sched {
     _Atomic uint64_t queued_newgs[NEWG_KINDS]; /* under their own locks instead */
     struct g_list throttled;                   /* see detached.h */
     uint64_t arrivals; /* numbers the Gs that join those queues one by one */
+    _Atomic uint64_t stops_without_p;
     struct p *idle_ps;
     struct list idle_ms;         /* the warmest first */
     _Atomic int idle_m_count;    /* those, and the watcher until it is given a P */
@@ -112,9 +113,9 @@ static inline int gort__busy_p_count(void) {
     for (struct p * (name) = gort__procs, *end_of_ps = (name) + gort__proc_count(); \
          (name) < end_of_ps; (name)++)
 
-/* Changes whenever a goroutine starts to run. */
+/* Changes whenever a goroutine starts to run, or parks without a P. */
 static inline uint64_t gort__switch_count(void) {
-    uint64_t sum = 0;
+    uint64_t sum = load_relaxed(&gort__sched.stops_without_p);
     FOR_EACH_P(p) {
         sum += load_relaxed(&p->switches);
     }
