@@ -35,12 +35,19 @@ static bool destroy_values(struct g *self) {
     return called_any;
 }
 
-/* Returns the old record, which a signal handler on this thread can then no longer find. */
+/* Returns the old record, which neither a signal handler on this thread nor a dump can then find.
+ * A dump leaves alone a goroutine that is asleep in a call, and holds it only as it enters. */
 static struct locals *replace_locals(struct g *g, struct locals *locals) {
     struct locals *old = g->locals;
+    if (g->m) {
+        gort__enter();
+    }
     atomic_signal_fence(memory_order_seq_cst);
     g->locals = locals;
     atomic_signal_fence(memory_order_seq_cst);
+    if (g->m) {
+        gort__leave(g);
+    }
     return old;
 }
 

@@ -254,6 +254,30 @@ TEST(labels_have_a_limit) {
     CHECK_CONTAINS(dump(), "vvv\"...}:\n");
 }
 
+static void label_nap_and_end(void *unused) {
+    (void)unused;
+    CHECK_EQ(gort_set_label("who", "napper"), 0);
+    usleep(100);
+}
+
+static void start_nappers(void *unused) {
+    while (!finished) {
+        run_many(4, label_nap_and_end, unused);
+    }
+}
+
+/* One that is asleep in a call is not stopped, and may wake and end while it is being read. */
+TEST(labels_outlast_a_profile_that_is_reading_them) {
+    gort_waitgroup wg = {{0, 0}};
+    spawn(&wg, start_nappers, NULL);
+    for (int round = 0; round < 30; round++) {
+        CHECK_EQ(gort_profile_start(GORT_PROFILE_GOROUTINE, "/dev/null"), 0);
+        CHECK_EQ(gort_profile_stop(GORT_PROFILE_GOROUTINE), 0);
+    }
+    finished = true;
+    gort_waitgroup_wait(&wg);
+}
+
 static void check_then_label(void *unused) {
     (void)unused;
     CHECK_EQ(test_occurrences(dump(), "\"who\""), 1);
