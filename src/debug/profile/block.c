@@ -19,20 +19,41 @@ static int64_t last_tick(void) {
     return gort__os_nanoseconds(now) & ~EXACT;
 }
 
-static int64_t begin_wait(void) {
-    return load_relaxed(&waits.threshold.level) < EXACT_BELOW ? gort__os_now() | EXACT
-                                                              : last_tick();
+/* One wait mostly ends in the very switch in which another begins, so they share a reading. */
+static THREAD_LOCAL struct reading {
+    uint64_t switches; /* these two are the P's */
+    int64_t clock, tick;
+} latest;
+
+static NOINLINE int64_t begin_wait(void) {
+    if (unlikely(load_relaxed(&waits.threshold.level) < EXACT_BELOW)) {
+        return gort__os_now() | EXACT;
+    }
+    int64_t tick = last_tick();
+    const struct m *m = gort__current_m();
+    const struct p *p = m ? load_relaxed(&m->p) : NULL;
+    if (likely(p)) {
+        latest = (struct reading){load_relaxed(&p->switches), load_relaxed(&p->clock), tick};
+    }
+    return tick;
+}
+
+static int64_t tick_at_end(const struct g *self) {
+    const struct p *p = gort__p_of(self);
+    bool is_same_switch = p && latest.switches + 1 == load_relaxed(&p->switches) &&
+                          latest.clock == load_relaxed(&p->clock);
+    return likely(is_same_switch) ? latest.tick : last_tick();
 }
 
 /* As in Go, a goroutine that sleeps or waits for I/O is not held up by the program. */
-static void end_wait(const struct g *self, int64_t since) {
+static NOINLINE void end_wait(const struct g *self, int64_t since) {
     if (self->reason == WAIT_SLEEP || self->reason == WAIT_IO) {
         return;
     }
     if (unlikely(since < load_relaxed(&first_tick))) { /* it began before the profile */
         since = load_relaxed(&waits.started) | EXACT;
     }
-    int64_t now = since & EXACT ? gort__os_now() | EXACT : last_tick();
+    int64_t now = since & EXACT ? gort__os_now() | EXACT : tick_at_end(self);
     gort__waits_add(&waits, self, self->reason, now - since, now);
 }
 
