@@ -65,6 +65,14 @@ ALWAYS_INLINE void gort__lock(struct lock *lock, enum lock_rank rank) {
     }
 }
 
+ALWAYS_INLINE bool gort__try_lock(struct lock *lock, enum lock_rank rank) {
+    bool taken = !atomic_exchange_explicit(&lock->held, 1, memory_order_acquire);
+    if (GORT_CHECKS && taken) {
+        gort__rank_acquire(rank);
+    }
+    return taken;
+}
+
 ALWAYS_INLINE void gort__unlock(struct lock *lock, enum lock_rank rank) {
     if (GORT_CHECKS) {
         gort__rank_release(rank);

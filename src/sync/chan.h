@@ -106,7 +106,7 @@ ALWAYS_INLINE struct waiter *gort__chan_claim(struct list *queue, struct g **g) 
     struct waiter *waiter = gort__waiters_claim(queue, &claimed);
     if (waiter) {
         *g = claimed;
-        if (waiter != &claimed->waiter) {
+        if (unlikely(waiter != &claimed->waiter)) {
             claimed->waiter.pointer = waiter;
         }
     }
@@ -140,8 +140,7 @@ ALWAYS_INLINE int gort__chan_try_send_locked(gort_chan *ch, const void *elem, si
     return 0;
 }
 
-int gort__chan_take_tick_locked(gort_chan *ch, void *elem);
-
+/* This one knows nothing of a timer's ticks. */
 ALWAYS_INLINE int gort__chan_try_recv_locked(gort_chan *ch, void *elem, size_t size,
                                              struct g **partner) {
     struct waiter *sender = gort__chan_claim(&ch->senders, partner);
@@ -161,11 +160,11 @@ ALWAYS_INLINE int gort__chan_try_recv_locked(gort_chan *ch, void *elem, size_t s
         gort__elem_copy(elem, gort__waiter_elem(sender, size), size);
         return 0;
     }
-    if (unlikely(ch->closed)) {
-        return -EPIPE;
-    }
-    return unlikely(ch->unusual) && ch->is_timer ? gort__chan_take_tick_locked(ch, elem) : -EAGAIN;
+    return unlikely(ch->closed) ? -EPIPE : -EAGAIN;
 }
+
+/* For a timer's channel that has nothing else to give. Returns 0 or -EAGAIN. */
+int gort__chan_take_tick_locked(gort_chan *ch, void *elem);
 
 /* When a receiver that finds nothing is to look again. */
 ALWAYS_INLINE int64_t gort__chan_next_tick_locked(const gort_chan *ch) {

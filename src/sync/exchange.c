@@ -1,7 +1,9 @@
 /* exchange.c: sending and receiving.
  *
- * The quick path serves ordinary channels. Whatever needs more (a NULL channel, a timer's, one that
- * is being watched, or a large element on a private stack) is done as a select of one case. */
+ * exchange_sized() serves ordinary channels. Whatever needs more (a NULL channel, a timer's, one
+ * that is being watched, or a large element on a private stack) is done as a select of one case.
+ * Pointers and counters are most of what is sent, so they take the same steps by way of quick.h. */
+#include "sched/goroutine/quick.h"
 #include "sync/chan.h"
 #include "sync/select.h"
 
@@ -16,15 +18,15 @@ static NOINLINE int exchange_slowly(gort_chan *ch, int op, void *elem, int64_t d
     return index < 0 ? index : only.result;
 }
 
-static NOINLINE void leave_queue(gort_chan *ch, struct list *queue, struct g *self) {
-    gort__chan_lock(ch);
-    gort__waiters_remove(queue, &self->waiter);
-    gort__chan_unlock(ch);
+/* ---- The steps ---- */
+
+ALWAYS_INLINE int try_locked(gort_chan *ch, int op, void *elem, size_t size, struct g **partner) {
+    return op == GORT_OP_SEND ? gort__chan_try_send_locked(ch, elem, size, partner)
+                              : gort__chan_try_recv_locked(ch, elem, size, partner);
 }
 
-ALWAYS_INLINE int wait_and_unlock(struct g *self, gort_chan *ch, int op, void *elem, size_t size,
-                                  int64_t deadline) {
-    struct list *queue = op == GORT_OP_SEND ? &ch->senders : &ch->receivers;
+ALWAYS_INLINE void join_queue_and_unlock(struct g *self, gort_chan *ch, int op, void *elem,
+                                         size_t size, int64_t deadline) {
     if (!gort__elem_is_small(size)) {
         self->waiter.pointer = elem;
     } else if (op == GORT_OP_SEND) {
@@ -34,17 +36,26 @@ ALWAYS_INLINE int wait_and_unlock(struct g *self, gort_chan *ch, int op, void *e
                      deadline);
     gort__chan_add_waiter_locked(ch, op, &self->waiter, self);
     gort__unlock(&ch->lock, RANK_CHAN);
+}
 
-    int result = gort__park(self, deadline);
+static NOINLINE void leave_queue(struct g *self, gort_chan *ch, int op) {
+    gort__chan_lock(ch);
+    gort__waiters_remove(op == GORT_OP_SEND ? &ch->senders : &ch->receivers, &self->waiter);
+    gort__chan_unlock(ch);
+}
+
+ALWAYS_INLINE void end_wait(struct g *self, gort_chan *ch, int op, void *elem, size_t size,
+                            int result) {
     if (likely(result == 0)) {
         if (op == GORT_OP_RECV && gort__elem_is_small(size)) {
             gort__elem_copy(elem, &self->waiter.word, size);
         }
     } else if (result != -EPIPE) {
-        leave_queue(ch, queue, self);
+        leave_queue(self, ch, op);
     }
-    return result;
 }
+
+/* ---- Any element, from any caller ---- */
 
 ALWAYS_INLINE int exchange_sized(gort_chan *ch, int op, void *elem, size_t size, int64_t deadline) {
     struct g *self = gort__enter_until(deadline);
@@ -59,10 +70,11 @@ ALWAYS_INLINE int exchange_sized(gort_chan *ch, int op, void *elem, size_t size,
         return exchange_slowly(ch, op, elem, deadline);
     }
     struct g *partner = NULL;
-    int result = op == GORT_OP_SEND ? gort__chan_try_send_locked(ch, elem, size, &partner)
-                                    : gort__chan_try_recv_locked(ch, elem, size, &partner);
+    int result = try_locked(ch, op, elem, size, &partner);
     if (result == -EAGAIN && deadline != NO_WAIT) {
-        result = wait_and_unlock(self, ch, op, elem, size, deadline);
+        join_queue_and_unlock(self, ch, op, elem, size, deadline);
+        result = gort__park(self, deadline);
+        end_wait(self, ch, op, elem, size, result);
     } else {
         gort__unlock(&ch->lock, RANK_CHAN);
         if (partner) {
@@ -84,20 +96,68 @@ static NOINLINE int recv_any(gort_chan *ch, void *elem, int64_t deadline) {
                          : exchange_sized(ch, GORT_OP_RECV, elem, ch->elem_size, deadline);
 }
 
-/* Pointers and counters are most of what is sent, so they have code of their own. */
-ALWAYS_INLINE bool is_word(const gort_chan *ch, const void *elem) {
-    return likely(ch && elem && ch->elem_size == sizeof(uint64_t));
+/* ---- A word, from a goroutine, with no deadline ---- */
+
+enum { WORD = sizeof(uint64_t) };
+
+/* Senders and receivers share this, and reach it by a tail call. So when one of them switches to
+ * another, only the return to the program can be mispredicted. */
+static NOINLINE int wait_for_word(gort_chan *ch, void *elem, int op, struct m *m) {
+    struct quick caller = gort__quick_on(m);
+    join_queue_and_unlock(caller.self, ch, op, elem, WORD, NEVER);
+    int result = gort__quick_park(caller);
+    end_wait(caller.self, ch, op, elem, WORD, result);
+    gort__leave(caller.self);
+    return result;
 }
 
+static NOINLINE int ready_and_leave(struct g *self, struct g *partner) {
+    gort__ready(self, partner);
+    gort__leave(self);
+    return 0;
+}
+
+/* Enters the runtime and locks the channel, or does neither. */
+ALWAYS_INLINE bool begin_word(struct quick *caller, gort_chan *ch, const void *elem) {
+    if (unlikely(!ch || !elem || ch->elem_size != WORD || !gort__quick_enter(caller))) {
+        return false;
+    }
+    if (likely(!gort__cancelled(caller->self) && gort__try_lock(&ch->lock, RANK_CHAN))) {
+        if (likely(!ch->unusual)) {
+            return true;
+        }
+        gort__unlock(&ch->lock, RANK_CHAN);
+    }
+    gort__quick_leave(*caller);
+    return false;
+}
+
+ALWAYS_INLINE int exchange_word(struct quick caller, gort_chan *ch, int op, void *elem) {
+    struct g *partner = NULL;
+    int result = try_locked(ch, op, elem, WORD, &partner);
+    if (result == -EAGAIN) {
+        return wait_for_word(ch, elem, op, caller.m);
+    }
+    gort__unlock(&ch->lock, RANK_CHAN);
+    if (partner && !gort__quick_ready(caller, partner)) {
+        return ready_and_leave(caller.self, partner);
+    }
+    gort__quick_leave(caller);
+    return result;
+}
+
+/* ---- The public calls ---- */
+
 int gort_chan_send(gort_chan *ch, const void *elem) {
-    return is_word(ch, elem)
-               ? exchange_sized(ch, GORT_OP_SEND, (void *)elem, sizeof(uint64_t), NEVER)
-               : send_any(ch, elem, NEVER);
+    struct quick caller;
+    return begin_word(&caller, ch, elem) ? exchange_word(caller, ch, GORT_OP_SEND, (void *)elem)
+                                         : send_any(ch, elem, NEVER);
 }
 
 int gort_chan_recv(gort_chan *ch, void *elem) {
-    return is_word(ch, elem) ? exchange_sized(ch, GORT_OP_RECV, elem, sizeof(uint64_t), NEVER)
-                             : recv_any(ch, elem, NEVER);
+    struct quick caller;
+    return begin_word(&caller, ch, elem) ? exchange_word(caller, ch, GORT_OP_RECV, elem)
+                                         : recv_any(ch, elem, NEVER);
 }
 
 int gort_chan_send_until(gort_chan *ch, const void *elem, gort_time deadline) {

@@ -48,6 +48,9 @@ ALWAYS_INLINE bool try_locked(gort_case *chosen, struct g **partner) {
     int result = chosen->op == GORT_OP_SEND
                      ? gort__chan_try_send_locked(ch, chosen->elem, ch->elem_size, partner)
                      : gort__chan_try_recv_locked(ch, chosen->elem, ch->elem_size, partner);
+    if (unlikely(ch->is_timer) && result == -EAGAIN && chosen->op == GORT_OP_RECV) {
+        result = gort__chan_take_tick_locked(ch, chosen->elem);
+    }
     gort__chan_correct_hints_locked(ch);
     if (result == -EAGAIN) {
         return false;

@@ -32,16 +32,21 @@ enum entry {
 unsigned gort__enter_past_retakes(struct m *m);
 struct g *gort__attend(struct m *m, enum entry entry);
 
+/* The left-hand side above. Returns m->attention. */
+ALWAYS_INLINE unsigned gort__step_inside(struct m *m) {
+    GORT_ASSERT(!load_relaxed(&m->inside));
+    store_relaxed(&m->inside, true);
+    atomic_signal_fence(memory_order_seq_cst);
+    /* Acquire: pairs with the end of a retake. */
+    return load_acquire(&m->attention);
+}
+
 ALWAYS_INLINE struct g *gort__enter_as(enum entry entry) {
     struct m *m = gort__current_m();
     if (unlikely(!m)) {
         return gort__guest_enter();
     }
-    GORT_ASSERT(!load_relaxed(&m->inside));
-    store_relaxed(&m->inside, true);
-    atomic_signal_fence(memory_order_seq_cst);
-    /* Acquire: pairs with the end of a retake. */
-    if (unlikely(load_acquire(&m->attention))) {
+    if (unlikely(gort__step_inside(m))) {
         return gort__attend(m, entry);
     }
     return load_relaxed(&m->g);

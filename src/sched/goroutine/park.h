@@ -55,7 +55,7 @@ ALWAYS_INLINE void gort__wait_begin(struct g *self, enum wait_reason reason, uns
 
 /* Under the lock of a queue that g was in. An uncontested wait needs no more than that lock. */
 ALWAYS_INLINE bool gort__wait_claim(struct g *g) {
-    return !g->contested || atomic_exchange(&g->claim, CLAIM_TAKEN) != CLAIM_TAKEN;
+    return likely(!g->contested) || atomic_exchange(&g->claim, CLAIM_TAKEN) != CLAIM_TAKEN;
 }
 
 /* For a context that has ended: claims g if it is in a cancellable wait. */
@@ -77,6 +77,13 @@ struct wait_observer {
 };
 extern INTERNAL const struct wait_observer *_Atomic gort__wait_observer;
 
+ALWAYS_INLINE int gort__wait_end(struct g *self, int64_t begun) {
+    if (gort__observed_by(OBSERVER_WAITS)) {
+        load_acquire(&gort__wait_observer)->end(self, begun);
+    }
+    return self->result;
+}
+
 /* With no lock held: returns the claimer's result, -ETIMEDOUT or -ECANCELED. */
 ALWAYS_INLINE int gort__park(struct g *self, int64_t deadline) {
     GORT_ASSERT(gort__no_lock_held());
@@ -88,10 +95,7 @@ ALWAYS_INLINE int gort__park(struct g *self, int64_t deadline) {
     } else {
         gort__switch_away(self);
     }
-    if (gort__observed_by(OBSERVER_WAITS)) {
-        load_acquire(&gort__wait_observer)->end(self, begun);
-    }
-    return self->result;
+    return gort__wait_end(self, begun);
 }
 
 /* A queue of waiters is a struct list under the lock of whatever they wait for. */

@@ -15,10 +15,10 @@ enum { RING_FIRST_EVERY = 4 };
 
 ALWAYS_INLINE struct g *gort__pick_started(struct p *p) {
     bool from_ring =
-        (p->lanes.open & LANE_BIT(LANE_READY)) && gort__runq_length(&p->runq) > 0 &&
+        gort__runq_length(&p->runq) > 0 && (p->lanes.open & LANE_BIT(LANE_READY)) &&
         (!load_relaxed(&p->runq.next) || load_relaxed(&p->switches) % RING_FIRST_EVERY == 0);
     struct g *g = from_ring ? gort__runq_pop(&p->runq) : NULL;
-    return g ? g : gort__runq_take_next(&p->runq);
+    return g ? g : gort__runq_pop_next(&p->runq);
 }
 
 /* The backlog's turn ends when one of its goroutines has spawned. */

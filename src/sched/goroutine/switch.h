@@ -3,6 +3,7 @@
 #define GORT_SCHED_GOROUTINE_SWITCH_H
 
 #include "base/observers.h"
+#include "sched/state/observe.h"
 #include "sched/state/sched.h"
 
 /* The caller's state already says why it stops. It returns once an M has resumed it. */
@@ -22,6 +23,54 @@ ALWAYS_INLINE bool gort__switches_are_observed(void) {
 
 ALWAYS_INLINE bool gort__tick_is_due(const struct p *p) {
     return load_relaxed(&p->switches) >= load_relaxed(&p->tick_at);
+}
+
+ALWAYS_INLINE bool gort__may_switch_directly(const struct p *p, const struct g *self) {
+    return likely(!self->tied) && likely(!gort__tick_is_due(p)) && !gort__switches_are_observed();
+}
+
+/* ---- The steps of a switch, for switch.c and quick.h ---- */
+
+/* `sp` is what to->sp held. errno and the C++ exception state follow the goroutine from thread to
+ * thread, so it keeps them in its frame. */
+ALWAYS_INLINE void gort__switch_stacks(struct m *m, struct g *from, struct g *to, void *sp,
+                                       bool observed) {
+    int own_errno = *m->errno_slot;
+    struct exceptions own_exceptions = *m->exceptions;
+    store_relaxed(&to->sp, NULL);
+    to->m = m;
+    store_relaxed(&m->g, to);
+
+    if (observed) {
+        gort__sanitizers_leaving(from, to);
+    }
+    gort__arch_switch(&from->sp, sp);
+    if (observed) {
+        gort__sanitizers_arrived(from);
+    }
+
+    m = from->m;
+    *m->errno_slot = own_errno;
+    *m->exceptions = own_exceptions;
+}
+
+ALWAYS_INLINE void gort__count_switch(struct p *p, struct g *to) {
+    gort__g_move(to, G_RUNNABLE, G_RUNNING);
+    add_owned(&p->switches, 1);
+}
+
+/* g0 does any waiting: two Gs that each waited for the other's stack would deadlock. It also
+ * ends a timed wait (latency.h), so that there is no call to make room for here. */
+ALWAYS_INLINE void gort__switch_to(struct m *m, struct p *p, struct g *self, struct g *next) {
+    /* Acquire: pairs with the store in gort__arch_switch(). The marks: see hold.h. */
+    void *sp = likely(next) ? load_acquire(&next->sp) : NULL;
+    if (unlikely(!sp || atomic_load(&next->marks) || next->is_timed)) {
+        m->chosen = next;
+        gort__switch_to_g0(self);
+        return;
+    }
+    gort__count_switch(p, next);
+    gort__switch_stacks(m, self, next, sp, false);
 }
 
 #endif

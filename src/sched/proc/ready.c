@@ -2,8 +2,6 @@
 
 #include "sched/state/global.h"
 
-enum { PREFETCHED_BYTES = 256 };
-
 static void queue_globally(struct g_list *list) {
     gort__sched_lock();
     gort__global_splice_locked(GLOBAL_READY, list);
@@ -76,15 +74,6 @@ void gort__ready_elsewhere(struct g *self, struct g *g) {
     }
 }
 
-/* Gs that wake in a batch have mostly slept long. Their cache misses may as well overlap. */
-static void prefetch_frames(const struct g *g) {
-    uintptr_t sp = (uintptr_t)load_relaxed(&g->sp);
-    for (uintptr_t offset = 0; offset < PREFETCHED_BYTES; offset += 64) {
-        __builtin_prefetch((const void *)(sp + offset));
-    }
-    __builtin_prefetch(&g->ctx_error);
-}
-
 void gort__ready_all(struct g *self, struct g_list *list) {
     struct p *p = gort__p_of(self);
     struct g_list homeless = {0};
@@ -94,7 +83,9 @@ void gort__ready_all(struct g *self, struct g_list *list) {
             continue;
         }
         if (p) {
-            prefetch_frames(g);
+            /* Gs that wake in a batch have mostly slept long. Their misses may as well overlap. */
+            gort__prefetch_frames(g, DEEPER_FRAMES);
+            __builtin_prefetch(&g->ctx_error);
             gort__queue_local(p, g);
             queued = true;
         } else {

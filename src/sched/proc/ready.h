@@ -12,7 +12,7 @@ void gort__ready_elsewhere(struct g *self, struct g *g);
 void gort__ring_spill(struct p *p, uint32_t kept, struct g *last);
 
 ALWAYS_INLINE bool gort__g_fits_ring(const struct g *g) {
-    return !g->tied && !load_relaxed(&g->heavy);
+    return likely(!g->tied) && likely(!load_relaxed(&g->heavy));
 }
 
 /* Adds a runnable G, which is not tied, to the end of the owner's ring. */
@@ -34,14 +34,31 @@ ALWAYS_INLINE void gort__queue_next(struct p *p, struct g *g) {
 /* Leaves a runnable G to whichever P is free first. `is_long` if its slice has just run out. */
 void gort__queue_global(struct g *g, bool is_long);
 
+/* Bytes of stack that a G reads on its way out of a channel operation, and out of most waits. */
+enum { WAKING_FRAMES = 192, DEEPER_FRAMES = 256 };
+
+/* Each stack has a page of its own, so among a few hundred Gs a switch would mostly be spent on
+ * misses in the cache and the TLB. This starts them early. */
+ALWAYS_INLINE void gort__prefetch_frames(const struct g *g, uintptr_t bytes) {
+    uintptr_t sp = (uintptr_t)load_relaxed(&g->sp);
+#pragma GCC unroll 4
+    for (uintptr_t offset = 0; offset < bytes; offset += 64) {
+        __builtin_prefetch((const void *)(sp + offset));
+    }
+}
+
+ALWAYS_INLINE bool gort__g_may_run_next(const struct g *g) {
+    return gort__g_fits_ring(g) && !gort__observed_by(OBSERVER_TRACER) && !gort__shuffled(8);
+}
+
 /* g runs next on the caller's P, while what the two share is still in its cache. */
 ALWAYS_INLINE void gort__ready(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
-    if (unlikely(!p || !gort__g_fits_ring(g) || gort__observed_by(OBSERVER_TRACER) ||
-                 gort__shuffled(8))) {
+    if (unlikely(!p || !gort__g_may_run_next(g))) {
         gort__ready_elsewhere(self, g);
         return;
     }
+    gort__prefetch_frames(g, WAKING_FRAMES);
     gort__g_move(g, G_WAITING, G_RUNNABLE);
     gort__latency_begin(p, g);
     gort__queue_next(p, g);

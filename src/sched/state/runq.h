@@ -61,13 +61,24 @@ ALWAYS_INLINE struct g *gort__runq_take_next(struct runq *q) {
     return load_relaxed(&q->next) ? atomic_exchange(&q->next, NULL) : NULL;
 }
 
+/* The same for the owner. Nobody else puts a G there, so it need not wait to be told which. */
+ALWAYS_INLINE struct g *gort__runq_pop_next(struct runq *q) {
+    struct g *g = load_relaxed(&q->next);
+    return likely(g) && likely(atomic_exchange(&q->next, NULL)) ? g : NULL;
+}
+
+/* For an owner that has seen `next` to be empty. */
+ALWAYS_INLINE void gort__runq_put_only_next(struct runq *q, struct g *g) {
+    /* Release: hands the G to the exchange in gort__runq_take_next(). */
+    store_release(&q->next, g);
+}
+
 /* Makes g the next to run. Returns the G that it displaced, for the caller to push. */
 ALWAYS_INLINE struct g *gort__runq_put_next(struct runq *q, struct g *g) {
     if (load_relaxed(&q->next)) {
         return atomic_exchange(&q->next, g);
     }
-    /* Release: hands the G to the exchange in gort__runq_take_next(). */
-    store_release(&q->next, g);
+    gort__runq_put_only_next(q, g);
     return NULL;
 }
 

@@ -1,0 +1,72 @@
+/* quick.h: a short way through the runtime, for a goroutine of which nothing is wanted.
+ *
+ * Each step is the usual case of one in enter.h, ready.h or park.h, and leaves every other case to
+ * that. Two things make it quicker. The M and the P stay in registers, where the general steps
+ * fetch them again after every store. And it makes no calls: the frames that a goroutine resumes in
+ * are not those that the processor expects, so each return from one may be mispredicted. */
+#ifndef GORT_SCHED_GOROUTINE_QUICK_H
+#define GORT_SCHED_GOROUTINE_QUICK_H
+
+#include "sched/goroutine/park.h"
+#include "sched/goroutine/pick.h"
+
+/* A goroutine that is inside the runtime and has a P. It holds until the goroutine parks. */
+struct quick {
+    struct g *self;
+    struct m *m;
+    struct p *p;
+};
+
+ALWAYS_INLINE struct quick gort__quick_on(struct m *m) {
+    return (struct quick){load_relaxed(&m->g), m, load_relaxed(&m->p)};
+}
+
+ALWAYS_INLINE void gort__quick_leave(struct quick caller) {
+    GORT_ASSERT(gort__no_lock_held());
+    /* Release: as in gort__leave(). */
+    store_release(&caller.m->inside, false);
+}
+
+/* gort__enter_with_p(), if that would have nothing to attend to. Otherwise it stays outside. */
+ALWAYS_INLINE bool gort__quick_enter(struct quick *caller) {
+    struct m *m = gort__current_m();
+    if (unlikely(!m)) {
+        return false;
+    }
+    unsigned attention = gort__step_inside(m);
+    *caller = gort__quick_on(m);
+    if (unlikely(attention || !caller->p)) {
+        gort__quick_leave(*caller);
+        return false;
+    }
+    return true;
+}
+
+/* gort__ready(), if g can run next without displacing another G, waking a thread or being timed. */
+ALWAYS_INLINE bool gort__quick_ready(struct quick caller, struct g *g) {
+    if (unlikely(!gort__g_may_run_next(g) || load_relaxed(&caller.p->runq.next) ||
+                 gort__spinner_wanted() || gort__latency_is_due(caller.p))) {
+        return false;
+    }
+    gort__prefetch_frames(g, WAKING_FRAMES);
+    gort__g_move(g, G_WAITING, G_RUNNABLE);
+    gort__runq_put_only_next(&caller.p->runq, g);
+    return true;
+}
+
+/* gort__park() for a wait with no deadline. */
+ALWAYS_INLINE int gort__quick_park(struct quick caller) {
+    struct g *self = caller.self;
+    bool is_direct = !gort__cancelled(self) && !gort__observed_by(OBSERVER_WAITS) &&
+                     gort__may_switch_directly(caller.p, self);
+    struct g *next = likely(is_direct) ? gort__pick_started(caller.p) : NULL;
+    if (unlikely(!next)) {
+        return gort__park(self, NEVER);
+    }
+    gort__racy();
+    self->waiting_since = load_relaxed(&caller.p->clock);
+    gort__switch_to(caller.m, caller.p, self, next);
+    return gort__wait_end(self, 0);
+}
+
+#endif
