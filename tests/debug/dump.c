@@ -82,7 +82,7 @@ TEST(parked_goroutines_show_what_they_wait_for) {
     CHECK(strstr(dump, "goroutine 1 [running") == dump);
     CHECK_NAMES(entry_with(dump, "goroutine 1 "), "\nparked_goroutines_show_what_they_wait_for(");
     CHECK(!strstr(entry_with(dump, "goroutine 1 "), "created by"));
-    CHECK(!strstr(dump, "gort__"));
+    CHECK_STR(strstr(dump, "gort__") ? dump : "", "");
 }
 
 /* ThreadSanitizer holds signals back from loops and from blocked threads. */

@@ -40,8 +40,10 @@ ALWAYS_INLINE void gort__release_belongings(struct g *self) {
     }
     struct extras *extras = self->origin.extras;
     if (extras && extras->end) {
-        self->origin.extras = NULL; /* a dump must not find what is being freed */
-        atomic_signal_fence(memory_order_seq_cst);
+        /* A dump must not find what is being freed, and holds a sleeper only as it enters. */
+        gort__enter_as(ENTRY_QUIET);
+        self->origin.extras = NULL;
+        gort__leave(self);
         extras->end(self, extras);
     }
 }
