@@ -117,15 +117,17 @@ bool gort__backlog_drain(void) {
 }
 
 __attribute__((destructor)) void gort__backlog_finish(void) {
-    for (int64_t deadline = gort__os_now() + LAST_PATIENCE; !gort__backlog_drain();) {
-        if (gort__os_now() > deadline) {
-            sigset_t mask;
-            lock(&mask);
+    size_t start = SIZE_MAX;
+    for (int64_t deadline = 0; !gort__backlog_drain(); gort__os_nap(MILLISECOND)) {
+        sigset_t mask;
+        lock(&mask);
+        if (backlog.start != start) {
+            start = backlog.start;
+            deadline = gort__os_now() + LAST_PATIENCE;
+        } else if (gort__os_now() > deadline) {
             backlog.start = backlog.end;
             backlog.has_gap = false;
-            unlock(&mask);
-            return;
         }
-        gort__os_nap(MILLISECOND);
+        unlock(&mask);
     }
 }

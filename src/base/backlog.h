@@ -13,7 +13,7 @@
 void gort__backlog_write(const char *text, size_t size);
 /* Writes what it can of what was kept. Returns whether that was all. */
 bool gort__backlog_drain(void);
-/* For the end of the process or the runtime: waits a second for the reader, and drops the rest. */
+/* For the end of the process or the runtime: waits, until the reader takes nothing for a second. */
 void gort__backlog_finish(void);
 
 #endif

@@ -101,6 +101,7 @@ void gort__warn(const char *format, ...) {
 }
 
 void gort__fatal(const char *format, ...) {
+    gort__backlog_finish(); /* so that there is room for this line */
     va_list arguments;
     va_start(arguments, format);
     write_line("fatal error: ", format, arguments);
@@ -110,6 +111,7 @@ void gort__fatal(const char *format, ...) {
 }
 
 void gort__bug(const char *what, const char *file, int line) {
+    gort__backlog_finish();
     gort__warn("internal error, which is a bug in gort or corrupted memory: %s (%s:%d)", what, file,
                line);
     gort__backlog_finish();

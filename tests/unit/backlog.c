@@ -1,5 +1,6 @@
 /* What cannot be written to standard error now comes later, in order, or is owned up to. */
 #include "base/backlog.h"
+#include "base/report.h"
 #include "test.h"
 
 #include <fcntl.h>
@@ -55,4 +56,30 @@ TEST_PLAIN(what_does_not_leaves_one_notice) {
     CHECK_STR(skip_lines(&count),
               "\ngort: some output was dropped while standard error was full\n");
     CHECK_GE(count, KEPT_LINES);
+}
+
+/* The parent reads, since the child is about to end. */
+TEST_PLAIN(a_fatal_error_is_not_among_what_is_dropped, "native") {
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    int ready[2];
+    CHECK_EQ(pipe(ready), 0);
+    if (fork() == 0) {
+        dup2(ends[1], STDERR_FILENO);
+        char line[LINE_SIZE];
+        memset(line, '\n', sizeof line);
+        for (int i = 0; i < KEPT_LINES + 1500; i++) {
+            gort__backlog_write(line, sizeof line);
+        }
+        close(ready[1]);
+        gort__fatal("the end");
+    }
+    close(ends[1]);
+    close(ready[1]);
+    CHECK_EQ(read(ready[0], received, 1), 0);
+    char *end = received;
+    for (ssize_t size; (size = read(ends[0], end, 1 << 16)) > 0;) {
+        end += size;
+    }
+    CHECK_CONTAINS(received + strspn(received, "\n"), "was full\nfatal error: the end\n");
 }
