@@ -80,7 +80,10 @@ void gort_read_stats(gort_stats *out, size_t size) {
     gort_stats stats = {.goroutines = gort__sim_tasks.live,
                         .threads = 1,
                         .spawns = gort__sim_tasks.spawns,
-                        .switches = gort__sim_tasks.switches};
+                        .switches = gort__sim_tasks.switches,
+                        .goroutines_running = gort__sim_tasks_in_state(G_RUNNING),
+                        .goroutines_runnable = gort__sim_tasks_in_state(G_RUNNABLE),
+                        .goroutines_waiting = gort__sim_tasks_in_state(G_WAITING)};
     memset(out, 0, size);
     memcpy(out, &stats, size < sizeof stats ? size : sizeof stats);
 }

@@ -17,10 +17,11 @@
 #include "real_names.h"
 
 #ifdef GORT_SIM_CORE
-/* What the core asks of libc goes to kernel.c. */
+/* What the core asks of libc goes to kernel.c and watchdog.c. */
 #pragma redefine_extname syscall gort__sim_syscall
 #pragma redefine_extname close gort__sim_close
 #pragma redefine_extname clock_gettime gort__sim_clock_gettime
+#pragma redefine_extname pthread_atfork gort__sim_atfork
 #pragma redefine_extname _exit gort__sim_exit
 #endif
 

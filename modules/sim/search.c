@@ -24,7 +24,7 @@ struct search {
 /* Returns 1 if it is set, 0 if not, or -EINVAL. */
 static int read_setting(const char *name, bool (*parse)(struct text text, uint64_t *value),
                         uint64_t least, const char *expected, uint64_t *value) {
-    const char *setting = getenv(name);
+    const char *setting = secure_getenv(name);
     struct text text = gort__text_trim(gort__text_of(setting ? setting : ""));
     if (text.length == 0) {
         return 0;

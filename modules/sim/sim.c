@@ -1,6 +1,7 @@
 #include "sim.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/race.h"
 #include "os/memory.h"
@@ -24,7 +25,7 @@ int gort__sim_refuse(const char *what) {
         if (atomic_compare_exchange_strong(&said[i], &before, what)) {
             gort__warn("gort-sim cannot simulate %s, so the call fails", what);
         }
-        if (!before || before == what) {
+        if (!before || strcmp(before, what) == 0) {
             break;
         }
     }

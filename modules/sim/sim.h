@@ -1,6 +1,6 @@
 /* sim.h: the state of a run, which every part of the simulation shares.
  *
- * Owner:     the thread that is in gort_sim_run, except for the two atomic fields.
+ * Owner:     the thread that is in gort_sim_run, except for the atomic fields.
  * Invariant: a run depends on nothing but its seed, its options and the program. Not on earlier
  *            runs, and not on addresses, which are only ever compared for equality. */
 #ifndef GORT_SIM_SIM_H
@@ -16,14 +16,15 @@
 struct sim {
     _Atomic bool running;   /* a run is under way */
     _Atomic uint64_t beats; /* changes at every step, for the watchdog */
+    /* The real time at which the process began to end, or 0. The clock runs freely from then. */
+    _Atomic int64_t ended_at;
 
     uint64_t seed, max_steps, flags;
     int thread_count;     /* in the process, as the search began */
     uint64_t random;      /* the simulation's choices */
     uint64_t test_random; /* the test's own */
     int64_t now;
-    int64_t ended_at; /* when the process began to end, after which real time is added */
-    int host;         /* of the goroutine that is running, or of the timer that is firing */
+    int host; /* of the goroutine that is running, or of the timer that is firing */
     int maxprocs, max_threads; /* what the program has set, or 0 */
     bool test_returned;
     int verdict; /* 0 until the run has failed */

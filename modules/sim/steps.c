@@ -78,13 +78,26 @@ struct step *gort__sim_steps_add(const char *what, const void *site, uint64_t go
     return step;
 }
 
+/* Inline functions of the headers, and the steps themselves. */
+static bool is_ours(const struct place *place) {
+    const char *slash = place->file ? strrchr(place->file, '/') : NULL;
+    const char *name = slash ? slash + 1 : "";
+    return !strcmp(name, "gort.h") || !strcmp(name, "gort.hpp") || !strcmp(name, "every_call.h");
+}
+
 bool gort__sim_step_place(struct symbols *symbols, const struct step *step, struct place *place) {
     if (!step->site) {
         return false;
     }
     struct symbol symbol;
     gort__symbols_find(symbols, (uintptr_t)step->site - 1, &symbol);
-    *place = symbol.places[0];
-    bool is_ours = place->file && strstr(place->file, "every_call.h");
-    return !symbol.in_runtime && !is_ours && (place->function || place->file);
+    int first = 0;
+    while (first < symbol.place_count && is_ours(&symbol.places[first])) {
+        first++;
+    }
+    if (symbol.in_runtime || first == symbol.place_count) {
+        return false;
+    }
+    *place = symbol.places[first];
+    return place->function || place->file;
 }

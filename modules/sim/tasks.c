@@ -60,6 +60,14 @@ static struct task *current_task(void) {
     return g == &machine.g0 ? NULL : task_of(g);
 }
 
+uint64_t gort__sim_tasks_in_state(enum g_state state) {
+    uint64_t count = 0;
+    for (const struct link *link = live.first; link; link = link->next) {
+        count += gort__g_state(((const struct task *)link)->g) == state;
+    }
+    return count;
+}
+
 static struct step *take_step(struct task *task, const char *what, const void *site) {
     gort__sim_clock_creep();
     task->step = gort__sim_steps.count;

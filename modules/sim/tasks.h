@@ -19,6 +19,8 @@ int gort__sim_tasks_begin(gort_fn test, void *arg);
 /* Discards the goroutines that are left. */
 void gort__sim_tasks_end(void);
 
+uint64_t gort__sim_tasks_in_state(enum g_state state);
+
 /* For a goroutine: lets the others go first, or gives up its turn for good. */
 void gort__sim_yield(void);
 NORETURN void gort__sim_abandon(void);

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "base/race.h"
+#include "debug/fatal/crash.h"
 #include "debug/fatal/ending.h"
 #include "os/alarm.h"
 #include "os/call.h"
@@ -106,7 +107,7 @@ struct sighting {
 static const char *look(struct sighting *seen) {
     uint64_t beats = load_relaxed(&gort__sim.beats);
     int64_t cpu_time = gort__os_thread_cpu_time(dog.thread_id);
-    bool running = load_relaxed(&gort__sim.running);
+    bool running = load_relaxed(&gort__sim.running) && load_relaxed(&gort__sim.ended_at) == 0;
     if (beats != seen->beats || !running) {
         seen->beats = beats;
         seen->cpu_time = cpu_time;
@@ -140,6 +141,12 @@ static void *watch(void *unused) {
 
 /* ---- Starting and stopping ---- */
 
+/* No thread outlives a search, so the child of a fork need not refuse to go on. */
+int gort__sim_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void)) {
+    (void)prepare, (void)parent, (void)child;
+    return 0;
+}
+
 int gort__sim_watchdog_start(int64_t patience) {
     static void *signal_stack;
     if (!signal_stack) {
@@ -150,6 +157,11 @@ int gort__sim_watchdog_start(int64_t patience) {
         if (__sanitizer_set_death_callback) {
             __sanitizer_set_death_callback(on_sanitizer_error);
         }
+    }
+    if (dog.process != 0 &&
+        dog.process != getpid()) { /* the core reports only in its own process */
+        gort__crash_stop();
+        gort__crash_start();
     }
     dog.process = getpid();
     dog.thread_id = gort__os_thread_id();

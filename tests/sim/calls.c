@@ -58,6 +58,8 @@ static void use_the_library(void *key) {
     gort_stats stats;
     gort_read_stats(&stats, sizeof stats);
     CHECK_EQ(stats.spawns, 6);
+    CHECK_EQ(stats.goroutines_running, 1);
+    CHECK_EQ(stats.goroutines_runnable + stats.goroutines_waiting, stats.goroutines - 1);
     CHECK_EQ(gort_id(), 1);
     CHECK_EQ(gort_set_maxprocs(8), 4);
     CHECK_EQ(gort_maxprocs(), 8);

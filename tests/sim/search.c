@@ -2,7 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "bug.h"
 #include "sim.h"
@@ -172,6 +173,18 @@ TEST_PLAIN(seeds_differ_in_their_fingerprints) {
             CHECK_NE(fingerprints[j], result.fingerprint);
         }
     }
+}
+
+TEST_PLAIN(the_child_of_a_fork_can_search_too, "native") {
+    unsigned seen = 0;
+    uint64_t fingerprint = check_passes(draw, &seen, 1).fingerprint;
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(check_passes(draw, &seen, 1).fingerprint != fingerprint);
+    }
+    int status;
+    CHECK_EQ(waitpid(child, &status, 0), child);
+    CHECK_EQ(status, 0);
 }
 
 static void finish(void *wg) {

@@ -260,7 +260,7 @@ CHILD_PLAIN(ending) {
 }
 
 static const char *check_ending(const char *how, int status, const char *text) {
-    struct test_child child = RUN_CHILD(ending, how, "GORT_SIM_PATIENCE=300ms");
+    struct test_child child = RUN_CHILD(ending, how);
     CHECK_EQ(child.status, status);
     CHECK_EQ(test_occurrences(child.err, "Replay it with: GORT_SIM_SEED="), 1);
     CHECK_CONTAINS(child.err, "gort_yield");
@@ -278,7 +278,7 @@ TEST_PLAIN(a_crash_still_prints_the_seed_and_the_goroutines, "native") {
     check_ending("HOW=overflow", 2, "stack overflow");
 }
 
-TEST_PLAIN(a_frozen_run_is_named, "native") {
+TEST_PLAIN(a_frozen_run_is_named, "native", "GORT_SIM_PATIENCE=300ms") {
     CHECK_CONTAINS(check_ending("HOW=block", 2, "blocked in a real call"), "goroutine 1 [running]");
     check_ending("HOW=nap", 2, "blocked in a real call");
     check_ending("HOW=loop", 2, "a loop that does not call gort");
