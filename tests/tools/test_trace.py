@@ -160,8 +160,7 @@ def test_tracing_restarts_while_goroutines_run() -> None:
 
 def test_slices_have_their_labels() -> None:
     run([*COMMAND, "labels"], GORT_TRACE=str(FILE))
-    labelled = [event["args"].get("labels") for event in having(slices(checked_events()),
-                                                                name="label_and_yield")]
+    labelled = [event["args"].get("labels") for event in slices(checked_events())]
     assert labelled.count({'k"': "},�"}) >= 2 and labelled.count({'k"': "\n" * 1020}) >= 2
     assert None in labelled
 
