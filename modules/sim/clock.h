@@ -18,7 +18,7 @@ void gort__sim_clock_begin(void);
 /* Turns every alarm off, and so disarms every timer. */
 void gort__sim_clock_end(void);
 
-void gort__sim_alarm_set(struct alarm *alarm, void (*ring)(struct alarm *alarm), int64_t when);
+void gort__sim_alarm_set(struct alarm *alarm, void (*fn)(struct alarm *alarm), int64_t when);
 void gort__sim_alarm_cancel(struct alarm *alarm);
 
 /* Offers the alarms that are due. */

@@ -31,7 +31,7 @@ static void format_time(char *text, size_t size, int64_t time) {
 }
 
 static const char *error_name(int64_t result) {
-#define NAME(error) [error] = "-" #error
+#define NAME(error) [error] = #error
     static const char *const names[] = {
         NAME(EAGAIN),     NAME(EBADF),  NAME(ECANCELED), NAME(ECONNREFUSED), NAME(ECONNRESET),
         NAME(EADDRINUSE), NAME(EINVAL), NAME(EMSGSIZE),  NAME(ENETUNREACH),  NAME(ENOMEM),
@@ -47,7 +47,7 @@ static void format_action(char *text, size_t size, const struct step *step) {
     if (step->waits) {
         gort__format(text + length, size - length, step->resumes ? ", waits" : " waits");
     } else if (error_name(step->result)) {
-        gort__format(text + length, size - length, " = %s", error_name(step->result));
+        gort__format(text + length, size - length, " = -%s", error_name(step->result));
     } else if (step->result >= INT32_MIN && step->result <= INT32_MAX) {
         gort__format(text + length, size - length, " = %ld", step->result);
     }
