@@ -77,6 +77,7 @@ class InstalledTest(unittest.TestCase):
     def compile(self, source: str, *options: str) -> None:
         """Makes ./program, with the libraries whose headers the source includes."""
         packages = ["gort", *re.findall(r"#include <(gort-\w+)\.h>", source)]
+        packages = ["gort-sim"] if "gort-sim" in packages else packages  # it replaces gort
         if self.execute("pkg-config", "--exists", *packages[-1:]).returncode and packages[1:]:
             self.skipTest(f"{packages[-1]} is not built")
         wanted = ["--cflags"] if "-fsyntax-only" in options else ["--cflags", "--libs"]
