@@ -2,9 +2,9 @@
  *
  * Mirrors:  gort__runq_push(), gort__runq_pop(), gort__runq_grab(), gort__runq_put_next(),
  *           gort__runq_take_next(), gort__queue_local(), gort__queue_next(),
- *           gort__queue_overflow().
+ *           gort__ring_spill().
  *
- * Promise:  every G that is added is removed exactly once.
+ * Promise:  every G that is added is removed exactly once, and no thief tries for ever.
  * Bounds:   4 slots and 5 Gs, so that the ring fills and wraps. The first two may go by way of
  *           `next`. Each thief comes once. */
 
@@ -15,6 +15,8 @@
 byte head, tail, next, slots[SLOTS];
 bool removed[GS + 1];
 byte thieves = 2;
+
+ltl thieves_finish { <> (thieves == 0) }
 
 inline remove(which) {
     d_step { assert(which != NONE && !removed[which]); removed[which] = true; which = NONE }

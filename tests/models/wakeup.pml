@@ -3,10 +3,11 @@
  * Mirrors:  find_work(), delegate(), go_idle(), gort__search(), gort__wake_p_locked(),
  *           gort__offer_work(), queue_globally(), gort__m_idle_and_unlock(), watch_locked(),
  *           gort__keep_watch_locked(), gort__timer_arm(), gort__poller_wait(),
- *           gort__poller_interrupt(), mind_idle_ps(), gort__p_take_idle_locked().
+ *           gort__watcher_interrupt(), mind_idle_ps(), gort__p_take_idle_locked().
  *
  * Promise:  when all falls quiet, the global queue is empty, with no help from the monitor. With
- *           its help, no G is left in a P's queue and no timer is left unfired either.
+ *           its help, no G is left in a P's queue and no timer is left unfired either. And it
+ *           does fall quiet: no Ms go on waking each other while work waits.
  * Bounds:   2 Ps, and 2 Ms that may be slow to start. A plain thread readies two Gs and arms a
  *           timer. One goroutine may ready another, and one may run for ever.
  * Ordering: a section under sched.lock is one step, unless its order is the point. A store that has
@@ -28,6 +29,8 @@ bool may_ready = true, may_hog = true;
 bool locked, thread_wanted, monitor_asleep, interrupted;
 byte idle_ps = PS, spinners, watcher = NOBODY, watching_until = UNWATCHED;
 bool listed[MS], next_p[MS], spinning[MS];
+
+ltl work_gets_done { <> [] (global == 0 && in_ps == 0 && !timer) }
 
 #define me _pid
 #define ANY_WORK (global + in_ps > 0)
