@@ -51,12 +51,10 @@ static void gather_global(struct p *p) {
 /* A P that is idle for want of a thread may have work. And a P that is about to spend a slice on a
  * long G will not steal meanwhile, so it does so first. */
 static void help(struct p *p, struct p *neighbour) {
-    if (gort__p_state(neighbour) == P_IDLE) {
-        if (load_relaxed(&gort__sched.thread_wanted) && gort__p_has_work(neighbour)) {
-            gort__steal_stranded(p, neighbour);
-        }
-    } else if (!gort__p_has_work(p) && gort__global_long_count() > 0 &&
-               gort__p_has_work(neighbour)) {
+    bool is_due = gort__p_state(neighbour) == P_IDLE
+                      ? load_relaxed(&gort__sched.thread_wanted)
+                      : !gort__p_has_work(p) && gort__global_long_count() > 0;
+    if (is_due && gort__p_has_work(neighbour)) {
         gort__steal_patiently(p, neighbour);
     }
 }

@@ -6,7 +6,6 @@
 #include "sched/loop/steal.h"
 
 #include "sched/proc/ready.h"
-#include "sched/state/newq_global.h"
 
 /* Several times what it costs to move a goroutine's cache lines between cores. */
 #define PATIENCE (3 * MICROSECOND)
@@ -56,13 +55,6 @@ static bool steal_newgs(struct p *p, struct p *victim) {
 
 static bool steal_at_once(struct p *p, struct p *victim) {
     return steal_ring(p, victim) || steal_newgs(p, victim) || steal_next(p, victim);
-}
-
-void gort__steal_stranded(struct p *p, struct p *victim) {
-    steal_ring(p, victim);
-    steal_next(p, victim);
-    gort__newq_global_put_half(&victim->backlog);
-    gort__newq_global_put_half(&victim->newq);
 }
 
 static void wait_a_moment(void) {

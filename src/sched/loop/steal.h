@@ -7,7 +7,4 @@
 /* Takes about half of what has been waiting on the victim. Returns whether there was any. */
 bool gort__steal_patiently(struct p *p, struct p *victim);
 
-/* For a victim that has no M: takes some of its Gs, and leaves its newgs to all. */
-void gort__steal_stranded(struct p *p, struct p *victim);
-
 #endif

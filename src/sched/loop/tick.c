@@ -52,20 +52,34 @@ static int64_t price_of_a_thread(void) {
     return gort__earlier(crowds, DEAREST_START) * gort__options.slice_ns;
 }
 
-/* Newest first walks a tree on a few warm stacks, but would starve whatever lies beneath. And the
- * backlog, which holds the roots of subtrees, may open only one of them at a time. */
-static void mind_new_goroutines(struct p *p, enum lane ran, int64_t elapsed) {
+/* Newest first walks a tree on a few warm stacks, but would starve whatever lies beneath while
+ * spawning goes on. Those that have stayed buried move to the backlog. So do the siblings of a G
+ * that has used up a slice, which are likely to do the same. */
+static void unbury(struct p *p, int64_t elapsed) {
     struct lanes *lanes = &p->lanes;
-    int64_t tail = load_relaxed(&p->newq.tail);
-    bool is_empty = gort__newq_count(&p->newq) <= 0;
-    lanes->in_branch =
-        (lanes->in_branch || ran == LANE_BACKLOG) && !is_empty && tail > lanes->branch_base;
-    lanes->buried_below = gort__earlier(lanes->buried_below, tail);
-    lanes->newest_first = is_empty ? 0 : lanes->newest_first + (ran == LANE_NEW ? elapsed : 0);
+    uint64_t spawns = load_relaxed(&p->counters.spawns);
+    lanes->newest_first += spawns != lanes->spawns_seen || lanes->took_thread ? elapsed : 0;
+    lanes->spawns_seen = spawns;
     if (lanes->newest_first >= NEWEST_FIRST_TIME) {
         gort__newq_global_put_below(&p->newq, lanes->buried_below);
         lanes->newest_first = 0;
         lanes->in_branch = false;
+    }
+}
+
+/* The backlog holds the roots of subtrees, so it may open only one branch at a time. */
+static void mind_new_goroutines(struct p *p, enum lane ran, int64_t elapsed) {
+    struct lanes *lanes = &p->lanes;
+    int64_t tail = load_relaxed(&p->newq.tail);
+    if (gort__newq_count(&p->newq) <= 0) {
+        lanes->newest_first = 0;
+        lanes->in_branch = false;
+    } else {
+        lanes->in_branch = (lanes->in_branch || ran == LANE_BACKLOG) && tail > lanes->branch_base;
+        lanes->buried_below = gort__earlier(lanes->buried_below, tail);
+        if (ran == LANE_NEW) {
+            unbury(p, elapsed);
+        }
     }
     if (lanes->newest_first == 0) {
         lanes->buried_below = tail;
@@ -80,9 +94,9 @@ static enum lane settle_accounts(struct p *p, int64_t now) {
     if (lanes->took_thread && (LANE_BIT(ran) & STARTING)) {
         lanes->used[ran] += price_of_a_thread();
     }
-    lanes->took_thread = false;
     adapt_spacing(p, ran, elapsed);
     mind_new_goroutines(p, ran, elapsed);
+    lanes->took_thread = false;
     return ran;
 }
 

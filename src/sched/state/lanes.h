@@ -46,6 +46,7 @@ struct lanes {
     int64_t branch_base;  /* newq.tail before that G started */
     int64_t newest_first; /* how long LANE_NEW has run since its leftovers were moved */
     int64_t buried_below; /* the least that newq.tail has been in that time */
+    uint64_t spawns_seen; /* the P's count, when LANE_NEW last ran */
     uint64_t round_end;   /* where in the ring the Gs from GLOBAL_READY end */
     uint32_t neighbour;
     uint32_t spacing[LANE_NONE + 1]; /* switches from one tick to the next */
