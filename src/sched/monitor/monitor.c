@@ -23,7 +23,7 @@
 
 struct monitor {
     struct g self; /* with no M, so that what it wakes goes to the global queue */
-    int64_t sleep;
+    int64_t sleep, due;
     uint64_t switches; /* of all Ps at the last pass */
     struct shortage shortage;
     bool was_idle;
@@ -113,7 +113,8 @@ static int64_t make_pass(struct monitor *monitor) {
     int64_t now = gort__os_now();
     gather_neglected(monitor, now);
     struct stall_report report = gort__relieve_stalls(now);
-    report.due = gort__earlier(report.due, gort__detached_release(now));
+    report.due = gort__earlier(
+        report.due, gort__detached_release(now, now > monitor->due ? now - monitor->due : 0));
     gort__shortage_mind(&monitor->shortage, now);
     bool idle = mind_idle_ps(monitor);
     int64_t next = tick_services(monitor, now, idle);
@@ -129,12 +130,12 @@ static int64_t make_pass(struct monitor *monitor) {
 void *gort__monitor(void *unused) {
     gort__os_thread_name("gort-monitor");
     gort__os_thread_slack(SHORTEST_SLEEP / 2);
-    struct monitor monitor = {.was_idle = true};
+    struct monitor monitor = {.due = NEVER, .was_idle = true};
     while (!atomic_load(&gort__sched.exiting)) {
         gort__world_acquire_for_monitor();
-        int64_t next = make_pass(&monitor);
+        monitor.due = make_pass(&monitor);
         gort__world_release();
-        gort__note_sleep(&gort__sched.monitor_note, next);
+        gort__note_sleep(&gort__sched.monitor_note, monitor.due);
     }
     return unused;
 }

@@ -6,6 +6,8 @@
 
 /* How far ahead the budget may be spent. It spans a tick of the slowest kernel. */
 #define BURST (10 * MILLISECOND)
+/* If the monitor waits this long for a CPU, so does every thread that is given a P. */
+#define CROWDED (300 * MICROSECOND)
 #define RECOUNT_INTERVAL SECOND
 
 static struct {
@@ -16,6 +18,7 @@ static struct {
 
     /* Under sched.lock. */
     int64_t spent_until, last_caught;
+    int64_t lateness; /* a moving average of the monitor's */
 } budget;
 
 void gort__detached_prepare(int64_t now) {
@@ -26,14 +29,13 @@ void gort__detached_prepare(int64_t now) {
     }
 }
 
-/* In sixteenths of a CPU. A sixteenth of what is free is left over, so that the kernel's own queues
- * drain. Beside busy Ps the threads still get a quarter as much as those. */
-static int64_t rate(void) {
+/* In quarters of a CPU: those that are free, but at least a quarter as much as the Ps could use. */
+static int64_t rate_locked(void) {
     int64_t procs = gort__proc_count();
     int64_t cpus = load_relaxed(&budget.cpus);
-    int64_t free = 15 * (gort__earlier(2 * procs, cpus) - gort__busy_p_count());
-    int64_t least = 4 * gort__earlier(procs, cpus);
-    return free > least ? free : least;
+    int64_t free = 4 * (gort__earlier(2 * procs, cpus) - gort__busy_p_count());
+    int64_t least = gort__earlier(procs, cpus);
+    return free > least && budget.lateness < CROWDED ? free : least;
 }
 
 static bool spend_locked(int64_t now) {
@@ -41,7 +43,7 @@ static bool spend_locked(int64_t now) {
         return false;
     }
     budget.spent_until = (budget.spent_until > now ? budget.spent_until : now) +
-                         16 * load_relaxed(&budget.kernel_tick) / rate();
+                         4 * load_relaxed(&budget.kernel_tick) / rate_locked();
     return true;
 }
 
@@ -62,11 +64,12 @@ bool gort__detached_pay(struct m *m) {
     return m->detached_for < gort__options.slice_ns;
 }
 
-int64_t gort__detached_release(int64_t now) {
+int64_t gort__detached_release(int64_t now, int64_t lateness) {
     if (budget.recount_at == 0) {
         return NEVER;
     }
     gort__sched_lock();
+    budget.lateness += (gort__earlier(lateness, 4 * CROWDED) - budget.lateness) / 8;
     /* Those let go of late have not used their time. They may be waiting for one that is held. */
     if (now - budget.last_caught > BURST) {
         budget.spent_until = now;

@@ -5,9 +5,10 @@
  * has to park, or has used a slice of CPU time.
  *
  * Hundreds of such threads would crowd the Ps' own off the CPUs. So they share a budget: the CPUs
- * that the Ps leave unused, up to twice the P count in all. Each tick of the kernel that finds one
- * running stands for a tick's worth of CPU time. If the budget cannot cover that, the thread sleeps
- * in sched.throttled until the monitor lets it go on, first in, first out. */
+ * that the Ps leave unused, up to twice the P count in all, and little while the monitor finds the
+ * CPUs crowded. Each tick of the kernel that finds one running stands for a tick's worth of CPU
+ * time. If the budget cannot cover that, the thread sleeps in sched.throttled until the monitor
+ * lets it go on, first in, first out. */
 #ifndef GORT_SCHED_PROC_DETACHED_H
 #define GORT_SCHED_PROC_DETACHED_H
 
@@ -19,7 +20,8 @@ bool gort__detached_pay(struct m *m);
 
 /* For the monitor, before it detaches a thread. */
 void gort__detached_prepare(int64_t now);
-/* For the monitor, at each pass. Returns when to call again, or NEVER if nobody is throttled. */
-int64_t gort__detached_release(int64_t now);
+/* For the monitor, at each pass, which has begun so much later than it meant to. Returns when to
+ * call again, or NEVER if nobody is throttled. */
+int64_t gort__detached_release(int64_t now, int64_t lateness);
 
 #endif

@@ -105,9 +105,14 @@ void gort__threads_end_loans(void) {
 
 /* ---- Supply and demand ---- */
 
+/* Beyond the reserve and one more, a crowd of threads is likely to grow while the next is made. */
+static int wanted_unused(int m_count) {
+    return gort__threads_reserve() + 1 + m_count / 16;
+}
+
 static bool has_enough_locked(int m_count) {
     return load_relaxed(&gort__sched.idle_m_count) > 0 &&
-           count_unused(m_count) > gort__threads_reserve();
+           count_unused(m_count) >= wanted_unused(m_count);
 }
 
 void gort__threads_want_spare_locked(void) {
@@ -123,13 +128,12 @@ void gort__threads_anticipate_locked(void) {
     }
 }
 
-/* If it only goes to fill the reserve, whoever asked for it still needs one. */
 void gort__threads_arrived(void) {
     gort__sched_lock();
     threads.m_on_way = false;
     store_relaxed(&threads.refused, false);
-    gort__sched.spare_wanted =
-        count_unused(load_relaxed(&threads.m_count)) < gort__threads_reserve();
+    int m_count = load_relaxed(&threads.m_count);
+    gort__sched.spare_wanted = count_unused(m_count) + 1 < wanted_unused(m_count);
     gort__sched.wake_creator |= gort__sched.spare_wanted;
     gort__sched_unlock();
 }
