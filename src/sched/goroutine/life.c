@@ -19,6 +19,7 @@ ALWAYS_INLINE void become(struct g *g, const struct newg *newg) {
     g->blocks_long = false;
     g->private_stack = newg->extras && newg->extras->private_stack;
     store_relaxed(&g->heavy, false);
+    store_relaxed(&g->keeps_blocking, false);
 }
 
 /* Returns the caller's P, having entered the runtime. */

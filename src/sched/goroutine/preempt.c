@@ -34,6 +34,7 @@ static void resume(struct p *p, struct g *g, enum g_state from, enum lane lane) 
 static void end_slice(struct p *p, struct g *g) {
     add_owned(&p->counters.preemptions, 1);
     store_relaxed(&p->tick_at, 0);
+    store_relaxed(&g->keeps_blocking, false);
     gort__trace(TRACE_PREEMPT, p, g, 0);
 }
 

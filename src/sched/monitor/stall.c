@@ -10,7 +10,8 @@
 #define LONG_CALL (10 * MILLISECOND)
 /* How long a G that has used up a slice before may keep another lane waiting. */
 #define SHORT_SLICE MILLISECOND
-#define LEAST_REST (100 * MICROSECOND)
+/* Between two looks at a thread that is about to block, or to finish its slice. */
+#define SOON (100 * MICROSECOND)
 /* In CPU time: several ticks of the slowest kernel clock. */
 #define SIGNAL_PATIENCE (50 * MILLISECOND)
 
@@ -102,7 +103,7 @@ static int64_t rest_of_slice(const struct pass *pass, struct sighting *seen, con
 static int64_t slice_end(const struct pass *pass, struct p *p, const struct m *m) {
     int64_t rest = rest_of_slice(pass, &p->seen, m);
     /* A thread that is not being run must not keep the monitor busy. */
-    int64_t full = rest <= 0 ? pass->now : pass->now + (rest > LEAST_REST ? rest : LEAST_REST);
+    int64_t full = rest <= 0 ? pass->now : pass->now + (rest > SOON ? rest : SOON);
     int64_t least = load_relaxed(&p->long_switch) == p->seen.switches
                         ? gort__earlier(full, p->seen.since + SHORT_SLICE)
                         : full;
@@ -175,6 +176,10 @@ static void examine(struct pass *pass, struct p *p) {
     bool blocked = state == P_SYSCALL ? is_in_long_call(pass, p, wanted)
                                       : !is_new && !load_relaxed(&m->inside) &&
                                             is_asleep(pass, &p->seen, m, wanted);
+    if (wanted && !blocked && load_relaxed(&load_relaxed(&m->g)->keeps_blocking)) {
+        int64_t pause = SOON + (pass->now - p->seen.since) / 4;
+        pass->report.due = gort__earlier(pass->report.due, pass->now + pause);
+    }
     if ((blocked && take_p(pass, p, m, state != P_SYSCALL)) || pass->has_idle_p) {
         return;
     }

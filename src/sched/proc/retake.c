@@ -55,6 +55,7 @@ bool gort__retake(struct p *p, uint64_t switches, bool detaches) {
                    load_relaxed(&p->switches) == switches;
     if (retaken) {
         gort__m_lose_p(m);
+        store_relaxed(&load_relaxed(&m->g)->keeps_blocking, detaches);
         atomic_fetch_or(&m->attention, detaches ? M_DETACHED : 0);
     }
     atomic_fetch_and(&m->attention, ~(unsigned)M_RETAKE);

@@ -85,10 +85,11 @@ struct g {
     bool tied;             /* only its own thread can run it: a guest, or thread_locks > 0 */
     _Atomic bool heavy;    /* its last turn held a P for HEAVY_TURN; only a hint to wakers */
     bool private_stack;
-    bool odd_stack;   /* not of the default size, so it is not cached */
-    bool blocks_long; /* its last announced call cost it its P */
-    bool is_timed;    /* its wait for a P may be one of latency.h's samples */
-    int32_t result;   /* of the wait, from whoever claimed it */
+    bool odd_stack;              /* not of the default size, so it is not cached */
+    bool blocks_long;            /* its last announced call cost it its P */
+    _Atomic bool keeps_blocking; /* it has been detached, and not preempted since; only a hint */
+    bool is_timed;               /* its wait for a P may be one of latency.h's samples */
+    int32_t result;              /* of the wait, from whoever claimed it */
     uint32_t thread_locks;
     struct waiter waiter;  /* for a wait on one thing */
     int64_t waiting_since; /* to within a few milliseconds */
