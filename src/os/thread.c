@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "os/call.h"
@@ -133,6 +134,12 @@ void gort__os_cpu_timer_repeat(int timer, int64_t first, int64_t period) {
 
 void gort__os_cpu_timer_delete(int timer) {
     GORT_OS_SYSCALL(SYS_timer_delete, timer);
+}
+
+long gort__os_thread_sleeps(void) {
+    struct rusage usage;
+    long result = GORT_OS_CALL(getrusage(RUSAGE_THREAD, &usage));
+    return result < 0 ? result : usage.ru_nvcsw;
 }
 
 /* The coarse clocks advance once a tick. */

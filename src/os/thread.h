@@ -53,6 +53,8 @@ void gort__os_cpu_timer_set(int timer, bool armed);
 void gort__os_cpu_timer_repeat(int timer, int64_t first, int64_t period);
 void gort__os_cpu_timer_delete(int timer);
 
+/* How often the calling thread has gone to sleep, or a negative errno. */
+long gort__os_thread_sleeps(void);
 /* The time between the ticks at which the kernel looks at CPU timers. */
 int64_t gort__os_kernel_tick(void);
 

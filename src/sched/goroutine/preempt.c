@@ -5,6 +5,7 @@
 #include "sched/proc/detached.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/ready.h"
+#include "sched/proc/retake.h"
 #include "sched/proc/sleep.h"
 #include "sched/proc/threads.h"
 #include "sched/state/global.h"
@@ -121,11 +122,27 @@ static void give_up_p_in_place(struct m *m, struct p *p, struct g *g) {
     wait_as_preempted_and_unlock(m, g, G_RUNNING);
 }
 
+/* If a G that keeps blocking kept the P, the monitor would only have to notice that again. */
+static void go_on_detached(struct m *m, struct g *g) {
+    if (gort__detached_pay(m)) {
+        atomic_fetch_and(&m->attention, ~(unsigned)M_OVERDUE);
+        return;
+    }
+    regain_p_in_place(m, g);
+    if (load_relaxed(&g->keeps_blocking) && !(load_relaxed(&m->attention) & M_FREEZE)) {
+        struct p *p = gort__m_lose_p(m);
+        atomic_fetch_or(&m->attention, M_DETACHED);
+        add_owned(&p->counters.handoffs, 1);
+        gort__p_hand_off(p);
+        gort__signals_arm(m);
+    }
+}
+
 void gort__make_way_in_place(struct m *m) {
     struct p *p = load_relaxed(&m->p);
     struct g *g = load_relaxed(&m->g);
-    if ((load_relaxed(&m->attention) & M_DETACHED) && gort__detached_pay(m)) {
-        atomic_fetch_and(&m->attention, ~(unsigned)M_OVERDUE);
+    if (load_relaxed(&m->attention) & M_DETACHED) {
+        go_on_detached(m, g);
     } else if (!p) {
         regain_p_in_place(m, g);
     } else if (gort__must_make_way(m)) {

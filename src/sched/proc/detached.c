@@ -33,7 +33,7 @@ void gort__detached_prepare(int64_t now) {
 static int64_t rate_locked(void) {
     int64_t procs = gort__proc_count();
     int64_t cpus = load_relaxed(&budget.cpus);
-    int64_t free = 4 * (gort__earlier(2 * procs, cpus) - gort__busy_p_count());
+    int64_t free = gort__earlier(6 * procs, 4 * cpus) - 4 * (int64_t)gort__busy_p_count();
     int64_t least = gort__earlier(procs, cpus);
     return free > least && budget.lateness < CROWDED ? free : least;
 }
@@ -48,6 +48,8 @@ static bool spend_locked(int64_t now) {
 }
 
 bool gort__detached_pay(struct m *m) {
+    store_relaxed(&load_relaxed(&m->g)->keeps_blocking,
+                  m->detached_for > 0 && gort__os_thread_sleeps() != m->sleeps_seen);
     int64_t now = gort__os_now();
     gort__sched_lock();
     budget.last_caught = now;
@@ -60,6 +62,7 @@ bool gort__detached_pay(struct m *m) {
     if (!goes_on) {
         gort__m_sleep(m, NEVER);
     }
+    m->sleeps_seen = gort__os_thread_sleeps();
     m->detached_for += load_relaxed(&budget.kernel_tick);
     return m->detached_for < gort__options.slice_ns;
 }

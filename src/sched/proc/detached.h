@@ -2,20 +2,22 @@
  *
  * Taking a P from a blocked thread costs the monitor tens of microseconds, so a goroutine that
  * makes one short call after another must not get it back each time. It stays detached until it
- * has to park, or has used a slice of CPU time.
+ * has to park, or has used a slice of CPU time. Then it queues for a P like any long goroutine, and
+ * if it is still blocking gives that P straight back.
  *
  * Hundreds of such threads would crowd the Ps' own off the CPUs. So they share a budget: the CPUs
- * that the Ps leave unused, up to twice the P count in all, and little while the monitor finds the
- * CPUs crowded. Each tick of the kernel that finds one running stands for a tick's worth of CPU
- * time. If the budget cannot cover that, the thread sleeps in sched.throttled until the monitor
- * lets it go on, first in, first out. */
+ * that the Ps leave unused, up to one and a half times the P count in all, and little while the
+ * monitor finds the CPUs crowded. Each tick of the kernel that finds one running stands for a
+ * tick's worth of CPU time. If the budget cannot cover that, the thread sleeps in sched.throttled
+ * until the monitor lets it go on, first in, first out. */
 #ifndef GORT_SCHED_PROC_DETACHED_H
 #define GORT_SCHED_PROC_DETACHED_H
 
 #include "sched/state/sched.h"
 
 /* On m's thread, when a tick has found it running: waits for the budget to cover that tick. Returns
- * false if its slice is over, so that it must have a P. */
+ * false if its slice is over, so that it must have a P. Notes in the G whether it has blocked since
+ * the tick before. */
 bool gort__detached_pay(struct m *m);
 
 /* For the monitor, before it detaches a thread. */

@@ -87,7 +87,7 @@ struct g {
     bool private_stack;
     bool odd_stack;              /* not of the default size, so it is not cached */
     bool blocks_long;            /* its last announced call cost it its P */
-    _Atomic bool keeps_blocking; /* it has been detached, and not preempted since; only a hint */
+    _Atomic bool keeps_blocking; /* unannounced, when last seen; only a hint */
     bool is_timed;               /* its wait for a P may be one of latency.h's samples */
     int32_t result;              /* of the wait, from whoever claimed it */
     uint32_t thread_locks;

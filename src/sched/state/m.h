@@ -40,6 +40,7 @@ struct m {
     bool spinning;              /* counted in sched.spinning_count */
     int64_t detached_for;       /* the CPU time that its G has been seen to use while detached */
     uint32_t detached_calls;    /* and the calls into gort that it has made */
+    long sleeps_seen;           /* how often its thread had slept by then */
     struct g *locked;           /* the only G that it may run */
     _Atomic bool awaits_locked; /* and that G is not running */
     struct g *chosen; /* for g0: a G that was dequeued but could not be switched to directly */
