@@ -6,7 +6,7 @@ from .markdown import Table, number
 from .measure import Job, interleave
 from .sections import Run, median_ratio, values
 
-SIZES = {"request": 500_000, "mutex": 5_000_000}
+SIZES = {"request": 1_000_000}
 SETTINGS = {
     "cpu": {"GORT_PROFILE": "cpu=/dev/null"},
     "block": {"GORT_PROFILE": "block=/dev/null"},

@@ -32,7 +32,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *arg)
 static uint32_t compare_from(struct registers registers) {
     struct trace ours;
     struct trace theirs = {0};
-    ours.count = gort__walk(&registers, ours.pcs, DEPTH);
+    ours.count = gort__walk(&registers, 0, ours.pcs, DEPTH);
     _Unwind_Backtrace(add_frame, &theirs);
     CHECK_LE(ours.count, theirs.count);
     for (uint32_t i = 1; i <= ours.count; i++) {
@@ -128,7 +128,7 @@ TEST_PLAIN(survives_any_registers, "native") {
         registers.general[ARCH_SP] = (uintptr_t)&stack[test_random_below(&random, WORDS)];
         registers.pc = bases[round % 2] + (size_t)test_random_below(&random, SIZE);
         uintptr_t pcs[DEPTH];
-        uint32_t count = gort__walk(&registers, pcs, DEPTH);
+        uint32_t count = gort__walk(&registers, 0, pcs, DEPTH);
         deepest = count > deepest ? count : deepest;
     }
     CHECK_GT(deepest, 2);

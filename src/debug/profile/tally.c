@@ -123,7 +123,10 @@ void gort__tally_add_stack(struct tally *tally, const struct g *g, struct regist
                            const char *state, int64_t count, int64_t time) {
     uintptr_t pcs[PROFILE_DEPTH];
     struct sample sample = {{.function = (uintptr_t)g->origin.fn, .state = state}, .pcs = pcs};
-    sample.circumstances.depth = gort__walk(registers, pcs, PROFILE_DEPTH);
+    const char *sp = (const char *)registers->general[ARCH_SP];
+    bool is_on_stack = g->stack.arena && gort__stack_holds(&g->stack, sp);
+    sample.circumstances.depth =
+        gort__walk(registers, is_on_stack ? (size_t)(g->stack.top - sp) : 0, pcs, PROFILE_DEPTH);
     gort__sample_label(&sample, g->origin.extras ? g->origin.extras->name : NULL,
                        gort__labels_of(g));
     gort__tally_add(tally, &sample, count, time);

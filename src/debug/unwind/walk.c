@@ -11,16 +11,18 @@
 
 struct walk {
     const struct registers *registers; /* of the frame being left */
-    uintptr_t readable_page;
+    uintptr_t stack_start, stack_size, readable_page;
     bool failed;
 };
 
-/* The kernel tries each page first. Sanitizers do not expect anybody to read saved registers. */
+/* The kernel tries any other page first. Sanitizers do not expect anybody to read saved registers.
+ */
 __attribute__((no_sanitize("address", "thread"))) static uintptr_t load(struct walk *walk,
                                                                         uintptr_t address) {
     walk->failed =
         walk->failed || address % sizeof address != 0 ||
-        (PAGE_OF(address) != walk->readable_page && gort__os_would_fault((const void *)address));
+        (address - walk->stack_start >= walk->stack_size &&
+         PAGE_OF(address) != walk->readable_page && gort__os_would_fault((const void *)address));
     if (walk->failed) {
         return 0;
     }
@@ -99,8 +101,11 @@ static bool step_out(struct walk *walk, struct registers *registers) {
     return moved && resume_at != 0 && !walk->failed;
 }
 
-uint32_t gort__walk(struct registers *registers, uintptr_t *pcs, uint32_t most) {
-    struct walk walk = {.registers = registers, .readable_page = UINTPTR_MAX};
+uint32_t gort__walk(struct registers *registers, size_t stack_size, uintptr_t *pcs, uint32_t most) {
+    struct walk walk = {.registers = registers,
+                        .stack_start = registers->general[ARCH_SP],
+                        .stack_size = stack_size,
+                        .readable_page = UINTPTR_MAX};
     uint32_t count = 0;
     do {
         pcs[count++] = registers->pc;

@@ -13,7 +13,8 @@
 enum { WALK_STACK_ROOM = 3 << 10 };
 
 /* Stores an address within each call, innermost first, and returns how many. It alters *registers,
- * which must describe the calling thread. gort__os_unwind_prepare() comes first. */
-uint32_t gort__walk(struct registers *registers, uintptr_t *pcs, uint32_t most);
+ * which must describe the calling thread. gort__os_unwind_prepare() comes first.
+ * `stack_size` bytes from its stack pointer up are known to be readable, and need no asking. */
+uint32_t gort__walk(struct registers *registers, size_t stack_size, uintptr_t *pcs, uint32_t most);
 
 #endif
