@@ -1,4 +1,5 @@
 /* A goroutine that blocks its thread cannot stall the others, whether it says so or not. */
+#include "bodies.h"
 #include "spinning.h"
 
 #include <unistd.h>
@@ -144,6 +145,30 @@ TEST(a_goroutine_queued_behind_a_blocked_one_runs) {
     for (int i = 0; i < 5; i++) {
         block_until_another_goroutine_runs(false);
     }
+}
+
+static void set_a_timer_and_block(void *fired) {
+    gort_timer *timer = gort_timer_new_func(50 * GORT_MILLISECOND, send_one, fired);
+    CHECK(timer != NULL);
+    block_in_read();
+    gort_timer_free(timer);
+}
+
+/* The Ps are taken in batches and go idle with their timers. A batch and a word of the set of
+ * active Ps both hold 64. */
+TEST(timers_fire_on_each_of_many_ps_that_block_at_once, "procs=64,65,130", "native") {
+    gort_chan *fired = int_chan((size_t)gort_maxprocs());
+    for (int round = 0; round < 3; round++) {
+        CHECK_EQ(pipe(release_pipe), 0);
+        spawn_many(&wg, gort_maxprocs(), set_a_timer_and_block, fired);
+        for (int i = 0; i < gort_maxprocs(); i++) {
+            CHECK_EQ(recv_int(fired), 1);
+        }
+        CHECK_EQ(close(release_pipe[1]), 0);
+        gort_waitgroup_wait(&wg);
+        CHECK_EQ(close(release_pipe[0]), 0);
+    }
+    gort_chan_release(fired);
 }
 
 TEST(a_timer_on_a_blocked_p_fires) {

@@ -55,15 +55,24 @@ static void help(struct p *p, struct p *neighbour) {
                       ? load_relaxed(&gort__sched.thread_wanted)
                       : !gort__p_has_work(p) && gort__global_long_count() > 0;
     if (is_due && gort__p_has_work(neighbour)) {
-        gort__steal_patiently(p, neighbour);
+        gort__steal_patiently(p, &neighbour, 1);
     }
+}
+
+/* Each of the active Ps in turn, of which p is one. */
+static struct p *next_neighbour(struct p *p) {
+    struct p *neighbour;
+    do {
+        neighbour = &gort__procs[++p->lanes.neighbour % (uint32_t)gort__proc_count()];
+    } while (!gort__p_is_active(neighbour));
+    return neighbour;
 }
 
 void gort__gather(struct m *m, struct p *p, int64_t now) {
     gort__gather_timers(m, &p->timers, now);
     gather_global(p);
 
-    struct p *neighbour = &gort__procs[++p->lanes.neighbour % (uint32_t)gort__proc_count()];
+    struct p *neighbour = next_neighbour(p);
     if (neighbour != p) {
         gort__gather_timers(m, &neighbour->timers, now - TIMER_GRACE);
         help(p, neighbour);

@@ -35,23 +35,31 @@ bool gort__stop_spinning(struct m *m) {
     return atomic_fetch_sub(&gort__sched.spinning_count, 1) == 1;
 }
 
-/* Visits every other P once, for work that has been waiting or a timer that is overdue. It sets
+/* Visits the other Ps, for work that has been waiting or a timer that is overdue. It sets
  * *saw_churn if there was work, even if its own P got to it first. */
 static void visit_others(struct m *m, struct p *p, bool *saw_churn) {
     int64_t now = load_relaxed(&p->clock);
     uint32_t count = (uint32_t)gort__proc_count();
     uint32_t first = gort__random_below(&p->random, count);
-    for (uint32_t i = 0; i < count && !gort__p_has_work(p); i++) {
-        struct p *victim = &gort__procs[(first + i) % count];
-        if (victim == p) {
+    struct p *victims[MOST_VICTIMS];
+    size_t found = 0;
+    for (uint32_t i = 0; i < count && found < MOST_VICTIMS; i++) {
+        struct p *other = &gort__procs[(first + i) % count];
+        if (other == p || !gort__p_is_active(other)) {
             continue;
         }
-        bool is_running = gort__p_state(victim) == P_RUNNING;
-        gort__gather_timers(m, &victim->timers, is_running ? now - TIMER_GRACE : now);
-        if (!gort__p_has_work(p) && gort__p_has_work(victim)) {
-            gort__steal_patiently(p, victim);
-            *saw_churn = true;
+        bool is_running = gort__p_state(other) == P_RUNNING;
+        gort__gather_timers(m, &other->timers, is_running ? now - TIMER_GRACE : now);
+        if (gort__p_has_work(p)) {
+            return;
         }
+        if (gort__p_has_work(other)) {
+            victims[found++] = other;
+        }
+    }
+    if (found > 0) {
+        gort__steal_patiently(p, victims, found);
+        *saw_churn = true;
     }
 }
 

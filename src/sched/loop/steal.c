@@ -63,23 +63,42 @@ static void wait_a_moment(void) {
     }
 }
 
-bool gort__steal_patiently(struct p *p, struct p *victim) {
+/* What is there for the taking: the work of a P that is not running, or spare newgs. */
+static bool steal_without_waiting(struct p *p, struct p *victim) {
     if (gort__p_state(victim) != P_RUNNING || gort__shuffled(2)) {
         return steal_at_once(p, victim);
     }
-    if (gort__newq_count(&victim->newq) + gort__newq_count(&victim->backlog) > 1 &&
-        steal_newgs(p, victim)) {
-        return true;
-    }
-    uint64_t switches = load_relaxed(&victim->switches);
-    uint64_t tail = load_relaxed(&victim->runq.tail);
-    bool had_newg = gort__p_has_newgs(victim);
-    wait_a_moment();
-    if (load_relaxed(&victim->switches) == switches) {
+    return gort__newq_count(&victim->newq) + gort__newq_count(&victim->backlog) > 1 &&
+           steal_newgs(p, victim);
+}
+
+/* A victim as it was before the wait. */
+struct glimpse {
+    uint64_t switches, tail;
+    bool had_newg;
+};
+
+static bool steal_what_waited(struct p *p, struct p *victim, struct glimpse before) {
+    if (load_relaxed(&victim->switches) == before.switches) {
         return steal_at_once(p, victim);
     }
-    if (load_relaxed(&victim->runq.head) < tail) {
+    if (load_relaxed(&victim->runq.head) < before.tail) {
         return steal_ring(p, victim);
     }
-    return had_newg && steal_newgs(p, victim);
+    return before.had_newg && steal_newgs(p, victim);
+}
+
+void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count) {
+    struct glimpse glimpses[MOST_VICTIMS];
+    for (size_t i = 0; i < count; i++) {
+        struct p *victim = victims[i];
+        if (steal_without_waiting(p, victim)) {
+            return;
+        }
+        glimpses[i] = (struct glimpse){load_relaxed(&victim->switches),
+                                       load_relaxed(&victim->runq.tail), gort__p_has_newgs(victim)};
+    }
+    wait_a_moment();
+    for (size_t i = 0; i < count && !steal_what_waited(p, victims[i], glimpses[i]); i++) {
+    }
 }

@@ -4,7 +4,9 @@
 
 #include "sched/state/sched.h"
 
-/* Takes about half of what has been waiting on the victim. Returns whether there was any. */
-bool gort__steal_patiently(struct p *p, struct p *victim);
+enum { MOST_VICTIMS = 8 };
+
+/* Takes about half of what has been waiting on one of the victims, if anything has. */
+void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count);
 
 #endif

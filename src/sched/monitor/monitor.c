@@ -35,7 +35,7 @@ static void gather_neglected(struct monitor *monitor, int64_t now) {
     if (gort__poller_is_unattended(now - POLL_PATIENCE)) {
         gort__poller_poll(now, &woken);
     }
-    FOR_EACH_P(p) {
+    FOR_EACH_ACTIVE_P(p) {
         while (gort__timers_next(&p->timers) < now - TIMER_PATIENCE) {
             gort__timers_run(&monitor->self, &p->timers, now, &woken);
         }
@@ -45,6 +45,9 @@ static void gather_neglected(struct monitor *monitor, int64_t now) {
 
 /* Makes up for the wake-ups that idle.h allows to be missed. */
 static void employ_idle_ps_locked(void) {
+    FOR_EACH_ACTIVE_P(p) {
+        gort__p_update_activity_locked(p);
+    }
     if (gort__any_work(1)) {
         gort__wake_p_locked();
     }

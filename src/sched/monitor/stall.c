@@ -19,9 +19,11 @@ struct pass {
     int64_t now;
     bool has_idle_p;        /* which will take any work that waits */
     bool has_stranded_work; /* perhaps, on a P that is idle for want of a thread */
-    uint64_t
-        waiting_count; /* globally, outside LANE_LONG, less the Ps that are making way for them */
+    /* Globally, outside LANE_LONG, less the Ps that are making way for them. */
+    uint64_t waiting_count;
     struct stall_report report;
+    size_t retake_count;
+    struct retake retakes[MOST_RETAKES];
 };
 
 /* Since when something outside LANE_LONG has waited for p, or will; or NEVER. */
@@ -34,20 +36,34 @@ static bool work_waits(const struct pass *pass, const struct p *p) {
            pass->has_stranded_work;
 }
 
-static bool take_p(struct pass *pass, struct p *p, struct m *m, bool detaches) {
+static void finish_retakes(struct pass *pass) {
+    gort__retake(pass->retakes, pass->retake_count);
+    for (size_t i = 0; i < pass->retake_count; i++) {
+        struct p *p = pass->retakes[i].p;
+        struct m *m = pass->retakes[i].from;
+        if (!m) {
+            pass->report.look_again = true;
+            continue;
+        }
+        add_owned(&p->counters.handoffs, 1);
+        gort__p_hand_off(p);
+        if (!(atomic_load(&m->attention) & M_ANNOUNCED)) {
+            gort__signals_arm(m);
+        }
+        pass->report.handed_off = true;
+    }
+    pass->retake_count = 0;
+}
+
+/* It is taken along with the others of this pass, since a barrier interrupts every busy CPU. */
+static void take_p(struct pass *pass, struct p *p, bool detaches) {
     if (detaches) {
         gort__detached_prepare(pass->now);
     }
-    if (!gort__retake(p, p->seen.switches, detaches)) {
-        return false;
+    pass->retakes[pass->retake_count++] = (struct retake){p, p->seen.switches, detaches, NULL};
+    if (pass->retake_count == MOST_RETAKES) {
+        finish_retakes(pass);
     }
-    add_owned(&p->counters.handoffs, 1);
-    gort__p_hand_off(p);
-    if (!(atomic_load(&m->attention) & M_ANNOUNCED)) {
-        gort__signals_arm(m);
-    }
-    pass->report.handed_off = true;
-    return true;
 }
 
 /* ---- Blocked threads ---- */
@@ -148,10 +164,14 @@ static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
         gort__threads_want_spare_locked();
         gort__sched_unlock();
     }
-    if (!gort__options.async_preempt_off &&
-        (!armed || (has_asked && signal_is_lost(&p->seen, m))) && take_p(pass, p, m, false) &&
-        !armed) {
+    if (gort__options.async_preempt_off) {
+        return;
+    }
+    if (!armed) {
         warn_of_lost_signals();
+    }
+    if (!armed || (has_asked && signal_is_lost(&p->seen, m))) {
+        take_p(pass, p, false);
     }
 }
 
@@ -180,7 +200,10 @@ static void examine(struct pass *pass, struct p *p) {
         int64_t pause = SOON + (pass->now - p->seen.since) / 4;
         pass->report.due = gort__earlier(pass->report.due, pass->now + pause);
     }
-    if ((blocked && take_p(pass, p, m, state != P_SYSCALL)) || pass->has_idle_p) {
+    if (blocked) {
+        take_p(pass, p, state != P_SYSCALL);
+    }
+    if (blocked || pass->has_idle_p) {
         return;
     }
     int64_t end = slice_end(pass, p, m);
@@ -203,8 +226,9 @@ struct stall_report gort__relieve_stalls(int64_t now) {
                          (gort__threads_can_spare(1) ? gort__newq_global_count(NEWGS_BACKLOG) : 0),
         .report.due = NEVER,
     };
-    FOR_EACH_P(p) {
+    FOR_EACH_ACTIVE_P(p) {
         examine(&pass, p);
     }
+    finish_retakes(&pass);
     return pass.report;
 }

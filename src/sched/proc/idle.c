@@ -11,12 +11,28 @@ void gort__wake_monitor_locked(void) {
     }
 }
 
+/* The first P takes the timers of callers that have none, at any time. Room in a newq is the one
+ * measure of it that a thief never makes too low for a moment. */
+static bool is_inert(const struct p *p) {
+    return gort__p_state(p) == P_IDLE && p != gort__procs && gort__runq_is_empty(&p->runq) &&
+           gort__newq_room(&p->newq) == NEWQ_SLOTS && gort__newq_room(&p->backlog) == NEWQ_SLOTS &&
+           gort__timers_next(&p->timers) == NEVER;
+}
+
+void gort__p_update_activity_locked(const struct p *p) {
+    if (gort__p_is_active(p) == is_inert(p)) {
+        _Atomic uint64_t *word = &gort__sched.active_ps[p->id / 64];
+        store_relaxed(word, load_relaxed(word) ^ UINT64_C(1) << p->id % 64);
+    }
+}
+
 struct p *gort__p_take_idle_locked(void) {
     struct p *p = gort__sched.idle_ps;
     if (p) {
         gort__sched.idle_ps = p->next_idle;
         atomic_fetch_sub(&gort__sched.idle_p_count, 1);
         gort__p_move(p, P_IDLE, P_RUNNING);
+        gort__p_update_activity_locked(p);
         store_relaxed(&p->tick_at, 0); /* its clock is old */
         gort__wake_monitor_locked();
     }
@@ -79,6 +95,7 @@ void gort__p_release_locked(struct p *p) {
         gort__sched.idle_ps = p;
         atomic_fetch_add(&gort__sched.idle_p_count, 1);
     }
+    gort__p_update_activity_locked(p);
 }
 
 static void want_thread_locked(void) {
@@ -137,7 +154,7 @@ void gort__wake_p(void) {
 }
 
 bool gort__any_newgs(void) {
-    FOR_EACH_P(p) {
+    FOR_EACH_ACTIVE_P(p) {
         if (gort__p_has_newgs(p)) {
             return true;
         }
@@ -146,7 +163,7 @@ bool gort__any_newgs(void) {
 }
 
 bool gort__any_ring_work(void) {
-    FOR_EACH_P(p) {
+    FOR_EACH_ACTIVE_P(p) {
         if (!gort__runq_is_empty(&p->runq)) {
             return true;
         }
@@ -161,7 +178,7 @@ bool gort__any_work(int ms_to_wake) {
 
 int64_t gort__next_timer(void) {
     int64_t next = NEVER;
-    FOR_EACH_P(p) {
+    FOR_EACH_ACTIVE_P(p) {
         next = gort__earlier(next, gort__timers_next(&p->timers));
     }
     return next;

@@ -25,6 +25,8 @@
 struct p *gort__p_take_idle_locked(void);
 /* Gives up a P that has no M: to a G that waits with its thread, a resize, or the idle list. */
 void gort__p_release_locked(struct p *p);
+/* Brings gort__p_is_active() up to date. Thieves may have emptied an idle P since it was. */
+void gort__p_update_activity_locked(const struct p *p);
 /* Whether work waits for p that has no thread of its own. */
 bool gort__p_needs_fresh_m_locked(const struct p *p, int64_t now);
 /* Finds a use for a P whose M cannot go on with it. */

@@ -43,21 +43,39 @@ struct p *gort__m_lose_p(struct m *m) {
     return p;
 }
 
-bool gort__retake(struct p *p, uint64_t switches, bool detaches) {
-    struct m *m = load_acquire(&p->m);
-    if (!m) {
+static bool decide(const struct retake *retake, struct m *m) {
+    if (atomic_load(&m->inside) || load_relaxed(&m->p) != retake->p ||
+        load_relaxed(&retake->p->switches) != retake->switches) {
         return false;
     }
-    atomic_fetch_or(&m->attention, M_RETAKE);
-    entry_barrier();
-    gort__racy();
-    bool retaken = !atomic_load(&m->inside) && load_relaxed(&m->p) == p &&
-                   load_relaxed(&p->switches) == switches;
-    if (retaken) {
-        gort__m_lose_p(m);
-        store_relaxed(&load_relaxed(&m->g)->keeps_blocking, detaches);
-        atomic_fetch_or(&m->attention, detaches ? M_DETACHED : 0);
+    gort__m_lose_p(m);
+    store_relaxed(&load_relaxed(&m->g)->keeps_blocking, retake->detaches);
+    atomic_fetch_or(&m->attention, retake->detaches ? M_DETACHED : 0);
+    return true;
+}
+
+/* An M that is changing Ps may be met twice, so none is let go before all are decided. */
+void gort__retake(struct retake *retakes, size_t count) {
+    GORT_ASSERT(count <= MOST_RETAKES);
+    struct m *asked[MOST_RETAKES];
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        asked[i] = load_acquire(&retakes[i].p->m);
+        if (asked[i]) {
+            atomic_fetch_or(&asked[i]->attention, M_RETAKE);
+            any = true;
+        }
     }
-    atomic_fetch_and(&m->attention, ~(unsigned)M_RETAKE);
-    return retaken;
+    if (any) {
+        entry_barrier();
+    }
+    gort__racy();
+    for (size_t i = 0; i < count; i++) {
+        retakes[i].from = asked[i] && decide(&retakes[i], asked[i]) ? asked[i] : NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (asked[i]) {
+            atomic_fetch_and(&asked[i]->attention, ~(unsigned)M_RETAKE);
+        }
+    }
 }

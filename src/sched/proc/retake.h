@@ -9,10 +9,18 @@ void gort__retakes_start(void);
 /* Whether the kernel has no process-wide barrier, so that each M must have M_FENCE. */
 bool gort__retakes_need_fences(void);
 
-/* For the holder of the right to stop the world. Takes p if its M is outside the runtime and it is
- * still at this switch. On success the caller owns p, in state P_RUNNING. See detached.h for the
- * last argument. */
-bool gort__retake(struct p *p, uint64_t switches, bool detaches);
+struct retake {
+    struct p *p;
+    uint64_t switches; /* p is wanted only if it is still at this switch */
+    bool detaches;     /* see detached.h */
+    struct m *from;    /* the outcome: its M, or NULL if it could not be taken */
+};
+
+enum { MOST_RETAKES = 64 };
+
+/* For the holder of the right to stop the world. Takes each P whose M is outside the runtime, with
+ * one barrier for them all. The caller then owns those, in state P_RUNNING. */
+void gort__retake(struct retake *retakes, size_t count);
 
 /* For the owner of m's P: parts the two as a retake would. */
 struct p *gort__m_lose_p(struct m *m);

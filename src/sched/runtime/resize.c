@@ -58,12 +58,13 @@ static bool try_to_stop(struct p *p) {
         return true;
     }
     store_relaxed(&p->tick_at, 0);
-    struct m *m = load_acquire(&p->m);
-    if (!m || !gort__retake(p, load_relaxed(&p->switches), false)) {
+    struct retake retake = {p, .switches = load_relaxed(&p->switches)};
+    gort__retake(&retake, 1);
+    if (!retake.from) {
         return false;
     }
     stop_owned(p);
-    gort__signals_arm(m);
+    gort__signals_arm(retake.from);
     return true;
 }
 

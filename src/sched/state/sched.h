@@ -30,7 +30,8 @@ struct sched {
     _Atomic bool resizing;
     _Atomic int64_t watching_until; /* when the watcher will wake unasked; 0 if there is none */
     struct stack_pool *default_pool;
-    bool under_main; /* the program called gort_main */
+    bool under_main;                            /* the program called gort_main */
+    _Atomic uint64_t active_ps[MAX_PROCS / 64]; /* written under the lock */
 
     /* Under the lock, though the atomic ones are also read without it, as hints. */
     OWN_CACHE_LINE struct lock lock;
@@ -112,6 +113,15 @@ static inline int gort__busy_p_count(void) {
 #define FOR_EACH_P(name)                                                            \
     for (struct p * (name) = gort__procs, *end_of_ps = (name) + gort__proc_count(); \
          (name) < end_of_ps; (name)++)
+
+/* A P that is not active is idle, and has neither work nor timers. Whoever looks for those passes
+ * it over, without touching its memory. */
+static inline bool gort__p_is_active(const struct p *p) {
+    size_t id = (size_t)(p - gort__procs);
+    return load_relaxed(&gort__sched.active_ps[id / 64]) >> id % 64 & 1;
+}
+
+#define FOR_EACH_ACTIVE_P(name) FOR_EACH_P(name) if (gort__p_is_active(name))
 
 /* Changes whenever a goroutine starts to run, or parks without a P. */
 static inline uint64_t gort__switch_count(void) {
