@@ -79,6 +79,8 @@ static bool protect(struct slots slot) {
         return false;
     }
     atomic_fetch_add(&guards.protected_count, 1);
+    /* In this order: as soon as it counts as protected, somebody may make it bare again. */
+    atomic_fetch_and(&gort__block_of(slot)->bare, ~slot.bits);
     atomic_fetch_or(&gort__block_of(slot)->protected, slot.bits);
     return true;
 }
@@ -145,12 +147,7 @@ bool gort__stack_is_bare(const struct stack *stack) {
 }
 
 bool gort__stack_protect(const struct stack *stack) {
-    struct slots slot = gort__slot_of(stack);
-    if (!protect(slot)) {
-        return false;
-    }
-    atomic_fetch_and(&gort__block_of(slot)->bare, ~slot.bits);
-    return true;
+    return protect(gort__slot_of(stack));
 }
 
 bool gort__stack_unprotect(const struct stack *stack) {
