@@ -2,7 +2,8 @@
  *
  * exchange_sized() serves ordinary channels. Whatever needs more (a NULL channel, a timer's, one
  * that is being watched, or a large element on a private stack) is done as a select of one case.
- * Pointers and counters are most of what is sent, so they take the same steps by way of quick.h. */
+ * Pointers, integers and bare signals are most of what is sent, so they take the same steps by way
+ * of quick.h. */
 #include "sched/goroutine/quick.h"
 #include "sync/chan.h"
 #include "sync/select.h"
@@ -98,15 +99,18 @@ static NOINLINE int recv_any(gort_chan *ch, void *elem, int64_t deadline) {
 
 /* ---- A word, from a goroutine, with no deadline ---- */
 
-enum { WORD = sizeof(uint64_t) };
+enum { WORD = sizeof(uint64_t), HALF_WORD = sizeof(uint32_t) };
 
 /* Senders and receivers share this, and reach it by a tail call. So when one of them switches to
  * another, only the return to the program can be mispredicted. */
-static NOINLINE int wait_for_word(gort_chan *ch, void *elem, int op, struct m *m) {
+static NOINLINE int wait_for_word(gort_chan *ch, void *elem, int op, struct m *m, size_t size) {
+    if (size != WORD && size != HALF_WORD && size != 0) {
+        __builtin_unreachable(); /* so no copy needs a call */
+    }
     struct quick caller = gort__quick_on(m);
-    join_queue_and_unlock(caller.self, ch, op, elem, WORD, NEVER);
+    join_queue_and_unlock(caller.self, ch, op, elem, size, NEVER);
     int result = gort__quick_park(caller);
-    end_wait(caller.self, ch, op, elem, WORD, result);
+    end_wait(caller.self, ch, op, elem, size, result);
     gort__leave(caller.self);
     return result;
 }
@@ -118,8 +122,8 @@ static NOINLINE int ready_and_leave(struct g *self, struct g *partner) {
 }
 
 /* Enters the runtime and locks the channel, or does neither. */
-ALWAYS_INLINE bool begin_word(struct quick *caller, gort_chan *ch, const void *elem) {
-    if (unlikely(!ch || !elem || ch->elem_size != WORD || !gort__quick_enter(caller))) {
+ALWAYS_INLINE bool begin_word(struct quick *caller, gort_chan *ch) {
+    if (unlikely(!gort__quick_enter(caller))) {
         return false;
     }
     if (likely(!gort__cancelled(caller->self) && gort__try_lock(&ch->lock, RANK_CHAN))) {
@@ -132,11 +136,19 @@ ALWAYS_INLINE bool begin_word(struct quick *caller, gort_chan *ch, const void *e
     return false;
 }
 
-ALWAYS_INLINE int exchange_word(struct quick caller, gort_chan *ch, int op, void *elem) {
+ALWAYS_INLINE int exchange_any(gort_chan *ch, int op, void *elem) {
+    return op == GORT_OP_SEND ? send_any(ch, elem, NEVER) : recv_any(ch, elem, NEVER);
+}
+
+ALWAYS_INLINE int exchange_word(gort_chan *ch, int op, void *elem, size_t size) {
+    struct quick caller;
+    if (unlikely(op == GORT_OP_SEND && size > 0 && !elem) || !begin_word(&caller, ch)) {
+        return exchange_any(ch, op, elem);
+    }
     struct g *partner = NULL;
-    int result = try_locked(ch, op, elem, WORD, &partner);
+    int result = try_locked(ch, op, elem, size, &partner);
     if (result == -EAGAIN) {
-        return wait_for_word(ch, elem, op, caller.m);
+        return wait_for_word(ch, elem, op, caller.m, size);
     }
     gort__unlock(&ch->lock, RANK_CHAN);
     if (partner && !gort__quick_ready(caller, partner)) {
@@ -146,18 +158,22 @@ ALWAYS_INLINE int exchange_word(struct quick caller, gort_chan *ch, int op, void
     return result;
 }
 
+ALWAYS_INLINE int exchange(gort_chan *ch, int op, void *elem) {
+    return unlikely(!ch)                   ? exchange_any(ch, op, elem)
+           : likely(ch->elem_size == WORD) ? exchange_word(ch, op, elem, WORD)
+           : ch->elem_size == HALF_WORD    ? exchange_word(ch, op, elem, HALF_WORD)
+           : ch->elem_size == 0            ? exchange_word(ch, op, elem, 0)
+                                           : exchange_any(ch, op, elem);
+}
+
 /* ---- The public calls ---- */
 
 int gort_chan_send(gort_chan *ch, const void *elem) {
-    struct quick caller;
-    return begin_word(&caller, ch, elem) ? exchange_word(caller, ch, GORT_OP_SEND, (void *)elem)
-                                         : send_any(ch, elem, NEVER);
+    return exchange(ch, GORT_OP_SEND, (void *)elem);
 }
 
 int gort_chan_recv(gort_chan *ch, void *elem) {
-    struct quick caller;
-    return begin_word(&caller, ch, elem) ? exchange_word(caller, ch, GORT_OP_RECV, elem)
-                                         : recv_any(ch, elem, NEVER);
+    return exchange(ch, GORT_OP_RECV, elem);
 }
 
 int gort_chan_send_until(gort_chan *ch, const void *elem, gort_time deadline) {
