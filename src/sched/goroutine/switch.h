@@ -54,23 +54,28 @@ ALWAYS_INLINE void gort__switch_stacks(struct m *m, struct g *from, struct g *to
     *m->exceptions = own_exceptions;
 }
 
-ALWAYS_INLINE void gort__count_switch(struct p *p, struct g *to) {
-    gort__g_move(to, G_RUNNABLE, G_RUNNING);
-    add_owned(&p->switches, 1);
+/* Returns false if g has marks. They are read after the change of state: see hold.h. */
+ALWAYS_INLINE bool gort__set_running(struct g *g) {
+    gort__g_move(g, G_RUNNABLE, G_RUNNING);
+    atomic_signal_fence(memory_order_seq_cst);
+    return likely(!atomic_load(&g->marks));
 }
 
 /* g0 does any waiting: two Gs that each waited for the other's stack would deadlock. It also
  * ends a timed wait (latency.h), so that there is no call to make room for here. */
 ALWAYS_INLINE void gort__switch_to(struct m *m, struct p *p, struct g *self, struct g *next) {
-    /* Acquire: pairs with the store in gort__arch_switch(). The marks: see hold.h. */
+    /* Acquire: pairs with the store in gort__arch_switch(). */
     void *sp = likely(next) ? load_acquire(&next->sp) : NULL;
-    if (unlikely(!sp || atomic_load(&next->marks) || next->is_timed)) {
-        m->chosen = next;
-        gort__switch_to_g0(self);
-        return;
+    if (likely(sp && !next->is_timed)) {
+        if (gort__set_running(next)) {
+            add_owned(&p->switches, 1);
+            gort__switch_stacks(m, self, next, sp, false);
+            return;
+        }
+        gort__g_move(next, G_RUNNING, G_RUNNABLE);
     }
-    gort__count_switch(p, next);
-    gort__switch_stacks(m, self, next, sp, false);
+    m->chosen = next;
+    gort__switch_to_g0(self);
 }
 
 #endif

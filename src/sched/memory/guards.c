@@ -5,6 +5,7 @@
  * over one, and the neighbour whose frames were overwritten may run before the check. */
 #include "sched/memory/guards.h"
 
+#include "os/wait.h"
 #include "sched/memory/hold.h"
 #include "stack/guard.h"
 
@@ -28,16 +29,22 @@ static struct g *advance_hand(void) {
     return (struct g *)stack;
 }
 
-/* Whoever resumes a parked G is sure to see the hold (hold.h). One that is dead or runnable may
- * have got past its marks just before, and so we look again after the system call. That misses
- * only a thread that spent the whole call between its look at the marks and its switch. */
+static bool is_suspended(const struct g *g) {
+    return atomic_load(&g->state) != G_RUNNING && atomic_load(&g->sp);
+}
+
+/* Whoever resumes g is sure to see the hold (hold.h). If the kernel refuses the barrier, one may
+ * slip past within nanoseconds of it, so we look again after the system call. */
 static bool take_guard_of(struct g *g, bool even_if_runnable) {
-    if (!gort__hold(g, 0)) {
+    bool is_wanted = is_suspended(g) && (even_if_runnable || gort__g_state(g) != G_RUNNABLE);
+    if (!is_wanted || !gort__hold(g, 0)) {
         return false;
     }
-    bool taken = (even_if_runnable || atomic_load(&g->state) != G_RUNNABLE) &&
-                 atomic_load(&g->sp) && gort__stack_unprotect(&g->stack);
-    if (taken && !atomic_load(&g->sp)) {
+    if (atomic_load(&g->state) != G_WAITING) {
+        gort__os_barrier();
+    }
+    bool taken = is_suspended(g) && gort__stack_unprotect(&g->stack);
+    if (taken && !is_suspended(g)) {
         taken = !gort__stack_protect(&g->stack);
     }
     gort__let_go(g, taken ? G_MARK_BARE : 0);

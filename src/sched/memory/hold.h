@@ -6,6 +6,9 @@
  * So either the holder sees that the G is awake, or the resumer sees the mark. Wakers never touch
  * a private stack, so they need not look.
  *
+ * A resumer also makes the G G_RUNNING before it reads the marks, though with no fence. So the same
+ * goes for a G that is runnable or dead, if the holder pays for a barrier in every thread.
+ *
  * A holder is inside the runtime. Unless it is the monitor, it has also pinned the stacks. */
 #ifndef GORT_SCHED_MEMORY_HOLD_H
 #define GORT_SCHED_MEMORY_HOLD_H
