@@ -285,6 +285,7 @@ static void check_bound(enum waiter waiter) {
     printf("waiter %d: median %lld, longest %lld, behind %lld\n", waiter,
            (long long)waits[ROUNDS / 2], (long long)waits[ROUNDS - 1],
            (long long)work_ahead(waiter, false));
+    CHECK_EQ(fflush(stdout), 0);
     int procs = gort_maxprocs();
     CHECK_LE(waits[ROUNDS / 2], LANES * (work_ahead(waiter, false) + procs * LEAD_UNITS));
     if (procs == 1) { /* the kernel's interruptions are charged to a lane as if it had run */

@@ -2,6 +2,7 @@
 #include "os/wait.h"
 #include "sched/goroutine/pick.h"
 #include "sched/goroutine/switch.h"
+#include "sched/goroutine/weigh.h"
 #include "sched/proc/ready.h"
 #include "sched/state/global.h"
 

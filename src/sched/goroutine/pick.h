@@ -37,12 +37,4 @@ ALWAYS_INLINE struct g *gort__pick(struct p *p) {
     return newg ? gort__life_begin(p, newg) : g;
 }
 
-/* Notes which lane self belongs in next time, if this turn is the only one since the clock was
- * read. Ticks come after every turn while turns are long, so a heavy G is soon found out. */
-static inline void gort__weigh_turn(const struct p *p, struct g *self) {
-    if (load_relaxed(&p->switches) == p->lanes.first_switch) {
-        store_relaxed(&self->heavy, gort__os_now() - p->lanes.charged_at >= HEAVY_TURN);
-    }
-}
-
 #endif

@@ -1,6 +1,7 @@
 #include "sched/goroutine/switch.h"
 
 #include "sched/goroutine/pick.h"
+#include "sched/goroutine/weigh.h"
 #include "sched/memory/reclaim.h"
 #include "sched/state/latency.h"
 #include "sched/state/observe.h"
@@ -42,10 +43,10 @@ void gort__switch_from_g0(struct m *m, struct g *g) {
     for (unsigned round = 0; !(sp = load_acquire(&g->sp));) {
         gort__back_off(&round);
     }
-    if (atomic_load(&g->marks)) {
+    if (!gort__set_running(g)) {
         gort__reclaim_settle(g);
     }
-    gort__count_switch(p, g);
+    add_owned(&p->switches, 1);
     gort__latency_end(p, g);
     gort__trace(TRACE_RUN, p, g, 0);
     gort__switch_stacks(m, &m->g0, g, sp, gort__observed_by(OBSERVER_SANITIZER));

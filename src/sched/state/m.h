@@ -28,6 +28,12 @@ struct exceptions {
     uintptr_t uncaught_count;
 };
 
+/* What the kernel had counted for a thread by some time. */
+struct thread_usage {
+    int64_t at, cpu_time;
+    long sleeps;
+};
+
 struct m {
     /* Written by the thread itself, except that others change `attention` and a retake clears p. */
     _Atomic bool inside; /* in the runtime, rather than in a goroutine's own code */
@@ -45,6 +51,7 @@ struct m {
     _Atomic bool awaits_locked; /* and that G is not running */
     struct g *chosen; /* for g0: a G that was dequeued but could not be switched to directly */
     struct g *ended;  /* for g0: a G to bury */
+    struct thread_usage weighed; /* at the end of its last long turn */
 
     /* Where the registers of its G are, for whoever has stopped the world (world.h). */
     _Atomic bool resting;          /* it will do nothing while the world is stopped */
