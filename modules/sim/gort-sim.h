@@ -93,5 +93,16 @@ int gort_sim_delay(const char *a, const char *b, gort_duration least, gort_durat
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
+
+/* gort.hpp takes a point on the steady clock as a deadline, so that clock must be virtual too. This
+ * takes the place of the C++ library's in the whole program, and outside a run reads the same. */
+extern "C++" {
+#include <chrono>
+
+/* NOLINTNEXTLINE(misc-definitions-in-headers) */
+[[gnu::weak]] std::chrono::steady_clock::time_point std::chrono::steady_clock::now() noexcept {
+    return time_point(nanoseconds(gort_now().ns));
+}
+}
 #endif
 #endif
