@@ -261,10 +261,17 @@ static void arrive_as_datagram(struct alarm *alarm) {
 
 /* ---- Either kind ---- */
 
-struct packet *gort__sim_send(struct socket *s, enum packet_kind kind, int to_host, size_t size) {
-    const struct route *route = gort__sim_route(s->host, to_host);
+/* Often one of the limits: it takes several extremes in a row to miss a well-chosen timeout. */
+static int64_t choose_delay(const struct route *route) {
+    if (gort__sim_one_in(2)) {
+        return gort__sim_one_in(2) ? route->least_delay : route->most_delay;
+    }
     uint64_t spread = (uint64_t)(route->most_delay - route->least_delay) + 1;
-    int64_t delay = route->least_delay + (int64_t)gort__sim_wide_below(&gort__sim.random, spread);
+    return route->least_delay + (int64_t)gort__sim_wide_below(&gort__sim.random, spread);
+}
+
+struct packet *gort__sim_send(struct socket *s, enum packet_kind kind, int to_host, size_t size) {
+    int64_t delay = choose_delay(gort__sim_route(s->host, to_host));
     struct packet *packet = gort__sim_allocate(NULL, sizeof *packet + size);
     *packet =
         (struct packet){.kind = kind, .sender = s, .arrival = gort__sim_after(delay), .size = size};

@@ -234,6 +234,23 @@ TEST_PLAIN(delays_and_resets_apply_to_the_named_hosts) {
     check_passes(reset_and_delay, NULL, SEEDS);
 }
 
+static void time_three_trips(void *slowest) {
+    struct pair pair = connect_far();
+    CHECK_EQ(gort_sim_delay("test", "far", 0, GORT_SECOND), 0);
+    gort_time start = gort_now();
+    for (int trip = 0; trip < 3; trip++) {
+        CHECK_EQ(write_byte(pair.client), 0);
+        CHECK_EQ(read_byte(pair.server, 2 * GORT_SECOND), 1);
+    }
+    *(int *)slowest += gort_since(start) >= 3 * GORT_SECOND;
+}
+
+TEST_PLAIN(some_seed_has_the_longest_delay_several_times_in_a_row) {
+    int slowest = 0;
+    check_passes(time_three_trips, &slowest, 500);
+    CHECK_GT(slowest, 0);
+}
+
 /* ---- Datagrams ---- */
 
 static int send_and_count(gort_fd from, gort_fd to, int count) {
