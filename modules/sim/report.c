@@ -71,7 +71,7 @@ static void print_step(struct output *out, struct symbols *symbols, const struct
     bool has_place = gort__sim_step_place(symbols, step, &place);
     bool is_unplaced_call = !has_place && strncmp(step->what, "gort_", 5) == 0;
     print_padded(out, has_place || is_unplaced_call ? 42 : 0, text);
-    gort__print(out, "%s", is_unplaced_call ? " (a deferred call or a tail call)" : "");
+    gort__print(out, "%s", is_unplaced_call ? " (a tail call, or deep in a library)" : "");
     if (has_place && place.function) {
         gort__print(out, " ");
         gort__print_escaped(out,

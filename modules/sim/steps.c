@@ -78,26 +78,39 @@ struct step *gort__sim_steps_add(const char *what, const void *site, uint64_t go
     return step;
 }
 
-/* Inline functions of the headers, and the steps themselves. */
-static bool is_ours(const struct place *place) {
+/* Inline functions of gort's headers and of the C++ library's, and the steps themselves. */
+static bool is_wrapper(const struct place *place) {
     const char *slash = place->file ? strrchr(place->file, '/') : NULL;
-    const char *name = slash ? slash + 1 : "";
-    return !strcmp(name, "gort.h") || !strcmp(name, "gort.hpp") || !strcmp(name, "every_call.h");
-}
-
-bool gort__sim_step_place(struct symbols *symbols, const struct step *step, struct place *place) {
-    if (!step->site) {
+    if (!slash) {
         return false;
     }
+    static const char *const names[] = {"gort.h", "gort.hpp", "gort-sim.h", "every_call.h"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(slash + 1, names[i]) == 0) {
+            return true;
+        }
+    }
+    return strstr(place->file, "/include/c++/") != NULL;
+}
+
+static bool find_in_program(struct symbols *symbols, const void *site, struct place *place) {
     struct symbol symbol;
-    gort__symbols_find(symbols, (uintptr_t)step->site - 1, &symbol);
+    gort__symbols_find(symbols, (uintptr_t)site - 1, &symbol);
     int first = 0;
-    while (first < symbol.place_count && is_ours(&symbol.places[first])) {
+    while (first < symbol.place_count && is_wrapper(&symbol.places[first])) {
         first++;
     }
     if (symbol.in_runtime || first == symbol.place_count) {
         return false;
     }
     *place = symbol.places[first];
-    return place->function || place->file;
+    return true;
+}
+
+bool gort__sim_step_place(struct symbols *symbols, const struct step *step, struct place *place) {
+    bool found = step->site && find_in_program(symbols, step->site, place);
+    for (size_t i = 0; !found && i < CALLERS_KEPT && step->callers.sites[i]; i++) {
+        found = find_in_program(symbols, step->callers.sites[i], place);
+    }
+    return found && (place->function || place->file);
 }

@@ -7,7 +7,13 @@
 
 #include "debug/unwind/symbols.h"
 
-enum { STEPS_KEPT = 1 << 20 };
+enum { STEPS_KEPT = 1 << 20, CALLERS_KEPT = 5 };
+
+/* The return addresses beyond a call's own, and then NULLs, for when that one is in a wrapper. They
+ * come from frame pointers, which a program may lack, so only reports use them. */
+struct callers {
+    const void *sites[CALLERS_KEPT];
+};
 
 struct step {
     int64_t time;
@@ -18,6 +24,7 @@ struct step {
     uint8_t host;
     bool resumes; /* it goes on with a call that waited */
     bool waits;   /* it ended by parking */
+    struct callers callers;
 };
 
 struct steps {

@@ -36,6 +36,7 @@ struct task {
     int host;
     const char *call; /* the latest, and where it was made */
     const void *site;
+    struct callers callers;
     uint64_t step; /* its latest */
     uint32_t calls_in_turn;
 };
@@ -71,7 +72,11 @@ uint64_t gort__sim_tasks_in_state(enum g_state state) {
 static struct step *take_step(struct task *task, const char *what, const void *site) {
     gort__sim_clock_creep();
     task->step = gort__sim_steps.count;
-    return gort__sim_steps_add(what, site, task->g->origin.id, gort__sim.host);
+    struct step *step = gort__sim_steps_add(what, site, task->g->origin.id, gort__sim.host);
+    if (site) {
+        step->callers = task->callers;
+    }
+    return step;
 }
 
 /* ---- Switching ---- */
@@ -159,6 +164,34 @@ static void take_turn(struct actor *actor) {
 
 /* ---- Around the program's calls ---- */
 
+struct frame {
+    const struct frame *caller;
+    const void *site;
+};
+
+/* Code without frame pointers leaves any value in the chain, so it may lead anywhere on the stack.
+ */
+__attribute__((no_sanitize("address", "thread"))) static void
+note_callers(struct task *task, const struct frame *frame) {
+    const struct stack *stack = task->g->segments ? task->g->segments : &task->g->stack;
+    task->callers = (struct callers){0};
+    if (!gort__stack_holds(stack, frame)) {
+        return;
+    }
+    uintptr_t last = (uintptr_t)stack->top - sizeof *frame;
+    bool is_beyond_call = false;
+    for (size_t count = 0; count < CALLERS_KEPT; frame = frame->caller) {
+        if (is_beyond_call) {
+            task->callers.sites[count++] = frame->site;
+        }
+        is_beyond_call |= frame->site == task->site;
+        uintptr_t next = (uintptr_t)frame->caller;
+        if (next <= (uintptr_t)frame || next > last || next % _Alignof(struct frame) != 0) {
+            return;
+        }
+    }
+}
+
 void gort__sim_call_begin(const char *call, uintptr_t object, const void *site) {
     struct task *task = current_task();
     if (!task) {
@@ -169,6 +202,7 @@ void gort__sim_call_begin(const char *call, uintptr_t object, const void *site) 
     }
     task->call = call;
     task->site = site;
+    note_callers(task, __builtin_frame_address(0));
     uint32_t period = gort__is_panicking(task->g)        ? MOST_CALLS_IN_PANIC
                       : gort__sim_chooses_before(object) ? 1
                                                          : MOST_PASSED_OVER;

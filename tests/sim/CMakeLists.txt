@@ -6,8 +6,13 @@ target_include_directories(sim_bugs PUBLIC
 gort_add_tests(sim SOURCES calls.c network.c search.c time.c verdicts.c
   LIBRARIES sim_bugs gort::sim OPTIONS procs=1 NO_RUNTIME)
 
+if(CMAKE_CXX_COMPILER)
+  gort_add_tests(sim_cxx SOURCES cxx.cpp LIBRARIES gort::sim OPTIONS procs=1 NO_RUNTIME)
+  target_compile_options(sim_cxx_test PRIVATE -O0 -U_FORTIFY_SOURCE) # so that wrappers have frames
+endif()
+
 if(GORT_HAVE_LIBBACKTRACE)
-  target_compile_definitions(sim_test PRIVATE HAS_SOURCE_LINES)
+  set_property(SOURCE verdicts.c cxx.cpp PROPERTY COMPILE_DEFINITIONS HAS_SOURCE_LINES)
 endif()
 
 # Every function of gort.h is in the library, and each is a step.
@@ -40,7 +45,7 @@ endif()
 if(NOT GORT_TESTS_NATIVE OR NOT GORT_SHARED OR NOT CMAKE_C_COMPILER_ID STREQUAL GNU)
   return()
 endif()
-set(cases address_sanitizer link_order)
+set(cases address_sanitizer thread_sanitizer link_order)
 find_program(GDB_PROGRAM gdb)
 if(GDB_PROGRAM)
   list(APPEND cases debugger)

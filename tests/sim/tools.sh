@@ -27,6 +27,12 @@ address_sanitizer() {
     refuses 3 "can never go on" "$work/program" leak
 }
 
+thread_sanitizer() {
+    build -fsanitize=thread "$sim"
+    refuses 66 "data race" env TSAN_OPTIONS=halt_on_error=1 "$work/program"
+    grep -q '^Replay it with: GORT_SIM_SEED=1 ' "$work/stderr" || fail "no seed: $(cat "$work/stderr")"
+}
+
 # The pause at the breakpoint is longer than the watchdog's patience.
 debugger() {
     build "$sim"
