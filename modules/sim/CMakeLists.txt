@@ -13,8 +13,8 @@ target_compile_options(gort_sim_core PRIVATE
   -U_FORTIFY_SOURCE "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/seams.h\"")
 
 gort_add_module(sim REPLACES_CORE DESCRIPTION "Deterministic simulation of programs that use gort"
-  SOURCES calls.c clock.c controls.c hosts.c kernel.c network.c replaced.c report.c run.c search.c signals.c sim.c
-    sockets.c steps.c strategy.c tasks.c trace.c watchdog.c
+  SOURCES calls.c clock.c controls.c hosts.c kernel.c keys.c network.c replaced.c report.c run.c search.c
+    signals.c sim.c sockets.c steps.c strategy.c tasks.c trace.c watchdog.c
     $<TARGET_OBJECTS:gort_sim_core> ${GORT_PRIVATE_OBJECTS}
   HEADERS gort-sim.h)
 

@@ -71,6 +71,15 @@ int gort_printf(gort_fd fd, gort_time deadline, const char *format, ...) {
     return result;
 }
 
+/* ---- One that needs to know its caller ---- */
+
+int gort_key_new(gort_key *key, gort_fn destructor) {
+    gort__sim_call_begin(__func__, OBJECT_PRIVATE, SITE);
+    int error = gort__sim_key_new(key, destructor, SITE);
+    gort__sim_call_end(__func__, OBJECT_PRIVATE, SITE, error);
+    return error;
+}
+
 /* ---- Those that let the program set a socket's options, of which a simulated one has none ---- */
 
 struct preparation {

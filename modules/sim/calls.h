@@ -19,4 +19,7 @@ enum {
 void gort__sim_call_begin(const char *call, uintptr_t object, const void *site);
 void gort__sim_call_end(const char *call, uintptr_t object, const void *site, int64_t result);
 
+/* keys.c: gort_key_new, for a call at `site`. */
+int gort__sim_key_new(uint32_t *key, void (*destructor)(void *), const void *site);
+
 #endif

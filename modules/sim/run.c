@@ -14,6 +14,7 @@
 
 static void begin(bool again) {
     struct sim *sim = &gort__sim;
+    sim->run_number++;
     sim->random = gort__sim_mix(gort__sim_mix(1, sim->seed), sim->seed);
     sim->test_random = gort__sim_mix(sim->random, 2);
     sim->maxprocs = sim->max_threads = sim->verdict = 0;

@@ -20,6 +20,7 @@ struct sim {
     _Atomic int64_t ended_at;
 
     uint64_t seed, max_steps, flags;
+    uint64_t run_number;  /* in the process, from 1 */
     int thread_count;     /* in the process, as the search began */
     uint64_t random;      /* the simulation's choices */
     uint64_t test_random; /* the test's own */

@@ -55,11 +55,9 @@ static struct site {
     uint32_t visits;
     bool is_barrier;
 } sites[1 << SITE_BITS];
-static uint64_t run_number;
 
 void gort__sim_strategy_begin(void) {
     offered.count = 0;
-    run_number++;
     plan = (struct plan){0};
     plan.strategy = SIM_ONE_OF(SAMPLING, SAMPLING, SAMPLING, PCT, PCT, NOVELTY, NOVELTY, NOVELTY,
                                NOVELTY, BARRIERS, BARRIERS, WALK, WALK);
@@ -94,17 +92,17 @@ bool gort__sim_chooses_after(uintptr_t object) {
 static const struct site *visit(const void *address) {
     static const struct site any_further = {.visits = MANY_VISITS};
     size_t index = (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS);
-    while (sites[index].run == run_number && sites[index].address != address) {
+    while (sites[index].run == gort__sim.run_number && sites[index].address != address) {
         index = (index + 1) % COUNT_OF(sites);
     }
     struct site *site = &sites[index];
-    if (site->run != run_number) {
+    if (site->run != gort__sim.run_number) {
         if (plan.site_count == MOST_SITES) {
             return &any_further;
         }
         plan.site_count++;
         bool is_barrier = plan.strategy == BARRIERS && gort__sim_one_in(plan.odds);
-        *site = (struct site){address, run_number, 0, is_barrier};
+        *site = (struct site){address, gort__sim.run_number, 0, is_barrier};
     }
     site->visits += site->visits < MANY_VISITS;
     return site;

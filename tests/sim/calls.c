@@ -142,3 +142,21 @@ TEST_PLAIN(outside_a_run_nothing_starts_and_nothing_waits) {
     CHECK_CHILD(outside, 2, "a call outside gort_sim_run would have to wait");
     CHECK_CHILD(under_main, 2, "only inside gort_sim_run");
 }
+
+static void make_keys(void *lasting) {
+    gort_key *once = lasting, keys[3];
+    if (*once == 0) {
+        CHECK_EQ(gort_key_new(once, NULL), 0);
+    }
+    CHECK_EQ(gort_key_set(*once, once), 0);
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        CHECK_EQ(gort_key_new(&keys[i], NULL), 0);
+        CHECK(gort_key_get(keys[i]) == NULL);
+        CHECK_EQ(gort_key_set(keys[i], keys), 0);
+    }
+}
+
+TEST_PLAIN(keys_that_each_run_makes_do_not_run_out) {
+    gort_key lasting = 0;
+    CHECK_EQ(gort_sim_run(&(gort_sim_options){.runs = 600}, make_keys, &lasting, NULL), 0);
+}
