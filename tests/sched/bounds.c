@@ -5,6 +5,7 @@
  * On several, the kernel may stop one P's thread while the rest go on, so the median is. */
 #include "go.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -259,8 +260,8 @@ static int64_t work_ahead(enum waiter waiter, bool at_worst) {
         return parking_work(1, HEAVY_UNITS);
     case LOCKED:
         return crowds[IS_LOCKED].count * crowds[IS_LOCKED].turn;
-    case CHILD:
-        return at_worst ? chain_work + PRICE_UNITS : 0;
+    case CHILD: /* chains are of its own kind, and one that buries it sends it behind the rest */
+        return chain_work + (at_worst ? PRICE_UNITS : 0);
     case FROM_THREAD:
         return chain_work + PRICE_UNITS;
     case LONG:
@@ -325,6 +326,39 @@ TEST_PLAIN(a_crowd_delays_only_its_own_lane, "native", "procs=1,2", "timeout=240
         stop_others();
         crowds[kinds[i]].count = 0;
     }
+}
+
+static void *compete_for_the_cpu(void *unused) {
+    while (!stop) {
+    }
+    return unused;
+}
+
+static void give_the_cpu_away_and_sleep(void *behind_the_crowd) {
+    for (int i = 0; i < 4 * ROUNDS; i++) {
+        for (gort_time start = gort_now(); gort_since(start) < 2 * HEAVY_UNITS * UNIT;) {
+            sched_yield();
+        }
+        int64_t before = units;
+        gort_sleep(1);
+        *(int *)behind_the_crowd += units - before >= crowds[YIELDS].count * HEAVY_UNITS / 2;
+    }
+}
+
+/* Its turns are long by the clock, because another thread has the CPU for most of each. */
+TEST_PLAIN(a_busy_host_does_not_make_a_goroutine_heavy, "native", "procs=1") {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    CHECK_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    crowds[YIELDS] = (struct crowd){100, HEAVY_UNITS};
+    start_others();
+    pthread_t competitor = thread_start(compete_for_the_cpu, NULL);
+    int behind_the_crowd = 0;
+    run_many(1, give_the_cpu_away_and_sleep, &behind_the_crowd);
+    CHECK_LE(behind_the_crowd, 2 * ROUNDS);
+    stop_others();
+    thread_join(competitor);
 }
 
 /* ---- Within a lane ---- */
