@@ -20,7 +20,7 @@ static void write_buffer(void *arg) {
         ssize_t written = gort__os_pipe_write(out->fd, &rest, 1);
         if (written > 0) {
             rest = (struct iovec){(char *)rest.iov_base + written, rest.iov_len - (size_t)written};
-        } else if (written == -EAGAIN) { /* gort_fd_adopt may have made it non-blocking */
+        } else if (written == -EAGAIN) { /* whoever shares it may have made it non-blocking */
             gort__os_nap(MILLISECOND);
         } else {
             out->error = written < 0 ? (int)written : -EIO;
