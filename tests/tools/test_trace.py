@@ -193,4 +193,10 @@ def test_the_flight_recorder_is_written_at_a_crash() -> None:
     contains(run([*COMMAND, "labels"], GORT_FLIGHT="soon"), "GORT_FLIGHT", "expected a duration")
 
 
+def test_a_crash_is_recorded_where_the_recorder_started() -> None:
+    os.mkdir("elsewhere")
+    run([*COMMAND, "crash", "elsewhere"], -6, GORT_FLIGHT=f"600s,{FILE.name}")
+    assert "late" in titles() and not os.listdir("elsewhere")
+
+
 driver.main(globals())

@@ -252,6 +252,9 @@ static void long_flight(void) {
 
 static void crash(void) {
     run_once_named("late");
+    if (strcmp(scenario_argument, "elsewhere") == 0) {
+        CHECK_EQ(chdir("elsewhere"), 0);
+    }
     if (strcmp(scenario_argument, "panic") == 0) {
         gort_panic("on purpose");
     }

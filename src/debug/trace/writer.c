@@ -148,17 +148,33 @@ static void write_crash(void) {
 }
 
 /* It does not create the file, which may hold an earlier crash. */
-static int set_crash_path(const char *path) {
-    size_t length = strlen(path);
-    if (length == 0 || length >= sizeof flight.crash_path) {
-        return length == 0 ? -ENOENT : -ENAMETOOLONG;
+static int try_crash_path(const char *directory, const char *path) {
+    if (strlen(directory) + strlen(path) >= sizeof flight.crash_path - 1) {
+        return -ENAMETOOLONG;
     }
     const char *slash = strrchr(path, '/');
-    gort__format(flight.crash_path, PATH_MAX, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-    long result = GORT_OS_CALL(access(path, W_OK));
-    result = result == -ENOENT ? GORT_OS_CALL(access(flight.crash_path, W_OK)) : result;
-    memcpy(flight.crash_path, path, length + 1);
-    return (int)result;
+    gort__format(flight.crash_path, PATH_MAX, "%s%.*s.", directory,
+                 slash ? (int)(slash + 1 - path) : 0, path);
+    long may_create = GORT_OS_CALL(access(flight.crash_path, W_OK));
+    gort__format(flight.crash_path, PATH_MAX, "%s%s", directory, path);
+    long may_replace = GORT_OS_CALL(access(flight.crash_path, W_OK));
+    return (int)(may_replace == -ENOENT ? may_create : may_replace);
+}
+
+/* The program may change directory before it crashes. A path stays relative only if the working
+ * directory cannot be reached from the root. */
+static int set_crash_path(const char *path) {
+    if (!*path) {
+        return -ENOENT;
+    }
+    char directory[PATH_MAX + 1] = "";
+    if (*path != '/' && GORT_OS_SYSCALL(SYS_getcwd, directory, PATH_MAX) > 0 && *directory == '/') {
+        directory[strlen(directory)] = '/';
+        if (try_crash_path(directory, path) == 0) {
+            return 0;
+        }
+    }
+    return try_crash_path("", path);
 }
 
 static int start_flight(int64_t window, const char *crash_path) {
