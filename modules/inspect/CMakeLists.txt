@@ -1,9 +1,9 @@
 find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)
-  pkg_check_modules(MICROHTTPD QUIET libmicrohttpd>=0.9.71)
+  pkg_check_modules(MICROHTTPD QUIET libmicrohttpd>=0.9.72)
 endif()
 if(NOT MICROHTTPD_FOUND)
-  gort_missing("libmicrohttpd 0.9.71 and pkg-config" "gort-inspect")
+  gort_missing("libmicrohttpd 0.9.72 and pkg-config" "gort-inspect")
   return()
 endif()
 

@@ -25,6 +25,8 @@ struct listener {
 
 /* Returns 0 or a negative errno. */
 int gort__inspect_listen(struct listener *listener, const char *address);
+/* Closes it, and removes the file of a Unix socket. */
+void gort__inspect_unlisten(struct listener *listener);
 
 struct request {
     int socket;       /* to be watched only: it hangs up if the client leaves or the server stops */

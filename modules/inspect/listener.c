@@ -100,3 +100,10 @@ int gort__inspect_listen(struct listener *listener, const char *address) {
     bool is_path = strchr(address, '/') || (dot && strcmp(dot, ".sock") == 0);
     return is_path ? listen_on_path(listener, address) : listen_on_port(listener, address);
 }
+
+void gort__inspect_unlisten(struct listener *listener) {
+    if (listener->local.sun_path[0]) {
+        unlink(listener->local.sun_path);
+    }
+    close(listener->fd);
+}

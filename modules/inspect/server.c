@@ -1,28 +1,32 @@
 /* server.c: HTTP, by libmicrohttpd, with a plain thread for each connection.
  *
  * A page is written whole to a file in memory before any of it is sent. So an error still gets its
- * status, and a slow client holds up no profile and no dump. */
+ * status, and a slow client holds up no profile and no dump.
+ *
+ * Connections are accepted here, since libmicrohttpd spins while there is no free descriptor. */
 #include "inspect.h"
 
 #include <microhttpd.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Costly pages cannot take every connection, so /metrics always has one. */
 enum { MOST_CONNECTIONS = 16, MOST_COSTLY_REQUESTS = 6, IDLE_SECONDS = 10 };
+enum { ACCEPT_AGAIN_MS = 100 };
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 static struct {
-    pthread_mutex_t lock; /* for the next two */
+    pthread_mutex_t lock; /* for the next three */
     struct MHD_Daemon *daemon;
     struct listener listener;
+    pthread_t acceptor;
     _Atomic int costly_count;
 } server = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -109,39 +113,51 @@ static enum MHD_Result answer(void *arg, struct MHD_Connection *connection, cons
     return result;
 }
 
-static void remove_socket(void) {
-    if (server.listener.local.sun_path[0]) {
-        unlink(server.listener.local.sun_path);
+/* It ends when the listener is shut down, which poll reports whatever it was asked. */
+static void *keep_accepting(void *unused) {
+    for (bool must_rest = false;;) {
+        struct pollfd listener = {.fd = server.listener.fd, .events = must_rest ? 0 : POLLIN};
+        poll(&listener, 1, must_rest ? ACCEPT_AGAIN_MS : -1);
+        if (listener.revents & ~POLLIN) {
+            return unused;
+        }
+        struct sockaddr_storage peer;
+        socklen_t size = sizeof peer;
+        int fd = gort__inspect_lift(
+            accept4(listener.fd, (struct sockaddr *)&peer, &size, SOCK_CLOEXEC | SOCK_NONBLOCK));
+        must_rest = fd < 0 && errno != EAGAIN;
+        if (fd >= 0) { /* it closes one that it refuses */
+            MHD_add_connection(server.daemon, fd, (struct sockaddr *)&peer, size);
+        }
     }
 }
 
-static ino_t inode_of(int fd) {
-    struct stat status;
-    return fstat(fd, &status) == 0 ? status.st_ino : 0;
+/* They inherit a full mask, and so take none of the program's signals. */
+static bool start_threads(void) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    server.daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION |
+                                         MHD_USE_ITC | MHD_USE_NO_LISTEN_SOCKET,
+                                     0, NULL, NULL, answer, NULL, MHD_OPTION_CONNECTION_LIMIT,
+                                     (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+                                     (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    if (server.daemon && pthread_create(&server.acceptor, NULL, keep_accepting, NULL) != 0) {
+        MHD_stop_daemon(server.daemon);
+        server.daemon = NULL;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return server.daemon != NULL;
 }
 
-/* Its threads inherit a full mask, and so take none of the program's signals. */
 static int start_locked(const char *address) {
     int error = server.daemon ? -EBUSY : gort__inspect_listen(&server.listener, address);
     if (error != 0) {
         return error;
     }
-    ino_t inode = inode_of(server.listener.fd);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    server.daemon =
-        MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC,
-                         0, NULL, NULL, answer, NULL, MHD_OPTION_LISTEN_SOCKET, server.listener.fd,
-                         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
-                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!server.daemon) {
-        if (inode_of(server.listener.fd) == inode) { /* some failures close it, and some do not */
-            close(server.listener.fd);
-        }
-        remove_socket();
+    if (!start_threads()) {
+        gort__inspect_unlisten(&server.listener);
         return -EAGAIN;
     }
     return server.listener.port;
@@ -161,9 +177,11 @@ int gort_inspect_stop(void) {
     pthread_mutex_lock(&server.lock);
     int result = server.daemon ? 0 : -EINVAL;
     if (server.daemon) {
+        shutdown(server.listener.fd, SHUT_RDWR);
+        pthread_join(server.acceptor, NULL);
         MHD_stop_daemon(server.daemon);
         server.daemon = NULL;
-        remove_socket();
+        gort__inspect_unlisten(&server.listener);
     }
     pthread_mutex_unlock(&server.lock);
     errno = errno_before;

@@ -6,8 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 static gort_fd ask(const char *network, const char *address, const char *url) {
@@ -151,4 +153,22 @@ TEST_PLAIN(costly_requests_are_limited, "native") {
     CHECK_EQ(served, ALLOWED + 1);
     CHECK_EQ(gort_inspect_stop(), 0);
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
+}
+
+/* The bound is on CPU time, which a busy machine does not raise. */
+TEST_PLAIN(it_rests_while_there_is_no_free_descriptor, "native") {
+    struct sockaddr_in server = {AF_INET, htons((uint16_t)gort_inspect_serve(":0")),
+                                 .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int client = socket(AF_INET, SOCK_STREAM, 0);
+    struct rlimit before;
+    CHECK_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, before.rlim_max}), 0);
+    CHECK_EQ(connect(client, (struct sockaddr *)&server, sizeof server), 0);
+    dprintf(client, "GET /metrics HTTP/1.0\r\n\r\n");
+    clock_t used = clock();
+    CHECK_EQ(poll(&(struct pollfd){.fd = client, .events = POLLIN}, 1, 500), 0);
+    CHECK_LT(clock() - used, CLOCKS_PER_SEC / 20);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &before), 0);
+    CHECK_EQ(status_of(gort_fd_adopt(client)), 200);
+    CHECK_EQ(gort_inspect_stop(), 0);
 }
