@@ -3,7 +3,6 @@
 #define GORT_INSPECT_INSPECT_H
 
 #include <fcntl.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "gort-inspect.h"
@@ -20,7 +19,7 @@ static inline int gort__inspect_lift(int fd) {
 
 struct listener {
     int fd, port;
-    struct sockaddr_un local; /* its path is empty for TCP */
+    char *file; /* of a Unix socket, or NULL; from malloc */
 };
 
 /* Returns 0 or a negative errno. */

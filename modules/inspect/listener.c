@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 enum { BACKLOG = 64 };
@@ -42,16 +43,19 @@ static bool is_abandoned(const struct sockaddr_un *local) {
 }
 
 static int listen_on_path(struct listener *listener, const char *path) {
-    struct sockaddr_un *local = &listener->local;
-    if (strlen(path) >= sizeof local->sun_path) {
+    struct sockaddr_un local = {.sun_family = AF_UNIX};
+    if (strlen(path) >= sizeof local.sun_path) {
         return -ENAMETOOLONG;
     }
-    local->sun_family = AF_UNIX;
-    memcpy(local->sun_path, path, strlen(path));
-    if (is_abandoned(local)) {
+    memcpy(local.sun_path, path, strlen(path));
+    if (is_abandoned(&local)) {
         unlink(path);
     }
-    return listen_at(listener, local, sizeof *local);
+    int error = listen_at(listener, &local, sizeof local);
+    if (error == 0) { /* after a chdir, the same path could be somebody else's file */
+        listener->file = realpath(path, NULL);
+    }
+    return error;
 }
 
 /* getaddrinfo would cut a larger number down. */
@@ -102,8 +106,9 @@ int gort__inspect_listen(struct listener *listener, const char *address) {
 }
 
 void gort__inspect_unlisten(struct listener *listener) {
-    if (listener->local.sun_path[0]) {
-        unlink(listener->local.sun_path);
+    if (listener->file) {
+        unlink(listener->file);
+        free(listener->file);
     }
     close(listener->fd);
 }

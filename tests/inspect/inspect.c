@@ -98,6 +98,20 @@ TEST(a_unix_socket_is_private_and_replaces_only_a_dead_one) {
     CHECK_EQ(rmdir(directory), 0);
 }
 
+TEST(stopping_removes_its_own_socket_after_a_chdir) {
+    char directory[] = "/tmp/gort-inspect-XXXXXX";
+    CHECK(mkdtemp(directory) != NULL);
+    CHECK_EQ(chdir(directory), 0);
+    CHECK_EQ(gort_inspect_serve("a.sock"), 0);
+    CHECK_EQ(mkdir("below", 0700), 0);
+    CHECK_EQ(chdir("below"), 0);
+    fclose(fopen("a.sock", "w"));
+    CHECK_EQ(gort_inspect_stop(), 0);
+    CHECK_EQ(unlink("a.sock"), 0);
+    CHECK_EQ(rmdir("../below"), 0);
+    CHECK_EQ(rmdir(directory), 0);
+}
+
 static bool is_on(int kind) {
     int result = gort_profile_start(kind, "/no/such/file");
     return result == -EBUSY;
