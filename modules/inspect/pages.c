@@ -82,7 +82,7 @@ static int write_flight(const struct page *page, struct request *request) {
 
 static int write_command_line(const struct page *page, struct request *request) {
     (void)page;
-    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    int fd = open("/proc/thread-self/cmdline", O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         return -errno;
     }

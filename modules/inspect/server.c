@@ -62,7 +62,8 @@ static unsigned status_of(int error) {
 }
 
 static enum MHD_Result serve_page(struct MHD_Connection *connection, const struct page *page) {
-    char path[32];
+    /* /proc/self has no descriptors once the main thread has ended. */
+    char path[sizeof "/proc/thread-self/fd/-2147483648"];
     struct request request = {
         .socket =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
@@ -75,7 +76,7 @@ static enum MHD_Result serve_page(struct MHD_Connection *connection, const struc
     if (request.body < 0) {
         return refuse(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, strerror(errno));
     }
-    snprintf(path, sizeof path, "/proc/self/fd/%d", request.body);
+    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", request.body);
     /* A client that is waiting for us is not idle. */
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     int error = page->write(page, &request);

@@ -55,8 +55,8 @@ find_program(GORT_PROGRAM_curl curl)
 find_program(GORT_PROGRAM_wrk wrk)
 if(TARGET gort::inspect AND GORT_PROGRAM_go AND GORT_PROGRAM_promtool AND GORT_PROGRAM_curl
    AND GORT_PROGRAM_wrk)
-  add_scenario_program(inspected)
-  target_link_libraries(tools_inspected PRIVATE gort::inspect)
+  add_executable(tools_inspected inspected.c)
+  target_link_libraries(tools_inspected PRIVATE gort_test_harness gort::gort gort::inspect)
   add_script_tests(inspected inspect $<TARGET_FILE:tools_inspected>
     $<TARGET_FILE:example-faulty-httpd>)
 else()

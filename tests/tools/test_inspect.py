@@ -64,6 +64,14 @@ def test_it_answers_while_every_p_is_stuck() -> None:
         assert get(f"{url}/debug/pprof/cmdline")[1].endswith("\0stuck\0")
 
 
+def test_it_answers_after_the_main_thread_has_ended() -> None:
+    with running([COMMAND[0], "headless"], 1) as [url]:
+        assert Profile(f"{url}/debug/pprof/goroutine").count("stuck_in_a_loop") == 1
+        contains(get(f"{url}/debug/pprof/goroutine?debug=2")[1], "stuck_in_a_loop", "inspected.c:")
+        contains(get(f"{url}/debug/pprof/trace")[1], "traceEvents")
+        assert get(f"{url}/debug/pprof/cmdline")[1].endswith("\0headless\0")
+
+
 def test_mistakes_are_explained() -> None:
     with running([COMMAND[1], "127.0.0.1:0"], 1, INSPECT=":0", GORT_PROFILE="mutex=m") as [url]:
         links = re.findall(r'href="(.*?)"', get(f"{url}/debug/pprof/")[1])

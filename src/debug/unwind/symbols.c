@@ -6,6 +6,7 @@
 
 #include "base/report.h"
 #include "debug/unwind/tables.h"
+#include "os/call.h"
 
 #ifdef GORT_BACKTRACE_HEADER
 #define backtrace_create_state gort__backtrace_create_state
@@ -41,8 +42,10 @@ static void on_error(void *arg, const char *message, int error) {
     }
 }
 
+/* libbacktrace's own way to the program, which emulators follow too, ends with the main thread. */
 static void *create_state(void) {
-    return backtrace_create_state(NULL, true, on_error, NULL);
+    bool is_lost = GORT_OS_CALL(access("/proc/self/exe", F_OK)) == -ENOENT;
+    return backtrace_create_state(is_lost ? "/proc/thread-self/exe" : NULL, true, on_error, NULL);
 }
 
 static void open_tables(void *arg) {
