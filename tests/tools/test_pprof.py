@@ -31,6 +31,13 @@ def test_cpu_time_goes_to_its_function_line_and_label() -> None:
     contains(pprof("-top", "-cum", "-tagfocus=route=/warm", "profile"), "Type: cpu", " warm\n")
 
 
+def test_a_stripped_program_is_named_from_its_unstripped_copy() -> None:
+    run(["strip", "-o", "stripped", COMMAND[0]])
+    run(["./stripped", "hot_function"])
+    assert not Profile("profile").within("hot")
+    contains(pprof("-top", "-cum", "-symbolize=force", COMMAND[0], "profile"), " hot\n", " warm\n")
+
+
 def test_stacks_go_through_libc_and_across_segments() -> None:
     profile, _ = profile_of("through_libc")
     assert profile.within("compare_slowly")
