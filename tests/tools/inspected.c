@@ -17,6 +17,7 @@ static OWN_FRAME void stuck_in_a_loop(void *unused) {
     }
 }
 
+/* Its tail call leaves a goroutine with no frame but the runtime's, which must still be counted. */
 static int stuck(int argc, char **argv) {
     (void)argc, (void)argv;
     CHECK_EQ(gort_go(stuck_in_a_loop, NULL), 0);

@@ -255,6 +255,11 @@ static void put_stack(struct writer *writer, struct message *message, const stru
     if (origin && !origin->in_runtime) {
         gort__put_number(message, SAMPLE_LOCATION, origin->id);
     }
+    if (message->size == 0) { /* pprof drops a sample that has no stack */
+        const char *remark = about->state ? about->state : "unknown";
+        gort__put_number(message, SAMPLE_LOCATION,
+                         location_of(writer, (uintptr_t)remark, VIEW_REMARK)->id);
+    }
 }
 
 static void put_label(struct writer *writer, struct message *message, const char *key,
