@@ -84,8 +84,11 @@ def test_mistakes_are_explained() -> None:
             heading, body = get(f"{url}/debug/pprof/{path}")
             assert heading.startswith(f"{status} text/plain") and text in body
         assert get(f"{url}/metrics", "--data", "x")[0].startswith("405")
-        said = run([os.environ["GO"], "tool", "pprof", f"{url}/debug/pprof/mutex"], 2)
-        contains(said, "that profile is being taken already")
+        # The status of the failure depends on the version of Go.
+        said = subprocess.run([os.environ["GO"], "tool", "pprof", f"{url}/debug/pprof/mutex"],
+                              stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+        assert said.returncode != 0
+        contains(said.stderr, "that profile is being taken already")
 
 
 def test_the_manual_finds_the_four_faults() -> None:
