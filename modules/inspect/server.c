@@ -3,22 +3,25 @@
  * A page is written whole to a file in memory before any of it is sent. So an error still gets its
  * status, and a slow client holds up no profile and no dump.
  *
- * Connections are accepted here, since libmicrohttpd spins while there is no free descriptor. */
+ * Connections are accepted here, since libmicrohttpd spins while there is no free descriptor.
+ * They are limited here too: version 0.9.75 hangs if one that it is given exceeds its limit. */
 #include "inspect.h"
 
 #include <microhttpd.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Costly pages cannot take every connection, so /metrics always has one. */
 enum { MOST_CONNECTIONS = 16, MOST_COSTLY_REQUESTS = 6, IDLE_SECONDS = 10 };
-enum { ACCEPT_AGAIN_MS = 100 };
+enum { ACCEPT_AGAIN_MS = 100, COUNT_PATIENCE_SECONDS = 2 };
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
@@ -27,7 +30,8 @@ static struct {
     struct MHD_Daemon *daemon;
     struct listener listener;
     pthread_t acceptor;
-    _Atomic int costly_count;
+    _Atomic int connection_count, costly_count;
+    sem_t counted; /* posted when the connection that was last accepted is in the count */
 } server = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned status,
@@ -114,21 +118,48 @@ static enum MHD_Result answer(void *arg, struct MHD_Connection *connection, cons
     return result;
 }
 
+static void count_connection(void *arg, struct MHD_Connection *connection, void **state,
+                             enum MHD_ConnectionNotificationCode change) {
+    (void)arg, (void)connection, (void)state;
+    if (change == MHD_CONNECTION_NOTIFY_STARTED) {
+        atomic_fetch_add(&server.connection_count, 1);
+        sem_post(&server.counted);
+    } else {
+        atomic_fetch_sub(&server.connection_count, 1);
+    }
+}
+
+/* Returns false if it is no use trying again at once. */
+static bool accept_one(void) {
+    if (atomic_load(&server.connection_count) >= MOST_CONNECTIONS) {
+        return false;
+    }
+    struct sockaddr_storage storage;
+    struct sockaddr *peer = (struct sockaddr *)&storage;
+    socklen_t size = sizeof storage;
+    int fd =
+        gort__inspect_lift(accept4(server.listener.fd, peer, &size, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (fd < 0) {
+        return errno == EAGAIN;
+    }
+    while (sem_trywait(&server.counted) == 0) {
+    }
+    /* The library closes one that it cannot take, and may find that out only later, in silence. */
+    if (MHD_add_connection(server.daemon, fd, peer, size) != MHD_YES) {
+        return false;
+    }
+    sem_timedwait(&server.counted,
+                  &(struct timespec){.tv_sec = time(NULL) + COUNT_PATIENCE_SECONDS});
+    return true;
+}
+
 /* It ends when the listener is shut down, which poll reports whatever it was asked. */
 static void *keep_accepting(void *unused) {
-    for (bool must_rest = false;;) {
-        struct pollfd listener = {.fd = server.listener.fd, .events = must_rest ? 0 : POLLIN};
-        poll(&listener, 1, must_rest ? ACCEPT_AGAIN_MS : -1);
+    for (bool is_eager = true;; is_eager = accept_one()) {
+        struct pollfd listener = {.fd = server.listener.fd, .events = is_eager ? POLLIN : 0};
+        poll(&listener, 1, is_eager ? -1 : ACCEPT_AGAIN_MS);
         if (listener.revents & ~POLLIN) {
             return unused;
-        }
-        struct sockaddr_storage peer;
-        socklen_t size = sizeof peer;
-        int fd = gort__inspect_lift(
-            accept4(listener.fd, (struct sockaddr *)&peer, &size, SOCK_CLOEXEC | SOCK_NONBLOCK));
-        must_rest = fd < 0 && errno != EAGAIN;
-        if (fd >= 0) { /* it closes one that it refuses */
-            MHD_add_connection(server.daemon, fd, (struct sockaddr *)&peer, size);
         }
     }
 }
@@ -139,10 +170,11 @@ static bool start_threads(void) {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    sem_init(&server.counted, 0, 0);
     server.daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION |
                                          MHD_USE_ITC | MHD_USE_NO_LISTEN_SOCKET,
-                                     0, NULL, NULL, answer, NULL, MHD_OPTION_CONNECTION_LIMIT,
-                                     (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
+                                     0, NULL, NULL, answer, NULL, MHD_OPTION_NOTIFY_CONNECTION,
+                                     count_connection, NULL, MHD_OPTION_CONNECTION_TIMEOUT,
                                      (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     if (server.daemon && pthread_create(&server.acceptor, NULL, keep_accepting, NULL) != 0) {
         MHD_stop_daemon(server.daemon);

@@ -141,6 +141,22 @@ TEST(a_profile_ends_when_its_client_or_the_server_does) {
     CHECK_EQ(gort_close(second), 0);
 }
 
+TEST(a_crowd_of_connections_waits_its_turn) {
+    const char *address = serve_on_loopback();
+    gort_fd silent[40];
+    for (size_t i = 0; i < COUNT_OF(silent); i++) {
+        silent[i] = gort_dial("tcp", address, GORT_FOREVER);
+        CHECK_GE(silent[i], 0);
+    }
+    gort_fd last = ask("tcp", address, "/metrics");
+    CHECK_EQ(gort_fd_wait(last, GORT_READABLE, gort_after(100 * BRIEFLY)), -ETIMEDOUT);
+    for (size_t i = 0; i < COUNT_OF(silent); i++) {
+        CHECK_EQ(gort_close(silent[i]), 0);
+    }
+    CHECK_EQ(status_of(last), 200);
+    CHECK_EQ(gort_inspect_stop(), 0);
+}
+
 /* Dumps wait while the world is stopped, so they pile up. The sockets here are plain ones. */
 TEST_PLAIN(costly_requests_are_limited, "native") {
     enum { ASKED = 8, ALLOWED = 6 };
