@@ -15,6 +15,11 @@ def test_a_traced_program_is_silent() -> None:
     assert run([*COMMAND, "correct"], GORT_TRACE="trace.json", TSAN_OPTIONS=OPTIONS) == ""
 
 
+def test_a_profiled_program_is_silent() -> None:
+    profiles = "cpu=c,block=b,mutex=m,goroutine=g"
+    assert run([*COMMAND, "correct"], GORT_PROFILE=profiles, TSAN_OPTIONS=OPTIONS) == ""
+
+
 def test_no_signal_is_lost() -> None:
     for procs in "1", "2", "8":
         command = [*COMMAND, "signals_amid_switches"]

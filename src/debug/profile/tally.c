@@ -113,10 +113,12 @@ void gort__tally_add(struct tally *tally, const struct sample *sample, int64_t c
 }
 
 void gort__sample_label(struct sample *sample, const char *name, const char *labels) {
+    gort__race_ignore_begin(); /* the caller need not be their owner */
     sample->name = name;
     sample->circumstances.name_size = (uint16_t)(name ? strnlen(name, LONGEST_NAME) : 0);
     sample->labels = labels;
     sample->circumstances.labels_size = (uint16_t)gort__labels_size(labels);
+    gort__race_ignore_end();
 }
 
 void gort__tally_add_stack(struct tally *tally, const struct g *g, struct registers *registers,

@@ -49,9 +49,11 @@ static uint8_t put_text(const struct ring *ring, uint64_t record_index, const st
     if (!name && !labels) {
         return 0;
     }
+    gort__race_ignore_begin(); /* the scheduler reads what the goroutine or its spawner wrote */
     size_t size =
         put_piece(ring, record_index, 0, name, name ? strnlen(name, TRACE_NAME_SIZE - 1) : 0);
     size = put_piece(ring, record_index, size, labels, gort__labels_size(labels));
+    gort__race_ignore_end();
     return (uint8_t)((size - 1) / sizeof(union slot) + 1);
 }
 
