@@ -65,9 +65,10 @@ bool gort__os_omit_from_core(void *start, size_t size) {
     return GORT_OS_SYSCALL(SYS_madvise, start, size, MADV_DONTDUMP) == 0;
 }
 
+/* The process's own is empty once its main thread has ended. */
 int gort__os_page_map_open(void) {
     return (int)gort__os_fd_lift(
-        GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
+        GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC));
 }
 
 void gort__os_page_map_close(int page_map) {

@@ -62,8 +62,10 @@ static void dump_stopped_world(void *arg) {
     struct g *self = gort__enter();
     gort__shield_raise(&shield, false);
     take_snapshot(&snapshot, &shield, dump);
-    dump->result =
-        gort__listing_print(&(struct output){.fd = dump->fd, .shield = &shield}, &snapshot, 0);
+    if (!dump->visit) {
+        dump->result =
+            gort__listing_print(&(struct output){.fd = dump->fd, .shield = &shield}, &snapshot, 0);
+    }
     gort__shield_lower(&shield);
     gort__snapshot_close(&snapshot);
     gort__leave(self);
