@@ -55,12 +55,21 @@ OWN_FRAME static void spin(void *arg) {
     }
 }
 
+/* musl has no unwind tables, so a stack ends inside it, and the dump says so. */
+static void check_whole(const char *text) {
+#ifdef __GLIBC__
+    CHECK_STR(strstr(text, "unavailable") ? text : "", "");
+#else
+    CHECK_EQ(test_occurrences(text, "unavailable"), test_occurrences(text, "further frames"));
+#endif
+}
+
 static void check_entry(const char *dump, const char *heading, const char *frames) {
     const char *entry = entry_with(dump, heading);
     CHECK_NAMES(entry, frames);
     CHECK_NAMES(entry, "dump.c:");
     CHECK_NAMES(entry, "created by spawn_named in goroutine 1\n\t");
-    CHECK(!strstr(entry, "unavailable"));
+    check_whole(entry);
 }
 
 TEST(parked_goroutines_show_what_they_wait_for) {
@@ -291,7 +300,7 @@ static void dump_repeatedly(void *arg) {
     for (int i = 0; i < 20; i++) {
         const char *dump = dump_now();
         CHECK_NAMES(entry_with(dump, "[running]"), "\ndump_repeatedly(...)\n");
-        CHECK_STR(strstr(dump, "unavailable") ? dump : "", "");
+        check_whole(dump);
     }
 }
 

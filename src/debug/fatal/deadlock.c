@@ -50,7 +50,7 @@ static bool has_work(void) {
 }
 
 static bool may_wake_by_itself(const struct g *g) {
-    return gort__g_is_live(g) && (g->tied || !watch.out_of_threads) &&
+    return gort__g_is_live(g) && (!watch.out_of_threads || g->tied) &&
            (gort__g_state(g) != G_WAITING || g->reason == WAIT_IO);
 }
 
