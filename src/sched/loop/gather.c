@@ -41,6 +41,7 @@ static void gather_global(struct p *p) {
     struct g_list *queue = &gort__sched.queues[GLOBAL_READY];
     gort__sched_lock();
     for (struct g *g; share > 0 && (g = gort__g_list_take(queue)); share--) {
+        gort__prefetch_sleeper(g);
         gort__runq_push(&p->runq, g);
     }
     atomic_store(&gort__sched.queued[GLOBAL_READY], queue->count);

@@ -83,9 +83,9 @@ void gort__ready_all(struct g *self, struct g_list *list) {
             continue;
         }
         if (p) {
-            /* Gs that wake in a batch have mostly slept long. Their misses may as well overlap. */
-            gort__prefetch_frames(g, DEEPER_FRAMES);
-            __builtin_prefetch(&g->ctx_error);
+            if (gort__runq_length(&p->runq) < RUNQ_SLOTS / 2) { /* the rest may spill */
+                gort__prefetch_sleeper(g);
+            }
             gort__queue_local(p, g);
             queued = true;
         } else {

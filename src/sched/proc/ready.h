@@ -35,16 +35,23 @@ ALWAYS_INLINE void gort__queue_next(struct p *p, struct g *g) {
 void gort__queue_global(struct g *g, bool is_long);
 
 /* Bytes of stack that a G reads on its way out of a channel operation, and out of most waits. */
-enum { WAKING_FRAMES = 192, DEEPER_FRAMES = 256 };
+enum { WAKING_FRAMES = 192, DEEPER_FRAMES = 384 };
 
 /* Each stack has a page of its own, so among a few hundred Gs a switch would mostly be spent on
  * misses in the cache and the TLB. This starts them early. */
 ALWAYS_INLINE void gort__prefetch_frames(const struct g *g, uintptr_t bytes) {
     uintptr_t sp = (uintptr_t)load_relaxed(&g->sp);
-#pragma GCC unroll 4
+#pragma GCC unroll 6
     for (uintptr_t offset = 0; offset < bytes; offset += 64) {
         __builtin_prefetch((const void *)(sp + offset));
     }
+}
+
+/* Gs that are queued in a batch have mostly waited long. Their misses may as well overlap. */
+ALWAYS_INLINE void gort__prefetch_sleeper(const struct g *g) {
+    gort__prefetch_frames(g, DEEPER_FRAMES);
+    __builtin_prefetch(&g->ctx_error);
+    __builtin_prefetch(&g->deadline.home);
 }
 
 ALWAYS_INLINE bool gort__g_may_run_next(const struct g *g) {
