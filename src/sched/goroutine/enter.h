@@ -46,7 +46,8 @@ ALWAYS_INLINE struct g *gort__enter_as(enum entry entry) {
     if (unlikely(!m)) {
         return gort__guest_enter();
     }
-    if (unlikely(gort__step_inside(m))) {
+    unsigned heeded = entry == ENTRY_PLAIN ? ~(unsigned)M_PREEMPT : ~0U;
+    if (unlikely(gort__step_inside(m) & heeded)) {
         return gort__attend(m, entry);
     }
     return load_relaxed(&m->g);

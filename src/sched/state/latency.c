@@ -8,7 +8,7 @@ enum { HEAVIEST_LOG2 = 9 };
 #define TOO_SOON (50 * MICROSECOND)
 #define TOO_LATE MILLISECOND
 
-_Atomic bool gort__latency_taken[LATENCY_SLOTS];
+_Atomic uint8_t gort__latency_tags[LATENCY_SLOTS];
 
 /* Whoever takes a slot owns it, and then whoever runs that goroutine. Others only read the id. */
 static struct slot {
@@ -20,7 +20,8 @@ enum { WEIGHT_MASK = 15 };
 
 /* A slot that is in use is left alone, since replacing it would lose the longest waits. */
 bool gort__latency_time(uint64_t id, unsigned weight_log2) {
-    if (atomic_exchange(&gort__latency_taken[id % LATENCY_SLOTS], true)) {
+    if (!atomic_compare_exchange_strong(&gort__latency_tags[id % LATENCY_SLOTS], &(uint8_t){0},
+                                        gort__latency_tag(id))) {
         return false;
     }
     struct slot *slot = &slots[id % LATENCY_SLOTS];
@@ -54,7 +55,7 @@ void gort__latency_record(struct p *p, struct g *g) {
     int64_t since = load_relaxed(&slot->since);
     store_relaxed(&slot->id, 0);
     /* Release: hands the slot to the exchange in gort__latency_time(). */
-    store_release(&gort__latency_taken[id % LATENCY_SLOTS], false);
+    store_release(&gort__latency_tags[id % LATENCY_SLOTS], 0);
 
     uint64_t wait = (uint64_t)(gort__os_now() - (since & ~WEIGHT_MASK));
     int bucket = 0;

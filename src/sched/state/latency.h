@@ -13,8 +13,13 @@
 
 enum { LATENCY_SLOTS = 4096 };
 
-/* Which slots are in use, packed close, since each goroutine that starts has to ask. */
-extern INTERNAL _Atomic bool gort__latency_taken[LATENCY_SLOTS];
+/* For each slot, 0 if it is free, or else its goroutine's tag. They are packed close, since each
+ * goroutine that starts has to ask. */
+extern INTERNAL _Atomic uint8_t gort__latency_tags[LATENCY_SLOTS];
+
+ALWAYS_INLINE uint8_t gort__latency_tag(uint64_t id) {
+    return (uint8_t)(id / LATENCY_SLOTS * 2 + 1);
+}
 
 /* Each returns whether the wait is being timed. The first is for when the countdown has run out. */
 __attribute__((cold)) bool gort__latency_sample(struct p *p, uint64_t id);
@@ -48,7 +53,8 @@ static inline void gort__latency_begin_surely(struct g *g) {
 
 /* For a G that has just taken on a new goroutine. The slot may turn out to be another's. */
 ALWAYS_INLINE void gort__latency_inherit(struct g *g) {
-    g->is_timed = load_relaxed(&gort__latency_taken[g->origin.id % LATENCY_SLOTS]);
+    uint64_t id = g->origin.id;
+    g->is_timed = load_relaxed(&gort__latency_tags[id % LATENCY_SLOTS]) == gort__latency_tag(id);
 }
 
 /* For p's owner, as g gets it. */

@@ -122,9 +122,12 @@ void gort__newq_global_take_share(struct newq *q) {
         !chunk ? 0
                : gort__earlier(gort__earlier(NEWG_BATCH, share),
                                gort__earlier(chunk->tail - chunk->head, gort__newq_room(q)));
-    for (int64_t i = count - 1; i >= 0; i--) {
-        gort__newq_push(q, &chunk->newgs[chunk->head + i]);
+    /* The oldest goes on top. The chunk is cold, and is read forwards for the prefetcher's sake. */
+    int64_t top = load_relaxed(&q->tail) + count - 1;
+    for (int64_t i = 0; i < count; i++) {
+        *gort__newq_slot(q, top - i) = chunk->newgs[chunk->head + i];
     }
+    add_owned(&q->tail, count); /* as in gort__newq_publish() */
     remove_and_unlock(NEWGS_BACKLOG, chunk, (uint32_t)count);
 }
 
