@@ -108,12 +108,7 @@ inline queue_local() {
 inline queue_next() {
     if
     :: next == NONE -> next = added
-    :: else ->
-        d_step { g = next; next = added };
-        if
-        :: g != NONE -> queue_local()
-        :: else
-        fi
+    :: else -> g = added; queue_local()
     fi
 }
 

@@ -98,6 +98,32 @@ static void spin_until_all_arrive(void *count) {
 }
 
 /* With no preemption, this ends only if each idle P is woken and steals a goroutine. */
+static atomic_int receipts;
+
+static void count_receipts(void *ch) {
+    while (gort_chan_recv(ch, NULL) == 0) {
+        receipts++;
+    }
+}
+
+/* A tick, or a turn that an interruption makes look heavy, may change the order now and then. */
+TEST(a_yield_lets_the_goroutine_just_woken_run, "procs=1", "native") {
+    enum { ROUNDS = 10000 };
+    gort_waitgroup receiver = {0};
+    gort_chan *ch = int_chan(0);
+    spawn(&receiver, count_receipts, ch);
+    int overtaken = 0;
+    for (int i = 1; i <= ROUNDS; i++) {
+        send_int(ch, i);
+        gort_yield();
+        overtaken += receipts < i;
+    }
+    CHECK_LE(overtaken, ROUNDS / 100);
+    gort_chan_close(ch);
+    gort_waitgroup_wait(&receiver);
+    gort_chan_release(ch);
+}
+
 TEST(work_spreads_to_every_p, "procs=2,8", "GORT_DEBUG=asyncpreemptoff=1") {
     int count = gort_maxprocs();
     run_many(count, spin_until_all_arrive, &count);

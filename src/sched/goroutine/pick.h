@@ -1,23 +1,17 @@
 /* pick.h: the next G from a P's own queues, between two ticks.
  *
- * The G woken last comes first, in its waker's time, while what it needs is in the cache. The rest
- * is taken from whichever lanes the last tick left open (loop/tick.c). If several are, what has
- * started goes before what has not, which keeps few stacks in use. */
+ * It is taken from whichever lanes the last tick left open (loop/tick.c). What has started goes
+ * before what has not, which keeps few stacks in use. And runq.next runs in its waker's time, while
+ * what it needs is in the cache, whichever lanes are open. It does not jump the ring between ticks:
+ * the Gs that it works with would then wait long enough to be stolen. */
 #ifndef GORT_SCHED_GOROUTINE_PICK_H
 #define GORT_SCHED_GOROUTINE_PICK_H
 
 #include "sched/goroutine/life.h"
 #include "sched/state/sched.h"
 
-/* At one switch in this many the ring goes first. Behind a longer chain of wake-ups its Gs would
- * wait long enough to be stolen, away from those that they work with. */
-enum { RING_FIRST_EVERY = 4 };
-
 ALWAYS_INLINE struct g *gort__pick_started(struct p *p) {
-    bool from_ring =
-        gort__runq_length(&p->runq) > 0 && (p->lanes.open & LANE_BIT(LANE_READY)) &&
-        (!load_relaxed(&p->runq.next) || load_relaxed(&p->switches) % RING_FIRST_EVERY == 0);
-    struct g *g = from_ring ? gort__runq_pop(&p->runq) : NULL;
+    struct g *g = p->lanes.open & LANE_BIT(LANE_READY) ? gort__runq_pop(&p->runq) : NULL;
     return g ? g : gort__runq_pop_next(&p->runq);
 }
 

@@ -42,15 +42,17 @@ ALWAYS_INLINE bool gort__quick_enter(struct quick *caller) {
     return true;
 }
 
-/* gort__ready(), if g can run next without displacing another G, waking a thread or being timed. */
+/* gort__ready(), if g can stay on this P without spilling, waking a thread or being timed. */
 ALWAYS_INLINE bool gort__quick_ready(struct quick caller, struct g *g) {
-    if (unlikely(!gort__g_may_run_next(g) || load_relaxed(&caller.p->runq.next) ||
+    if (unlikely(!gort__g_may_run_next(g) || gort__runq_length(&caller.p->runq) == RUNQ_SLOTS ||
                  gort__spinner_wanted() || gort__latency_is_due(caller.p))) {
         return false;
     }
     gort__prefetch_frames(g, WAKING_FRAMES);
     gort__g_move(g, G_WAITING, G_RUNNABLE);
-    gort__runq_put_only_next(&caller.p->runq, g);
+    if (!gort__runq_put_next(&caller.p->runq, g)) {
+        gort__runq_push(&caller.p->runq, g);
+    }
     return true;
 }
 

@@ -136,8 +136,7 @@ static enum lane least_used(struct lanes *lanes, unsigned candidates) {
     return chosen;
 }
 
-/* The G woken last runs in its waker's time, but a chain of those outlasts no more than one tick.
- */
+/* A G just woken runs in its waker's time, but a chain of those outlasts no more than one tick. */
 static struct g *take_heir(struct p *p) {
     struct g *next = gort__runq_take_next(&p->runq);
     p->lanes.next_inherited = next && !p->lanes.next_inherited;

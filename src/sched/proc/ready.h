@@ -22,11 +22,10 @@ ALWAYS_INLINE void gort__queue_local(struct p *p, struct g *g) {
     }
 }
 
-/* The same, ahead of the ring. */
+/* The same, but it runs by the next tick, unless another G has that promise already. */
 ALWAYS_INLINE void gort__queue_next(struct p *p, struct g *g) {
-    struct g *displaced = gort__runq_put_next(&p->runq, g);
-    if (displaced) {
-        gort__queue_local(p, displaced);
+    if (!gort__runq_put_next(&p->runq, g)) {
+        gort__queue_local(p, g);
     }
     gort__offer_work();
 }
@@ -58,7 +57,7 @@ ALWAYS_INLINE bool gort__g_may_run_next(const struct g *g) {
     return gort__g_fits_ring(g) && !gort__observed_by(OBSERVER_TRACER) && !gort__shuffled(8);
 }
 
-/* g runs next on the caller's P, while what the two share is still in its cache. */
+/* g runs soon on the caller's P, while what the two share is still in its cache. */
 ALWAYS_INLINE void gort__ready(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
     if (unlikely(!p || !gort__g_may_run_next(g))) {

@@ -1,4 +1,4 @@
-/* runq.h: a P's runnable Gs: a FIFO ring, and `next`, the one that was woken last.
+/* runq.h: a P's runnable Gs: a FIFO ring, and `next`, one that has just been woken.
  *
  * Owner:     only the P's owner adds, or writes a slot. It and thieves remove by a CAS on head.
  * Invariant: tail - head <= RUNQ_SLOTS. The counters are 64 bits wide, so they never wrap.
@@ -67,19 +67,14 @@ ALWAYS_INLINE struct g *gort__runq_pop_next(struct runq *q) {
     return likely(g) && likely(atomic_exchange(&q->next, NULL)) ? g : NULL;
 }
 
-/* For an owner that has seen `next` to be empty. */
-ALWAYS_INLINE void gort__runq_put_only_next(struct runq *q, struct g *g) {
+/* Returns false if `next` is taken. */
+ALWAYS_INLINE bool gort__runq_put_next(struct runq *q, struct g *g) {
+    if (load_relaxed(&q->next)) {
+        return false;
+    }
     /* Release: hands the G to the exchange in gort__runq_take_next(). */
     store_release(&q->next, g);
-}
-
-/* Makes g the next to run. Returns the G that it displaced, for the caller to push. */
-ALWAYS_INLINE struct g *gort__runq_put_next(struct runq *q, struct g *g) {
-    if (load_relaxed(&q->next)) {
-        return atomic_exchange(&q->next, g);
-    }
-    gort__runq_put_only_next(q, g);
-    return NULL;
+    return true;
 }
 
 /* For the owner or a thief: removes the oldest one in `parts` of the ring, rounded up. `out` has
