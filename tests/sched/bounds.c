@@ -20,7 +20,7 @@ enum {
     LANES = 7,
     /* What one lane can be behind by: two slices for a turn, and the price of a thread. */
     LEAD_UNITS = 2 * SLICE_UNITS,
-    PRICE_UNITS = 7 * SLICE_UNITS,
+    PRICE_UNITS = 9 * SLICE_UNITS,
     ROUNDS = 5,
 };
 

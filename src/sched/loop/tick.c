@@ -27,7 +27,7 @@
 enum {
     MOST_SWITCHES_APART = 512,
     CROWD = 4,        /* preempted threads for each P */
-    DEAREST_START = 7 /* slices */
+    DEAREST_START = 9 /* slices */
 };
 
 /* The lanes of ordinary new goroutines, and those in which one G can switch to the next. */

@@ -19,6 +19,7 @@ struct pass {
     int64_t now;
     bool has_idle_p;        /* which will take any work that waits */
     bool has_stranded_work; /* perhaps, on a P that is idle for want of a thread */
+    bool is_crowded;        /* detached threads want more CPU time than there is */
     /* Globally, outside LANE_LONG, less the Ps that are making way for them. */
     uint64_t waiting_count;
     struct stall_report report;
@@ -79,17 +80,19 @@ static bool is_in_long_call(struct pass *pass, struct p *p, bool wanted) {
     return wanted || pass->now - p->seen.in_call_since >= LONG_CALL;
 }
 
+enum activity { THREAD_AT_WORK, THREAD_ASLEEP, THREAD_STARVED };
+
 /* The CPU clock is cheap but cannot tell asleep from descheduled, so /proc has the last word. A
  * thread that keeps being found awake is asked about less and less often.
  *
  * Without /proc, using little CPU time counts as asleep, and not only using none: a loop of short
  * sleeps is seldom running at a tick of the kernel, so no signal would preempt it either. */
-static bool is_asleep(const struct pass *pass, struct sighting *seen, const struct m *m,
-                      bool wanted) {
+static enum activity activity_of(const struct pass *pass, struct sighting *seen, const struct m *m,
+                                 bool wanted) {
     int64_t running = pass->now - seen->since;
     int64_t unchecked = pass->now - seen->checked;
     if ((!wanted && running < LONG_CALL) || unchecked < gort__earlier(running / 4, LONG_CALL / 2)) {
-        return false;
+        return THREAD_AT_WORK;
     }
     int thread_id = load_relaxed(&m->thread_id);
     int64_t cpu_time = gort__os_thread_cpu_time(thread_id);
@@ -97,10 +100,22 @@ static bool is_asleep(const struct pass *pass, struct sighting *seen, const stru
     seen->checked = pass->now;
     seen->cpu_time = cpu_time;
     if (used > unchecked - unchecked / 8) {
-        return false;
+        return THREAD_AT_WORK;
     }
     int asleep = gort__os_thread_is_asleep(thread_id);
-    return asleep >= 0 ? asleep : (used >= 0 && used < unchecked / 8) || cpu_time < 0;
+    if (asleep >= 0 ? asleep : (used >= 0 && used < unchecked / 8) || cpu_time < 0) {
+        return THREAD_ASLEEP;
+    }
+    return used >= 0 && used < unchecked / 2 ? THREAD_STARVED : THREAD_AT_WORK;
+}
+
+/* Among detached threads a slice of CPU time can last many times as long, and one that also sleeps
+ * is seldom caught at it. Short turns must not wait for that. */
+static bool starves_others_too(const struct pass *pass, const struct p *p) {
+    return pass->is_crowded &&
+           (!gort__runq_is_empty(&p->runq) || gort__timers_next(&p->timers) <= pass->now ||
+            gort__global_count(GLOBAL_READY) > 0 || gort__global_count(GLOBAL_LOCKED) > 0 ||
+            gort__newq_global_count(NEWGS_CALLBACKS) > 0);
 }
 
 /* ---- Goroutines that compute ---- */
@@ -193,17 +208,19 @@ static void examine(struct pass *pass, struct p *p) {
     }
 
     bool wanted = work_waits(pass, p);
-    bool blocked = state == P_SYSCALL ? is_in_long_call(pass, p, wanted)
-                                      : !is_new && !load_relaxed(&m->inside) &&
-                                            is_asleep(pass, &p->seen, m, wanted);
-    if (wanted && !blocked && load_relaxed(&load_relaxed(&m->g)->keeps_blocking)) {
+    enum activity activity =
+        state == P_SYSCALL ? (is_in_long_call(pass, p, wanted) ? THREAD_ASLEEP : THREAD_AT_WORK)
+        : is_new || load_relaxed(&m->inside) ? THREAD_AT_WORK
+                                             : activity_of(pass, &p->seen, m, wanted);
+    if (activity == THREAD_ASLEEP || (activity == THREAD_STARVED && starves_others_too(pass, p))) {
+        take_p(pass, p, activity == THREAD_ASLEEP && state != P_SYSCALL);
+        return;
+    }
+    if (wanted && load_relaxed(&load_relaxed(&m->g)->keeps_blocking)) {
         int64_t pause = SOON + (pass->now - p->seen.since) / 4;
         pass->report.due = gort__earlier(pass->report.due, pass->now + pause);
     }
-    if (blocked) {
-        take_p(pass, p, state != P_SYSCALL);
-    }
-    if (blocked || pass->has_idle_p) {
+    if (pass->has_idle_p) {
         return;
     }
     int64_t end = slice_end(pass, p, m);
@@ -220,6 +237,7 @@ struct stall_report gort__relieve_stalls(int64_t now) {
         .has_idle_p = load_relaxed(&gort__sched.idle_p_count) > 0 &&
                       !load_relaxed(&gort__sched.thread_wanted),
         .has_stranded_work = load_relaxed(&gort__sched.thread_wanted) && gort__any_work(0),
+        .is_crowded = gort__detached_are_throttled() && !gort__options.async_preempt_off,
         .waiting_count = gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_LOCKED) +
                          gort__global_count(GLOBAL_HEAVY) +
                          gort__newq_global_count(NEWGS_CALLBACKS) +

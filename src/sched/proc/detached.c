@@ -13,6 +13,7 @@
 static struct {
     /* The monitor's. */
     int64_t recount_at;
+    bool any_throttled;
     _Atomic int cpus;
     _Atomic int64_t kernel_tick;
 
@@ -67,6 +68,10 @@ bool gort__detached_pay(struct m *m) {
     return m->detached_for < gort__options.slice_ns;
 }
 
+bool gort__detached_are_throttled(void) {
+    return budget.any_throttled;
+}
+
 int64_t gort__detached_release(int64_t now, int64_t lateness) {
     if (budget.recount_at == 0) {
         return NEVER;
@@ -80,7 +85,8 @@ int64_t gort__detached_release(int64_t now, int64_t lateness) {
     while (gort__sched.throttled.first && spend_locked(now)) {
         gort__m_give_p_locked(gort__g_list_take(&gort__sched.throttled)->m, NULL);
     }
-    int64_t due = gort__sched.throttled.first ? budget.spent_until - BURST / 2 : NEVER;
+    budget.any_throttled = gort__sched.throttled.first != NULL;
+    int64_t due = budget.any_throttled ? budget.spent_until - BURST / 2 : NEVER;
     gort__sched_unlock();
     return due;
 }
