@@ -86,10 +86,16 @@ static int64_t footprint(void) {
     return status_bytes("VmRSS:") + status_bytes("VmPTE:");
 }
 
+static void park_and_report(struct crowd *crowd, int64_t n, unsigned flags, const char *name) {
+    gort_time start = gort_now();
+    crowd_park(crowd, n, flags);
+    report(name, millis(gort_since(start)), "ms");
+}
+
 double bench_parked(int64_t n) {
     struct crowd crowd = {0};
     int64_t before = footprint();
-    crowd_park(&crowd, n, 0);
+    park_and_report(&crowd, n, 0, "parked-time");
     MUST(gort_sleep(50 * GORT_MILLISECOND));
     int64_t growth = footprint() - before;
     crowd_wake(&crowd);
@@ -115,7 +121,7 @@ static int64_t settled_footprint(void) {
 double bench_parked_private(int64_t n) {
     struct crowd crowd = {0};
     int64_t before = footprint();
-    crowd_park(&crowd, n, GORT_PRIVATE_STACK);
+    park_and_report(&crowd, n, GORT_PRIVATE_STACK, "parked-private-time");
     int64_t page_tables = status_bytes("VmPTE:");
     int64_t growth = settled_footprint() - before;
     int64_t peak = status_bytes("VmHWM:") + page_tables - before;

@@ -89,8 +89,8 @@ def goal_row(run: Run, goal: Goal, procs: int, gort: list[Sample],
 
 def against_go(run: Run) -> Table:
     table = Table(
-        f"Against Go: medians of {run.pairs} interleaved pairs, or one pair "
-        "for bytes. A ratio above 1 is a win for gort.",
+        f"Against Go: medians of {run.pairs} interleaved pairs, or three at most "
+        "for parked. A ratio above 1 is a win for gort.",
         {"workload": -20, "Ps": 2, "unit": -15, "gort": 7, "Go": 7,
          "ratio": 7, "target": -15, "gort CPU / wall ms": 18,
          "Go CPU / wall ms": 16})
@@ -106,7 +106,7 @@ def against_go(run: Run) -> Table:
             if go := run.programs.go:
                 jobs.append(Job(go, workload.go_name, procs, workload.size))
             with run.attempt(table, workload.name, procs):
-                samples = interleave(jobs, 1 if workload.steady else run.pairs)
+                samples = interleave(jobs, workload.pairs(run.pairs))
                 for goal in workload.goals:
                     table.add(*goal_row(run, goal, procs, samples[0],
                                         samples[1] if go else None))
@@ -128,8 +128,8 @@ def against_build(run: Run) -> Table:
             with run.attempt(table, workload.name, procs):
                 this, other = interleave(
                     [Job(program, workload.name, procs, workload.size) for program in programs],
-                    1 if workload.steady else run.pairs)
-                for goal in workload.goals:
+                    workload.pairs(run.pairs))
+                for goal in (goal for goal in workload.goals if goal.figure in other[0].values):
                     ours, theirs = values(this, goal.figure), values(other, goal.figure)
                     tops, bottoms = (ours, theirs) if goal.higher_is_better else (theirs, ours)
                     ratios.append(median_ratio(tops, bottoms))

@@ -20,11 +20,14 @@ class Workload:
 
     goals: tuple[Goal, ...]
     size: int | None = None  # None: the programs' default
-    steady: bool = False  # counts bytes, so one pair is enough
+    slow: bool = False  # takes so long that it gets three pairs at most
 
     @property
     def name(self) -> str:
         return self.goals[0].figure
+
+    def pairs(self, wanted: int) -> int:
+        return min(wanted, 3) if self.slow else wanted
 
     @property
     def go_name(self) -> str:
@@ -63,9 +66,10 @@ AGAINST_GO = (
     Workload((Goal("httpd", 1.25, higher_is_better=True),
               Goal("httpd-p99", 1))),
     faster("cpu", 0.97),
-    Workload((Goal("parked", at_most=5200),), steady=True),
+    Workload((Goal("parked", at_most=5200), Goal("parked-time", 0.67)), slow=True),
     Workload((Goal("parked-private", 2, go_figure="parked"),
-              Goal("parked-private-peak", at_most=2000, go_figure="parked")), steady=True),
+              Goal("parked-private-peak", at_most=2000, go_figure="parked"),
+              Goal("parked-private-time", 0.67, go_figure="parked-time")), slow=True),
     faster("hello", 1.3),
 )
 
