@@ -393,6 +393,44 @@ TEST(the_ready_lane_serves_all_in_turn, "native", "procs=1") {
     }
 }
 
+static void return_at_once(void *ch) {
+    for (int ball; gort_chan_recv(ch, &ball) == 0;) {
+        send_int(ch, ball);
+    }
+}
+
+static void yield_until_stopped(void *arg) {
+    (void)arg;
+    for (started++; !stop; gort_yield()) {
+        turns++;
+    }
+}
+
+/* Were each hop to wait for a round of the ring, there would be two rounds for each rally. */
+TEST(a_chain_of_wake_ups_does_not_queue_at_each_hop, "native", "procs=1") {
+    enum { RALLIES = 2000 };
+    static const int sizes[] = {7, 9, 200}; /* a ring of up to 8 does go first */
+    gort_chan *ch = int_chan(0);
+    gort_waitgroup partner = {0};
+    spawn(&partner, return_at_once, ch);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        started = 0;
+        stop = false;
+        spawn_many(&others, sizes[i], yield_until_stopped, NULL);
+        WAIT_UNTIL(started == sizes[i]);
+        int64_t before = turns;
+        for (int rally = 0; rally < RALLIES; rally++) {
+            send_int(ch, rally);
+            CHECK_EQ(recv_int(ch), rally);
+        }
+        CHECK_LE(turns - before, RALLIES * 4 * 9);
+        stop_others();
+    }
+    gort_chan_close(ch);
+    gort_waitgroup_wait(&partner);
+    gort_chan_release(ch);
+}
+
 static _Atomic int64_t last_start;
 
 static void note_start(void *arg) {

@@ -43,8 +43,9 @@ void gort_yield(void) {
     if (unlikely(!gort__g_fits_ring(self))) {
         gort__queue_global(self, false);
     } else {
-        struct g *woken = gort__tick_is_due(p) ? NULL : gort__runq_take_next(&p->runq);
-        if (unlikely(woken)) { /* between ticks the ring goes first, and the caller is joining it */
+        bool would_overtake = !gort__tick_is_due(p) && gort__ring_is_short(p);
+        struct g *woken = would_overtake ? gort__runq_take_next(&p->runq) : NULL;
+        if (unlikely(woken)) {
             gort__queue_local(p, woken);
         } else if (unlikely(gort__runq_is_empty(&p->runq))) {
             yield_to_other_lanes(p);

@@ -1,17 +1,28 @@
 /* pick.h: the next G from a P's own queues, between two ticks.
  *
- * It is taken from whichever lanes the last tick left open (loop/tick.c). What has started goes
- * before what has not, which keeps few stacks in use. And runq.next runs in its waker's time, while
- * what it needs is in the cache, whichever lanes are open. It does not jump the ring between ticks:
- * the Gs that it works with would then wait long enough to be stolen. */
+ * A G that has just been woken runs in its waker's time, while what it needs is in the cache. The
+ * rest is taken from whichever lanes the last tick left open (loop/tick.c). If several are, what
+ * has started goes before what has not, which keeps few stacks in use. */
 #ifndef GORT_SCHED_GOROUTINE_PICK_H
 #define GORT_SCHED_GOROUTINE_PICK_H
 
 #include "sched/goroutine/life.h"
 #include "sched/state/sched.h"
 
+/* Behind a chain of wake-ups the ring's Gs would wait long enough to be stolen, away from those
+ * that they work with. So a short ring goes before runq.next, and any ring does at one switch in
+ * four. */
+enum { SHORT_RING = 8, RING_FIRST_EVERY = 4 };
+
+ALWAYS_INLINE bool gort__ring_is_short(const struct p *p) {
+    return gort__runq_length(&p->runq) <= SHORT_RING;
+}
+
 ALWAYS_INLINE struct g *gort__pick_started(struct p *p) {
-    struct g *g = p->lanes.open & LANE_BIT(LANE_READY) ? gort__runq_pop(&p->runq) : NULL;
+    bool from_ring = (p->lanes.open & LANE_BIT(LANE_READY)) &&
+                     (gort__ring_is_short(p) || !load_relaxed(&p->runq.next) ||
+                      load_relaxed(&p->switches) % RING_FIRST_EVERY == 0);
+    struct g *g = from_ring ? gort__runq_pop(&p->runq) : NULL;
     return g ? g : gort__runq_pop_next(&p->runq);
 }
 

@@ -110,9 +110,9 @@ static enum activity activity_of(const struct pass *pass, struct sighting *seen,
 }
 
 /* Among detached threads a slice of CPU time can last many times as long, and one that also sleeps
- * is seldom caught at it. Short turns must not wait for that. */
+ * is seldom caught at it. Short turns must not wait for that, if there is a thread for them. */
 static bool starves_others_too(const struct pass *pass, const struct p *p) {
-    return pass->is_crowded &&
+    return pass->is_crowded && !gort__threads_are_exhausted() &&
            (!gort__runq_is_empty(&p->runq) || gort__timers_next(&p->timers) <= pass->now ||
             gort__global_count(GLOBAL_READY) > 0 || gort__global_count(GLOBAL_LOCKED) > 0 ||
             gort__newq_global_count(NEWGS_CALLBACKS) > 0);
@@ -182,7 +182,7 @@ static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
     if (gort__options.async_preempt_off) {
         return;
     }
-    if (!armed) {
+    if (!armed && load_relaxed(&m->thread_id) != 0) {
         warn_of_lost_signals();
     }
     if (!armed || (has_asked && signal_is_lost(&p->seen, m))) {

@@ -5,13 +5,14 @@
 #include "sched/state/sched.h"
 
 struct stall_report {
-    bool handed_off; /* it has taken a P from a blocked thread */
-    bool look_again; /* work waits behind an announced call, which may or may not be a short one */
+    bool handed_off; /* it has taken a P from a thread */
+    bool look_again; /* a retake has failed, or work waits behind a call that may be a short one */
     int64_t due;     /* when a goroutine will have had its time, or NEVER */
 };
 
-/* Takes Ps from blocked threads, and asks goroutines to make way. Neither is done unless work
- * waits, except that a P is taken from a long call anyway, so that the monitor can go to sleep. */
+/* Takes Ps from blocked or starved threads, and asks goroutines to make way. Neither is done unless
+ * work waits, except that a P is taken from a long call anyway, so that the monitor can go to
+ * sleep. */
 struct stall_report gort__relieve_stalls(int64_t now);
 
 #endif

@@ -22,7 +22,7 @@ ALWAYS_INLINE void gort__queue_local(struct p *p, struct g *g) {
     }
 }
 
-/* The same, but it runs by the next tick, unless another G has that promise already. */
+/* The same, but as runq.next if that is free. */
 ALWAYS_INLINE void gort__queue_next(struct p *p, struct g *g) {
     if (!gort__runq_put_next(&p->runq, g)) {
         gort__queue_local(p, g);

@@ -54,7 +54,7 @@ void gort__latency_record(struct p *p, struct g *g) {
     }
     int64_t since = load_relaxed(&slot->since);
     store_relaxed(&slot->id, 0);
-    /* Release: hands the slot to the exchange in gort__latency_time(). */
+    /* Release: hands the slot to the CAS in gort__latency_time(). */
     store_release(&gort__latency_tags[id % LATENCY_SLOTS], 0);
 
     uint64_t wait = (uint64_t)(gort__os_now() - (since & ~WEIGHT_MASK));
