@@ -86,13 +86,13 @@ ALWAYS_INLINE int exchange_sized(gort_chan *ch, int op, void *elem, size_t size,
     return result;
 }
 
-static NOINLINE int send_any(gort_chan *ch, const void *elem, int64_t deadline) {
+static WAY_TO_PARK int send_any(gort_chan *ch, const void *elem, int64_t deadline) {
     return unlikely(!ch || (!elem && ch->elem_size > 0))
                ? exchange_slowly(ch, GORT_OP_SEND, (void *)elem, deadline)
                : exchange_sized(ch, GORT_OP_SEND, (void *)elem, ch->elem_size, deadline);
 }
 
-static NOINLINE int recv_any(gort_chan *ch, void *elem, int64_t deadline) {
+static WAY_TO_PARK int recv_any(gort_chan *ch, void *elem, int64_t deadline) {
     return unlikely(!ch) ? exchange_slowly(ch, GORT_OP_RECV, elem, deadline)
                          : exchange_sized(ch, GORT_OP_RECV, elem, ch->elem_size, deadline);
 }
@@ -103,7 +103,7 @@ enum { WORD = sizeof(uint64_t), HALF_WORD = sizeof(uint32_t) };
 
 /* Senders and receivers share this, and reach it by a tail call. So when one of them switches to
  * another, only the return to the program can be mispredicted. */
-static NOINLINE int wait_for_word(gort_chan *ch, void *elem, int op, struct m *m, size_t size) {
+static WAY_TO_PARK int wait_for_word(gort_chan *ch, void *elem, int op, struct m *m, size_t size) {
     if (size != WORD && size != HALF_WORD && size != 0) {
         __builtin_unreachable(); /* so no copy needs a call */
     }

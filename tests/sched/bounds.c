@@ -407,7 +407,7 @@ static void yield_until_stopped(void *arg) {
 }
 
 /* Were each hop to wait for a round of the ring, there would be two rounds for each rally. */
-TEST(a_chain_of_wake_ups_does_not_queue_at_each_hop, "native", "procs=1") {
+TEST(a_chain_of_wake_ups_does_not_queue_at_each_hop, "native", "procs=1", "unset=GORT_DEBUG") {
     enum { RALLIES = 2000 };
     static const int sizes[] = {7, 9, 200}; /* a ring of up to 8 does go first */
     gort_chan *ch = int_chan(0);

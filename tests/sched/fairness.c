@@ -107,7 +107,7 @@ static void count_receipts(void *ch) {
 }
 
 /* A tick, or a turn that an interruption makes look heavy, may change the order now and then. */
-TEST(a_yield_lets_the_goroutine_just_woken_run, "procs=1", "native") {
+TEST(a_yield_lets_the_goroutine_just_woken_run, "procs=1", "native", "unset=GORT_DEBUG") {
     enum { ROUNDS = 10000 };
     gort_waitgroup receiver = {0};
     gort_chan *ch = int_chan(0);

@@ -68,6 +68,15 @@ static bool shows_runtime(const struct listing *listing, const struct group *gro
     return (listing->flags & LISTING_OF_CRASH) && (group->likeness.flags & GROUP_FOCUS);
 }
 
+/* The linker's names for the bounds of WAY_TO_PARK's section. */
+extern INTERNAL const char ways_to_park[] __asm__("__start_gort_ways_to_park")
+    __attribute__((weak));
+extern INTERNAL const char ways_end[] __asm__("__stop_gort_ways_to_park") __attribute__((weak));
+
+static bool is_way_to_park(uintptr_t pc) {
+    return pc >= (uintptr_t)ways_to_park && pc < (uintptr_t)ways_end;
+}
+
 /* Goroutines that made the same call may have parked by different paths, which are not shown.
  * The paths part at the switch, which is known for the runtime's even where there are no symbols.
  */
@@ -78,7 +87,7 @@ static uint32_t count_hidden_frames(const struct group *group, void *arg) {
     for (; count < group->likeness.frame_count && !shows_runtime(listing, group); count++) {
         struct symbol symbol;
         gort__symbols_find(&listing->symbols, group->pcs[count], &symbol);
-        if (!symbol.in_runtime) {
+        if (!symbol.in_runtime && !is_way_to_park(symbol.pc)) {
             return count - after_public;
         }
         after_public = is_public(&symbol);

@@ -112,7 +112,8 @@ void gort__tally_add(struct tally *tally, const struct sample *sample, int64_t c
     atomic_fetch_sub(&tally->adder_count, 1);
 }
 
-void gort__sample_label(struct sample *sample, const char *name, const char *labels) {
+/* Not inlined, or gcc warns that a name in a short array could not be this long. */
+NOINLINE void gort__sample_label(struct sample *sample, const char *name, const char *labels) {
     gort__race_ignore_begin(); /* the caller need not be their owner */
     sample->name = name;
     sample->circumstances.name_size = (uint16_t)(name ? strnlen(name, LONGEST_NAME) : 0);

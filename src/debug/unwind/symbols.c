@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/race.h"
 #include "base/report.h"
 #include "debug/unwind/tables.h"
 #include "os/call.h"
@@ -118,8 +119,10 @@ void gort__symbols_find(struct symbols *symbols, uintptr_t pc, struct symbol *sy
     *symbol = (struct symbol){.pc = pc};
     if (symbols->tables_usable) {
         struct query query = {symbols, symbol};
+        gort__race_ignore_begin(); /* the tool does not see how libbacktrace shares its memory */
         symbols->tables_usable =
             gort__shield_compute(symbols->shield, ask_tables, &query) == STEP_DONE;
+        gort__race_ignore_end();
     }
     symbol->place_count += symbol->place_count == 0;
     if (symbols->loader_usable && !gort__symbol_outermost(symbol)->file) {
@@ -148,7 +151,9 @@ void gort__symbols_open(struct symbols *symbols, struct shield *shield, bool may
     *symbols = (struct symbols){.shield = shield,
                                 .loader_usable = true,
                                 .demangler_usable = may_allocate && __cxa_demangle};
+    gort__race_ignore_begin();
     gort__shield_compute(shield, open_tables, symbols);
+    gort__race_ignore_end();
     symbols->tables_usable = symbols->tables != NULL;
     locate_runtime(symbols);
 }

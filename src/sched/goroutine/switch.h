@@ -6,6 +6,10 @@
 #include "sched/state/observe.h"
 #include "sched/state/sched.h"
 
+/* For functions that are different ways for one call to park. A dump hides their frames, and knows
+ * them by their section even in a program that has no symbols. */
+#define WAY_TO_PARK NOINLINE __attribute__((section("gort_ways_to_park")))
+
 /* The caller's state already says why it stops. It returns once an M has resumed it. */
 void gort__switch_away(struct g *self);
 /* The same, always by way of g0. The M need not have a P. */
