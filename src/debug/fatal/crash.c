@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/race.h"
 #include "debug/fatal/core.h"
 #include "debug/fatal/ending.h"
 #include "debug/unwind/shield.h"
@@ -147,7 +148,9 @@ static void on_fault(int signo, siginfo_t *info, void *context) {
         report_crash(info, context);
     }
     if (has_runtime) {
+        gort__race_ignore_begin(); /* the other threads run on to the last */
         gort__core_trim();
+        gort__race_ignore_end();
     }
     gort__os_die_on_return(signo);
 }
