@@ -38,7 +38,8 @@ endif()
 
 if(GORT_DEVELOPING)
   foreach(directory tests examples bench)
-    if(EXISTS "${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt")
+    if(EXISTS "${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt"
+       AND NOT directory IN_LIST GORT__LEAVE_OUT)
       add_subdirectory(${directory})
     endif()
   endforeach()

@@ -54,11 +54,15 @@ function(gort_missing dependency left_out)
 endfunction()
 
 # gort_add_subdirectories(<parent>)
-# Adds every directory in <parent> that has a CMakeLists.txt.
+# Adds every directory in <parent> that has a CMakeLists.txt. CI shortens some of its builds by
+# listing the names of directories in GORT__LEAVE_OUT.
 function(gort_add_subdirectories parent)
   file(GLOB lists CONFIGURE_DEPENDS "${parent}/*/CMakeLists.txt")
   foreach(list IN LISTS lists)
     cmake_path(GET list PARENT_PATH directory)
-    add_subdirectory("${directory}")
+    cmake_path(GET directory FILENAME name)
+    if(NOT name IN_LIST GORT__LEAVE_OUT)
+      add_subdirectory("${directory}")
+    endif()
   endforeach()
 endfunction()
