@@ -1,8 +1,7 @@
 /* sharing.c: counts what Ps share, which is what would limit many cores, and prints it at exit.
  *
  * The linker puts these in front of the runtime's own functions. Only a build with GORT_CHECKS
- * calls the first. Outside the locks counted here, a P writes a shared line only to draw 1,024 ids,
- * to start or stop spinning (at most twice a search), and to note a poll. */
+ * calls the first. docs/performance.md lists what else is shared. */
 #include <stdatomic.h>
 #include <stdio.h>
 
