@@ -1,5 +1,5 @@
 /* gort_call_on_thread_stack. */
-#include "go.h"
+#include "bodies.h"
 
 #include <time.h>
 
@@ -55,10 +55,6 @@ static void *visit_as_plain_thread(void *unused) {
 
 TEST_PLAIN(a_plain_thread_is_there_already) {
     thread_join(thread_start(visit_as_plain_thread, NULL));
-}
-
-static void send_one(void *ch) {
-    send_int(ch, 1);
 }
 
 static void use_gort(void *sum) {
