@@ -47,6 +47,7 @@ static void come_back(struct visit *visit) {
     }
     gort_ctx_swap(NULL);
     become(visit->m);
+    store_relaxed(&visit->m->call.is_away, false); /* the exit's exchange publishes it */
     gort_syscall_exit();
     gort_ctx_swap(visit->ctx);
     gort_unlock_thread();
@@ -69,6 +70,7 @@ static void visit_thread_stack(struct g *self, gort_fn fn, void *arg) {
         /* At a setjmp, ThreadSanitizer forgets those at lower addresses: maybe the goroutine's. */
         .recovers = self->unwinding && !__tsan_acquire,
     };
+    store_relaxed(&visit.m->call.is_away, true);
     gort_syscall_enter();
     char *top = (char *)load_relaxed(&visit.m->g0.sp) - ARCH_RED_ZONE;
     top -= (uintptr_t)top % 16;

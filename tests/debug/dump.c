@@ -271,6 +271,29 @@ TEST(a_thread_that_cannot_be_stopped_is_passed_over, "heavy") {
     finished = true;
 }
 
+OWN_FRAME static void spin_on_thread_stack(void *arg) {
+    CHECK_EQ(gort_call_on_thread_stack(spin, arg), 0);
+}
+
+/* Such a thread ignores the signal to stop. To wait for it would hold everyone else stopped. */
+TEST(a_call_on_the_thread_stack_is_not_waited_for, "native") {
+    spawn_named("visitor", spin_on_thread_stack, NULL);
+    WAIT_UNTIL(started);
+    check_entry(dump_now(), "\"visitor\"", "\nspin_on_thread_stack(...)\n");
+    finished = true;
+}
+
+OWN_FRAME static void dump_on_thread_stack(void *text) {
+    CHECK_EQ(gort_call_on_thread_stack(dump_into, text), 0);
+}
+
+TEST(a_call_on_the_thread_stack_can_dump, "native") {
+    char *dump = NULL;
+    spawn_named("visitor", dump_on_thread_stack, (void *)&dump);
+    WAIT_UNTIL(finished);
+    check_entry(dump, "\"visitor\"", "\ndump_on_thread_stack(...)\n");
+}
+
 TEST(a_bad_descriptor_is_an_error) {
     int ends[2];
     CHECK_EQ(pipe(ends), 0);

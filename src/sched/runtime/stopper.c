@@ -29,8 +29,8 @@ static bool has_halted(struct m *m, enum world_scope scope) {
     }
     if (atomic_load(&m->resting)) {
         m->halt = HALT_RESTING;
-    } else if (scope == WORLD_EXCEPT_ANNOUNCED && !atomic_load(&m->inside) &&
-               (atomic_load(&m->attention) & M_ANNOUNCED)) {
+    } else if ((scope == WORLD_EXCEPT_ANNOUNCED || atomic_load(&m->call.is_away)) &&
+               !atomic_load(&m->inside) && (atomic_load(&m->attention) & M_ANNOUNCED)) {
         m->halt = HALT_ANNOUNCED;
     }
     return m->halt != HALT_NONE;

@@ -8,6 +8,7 @@
  * having entered. */
 struct g *gort__world_acquire(void);
 
+/* In every scope, plain threads run on, and so does an M that is acting as one. */
 enum world_scope {
     WORLD_EXCEPT_ANNOUNCED, /* code between gort_syscall_enter and gort_syscall_exit runs on */
     /* No system call is interrupted. A thread that is asleep in one is left there, and if it wakes

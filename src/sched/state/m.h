@@ -61,6 +61,7 @@ struct m {
         struct switch_frame frame;
         char *sp;              /* the caller's: the address just above where `frame` was */
         int64_t handed_off_at; /* if it gave up its P unasked, and otherwise 0 */
+        _Atomic bool is_away;  /* it acts as a plain thread meanwhile, which no signal stops */
     } call;
     enum {
         HALT_NONE,
