@@ -11,10 +11,12 @@
 #include "sched/goroutine/enter.h"
 #include "sched/proc/world.h"
 
-/* Leaves out `guard` bytes below `start`, and what is untouched above it short of the last page. */
-static bool omit_untouched(int page_map, char *start, size_t size, size_t guard) {
-    size = guard + gort__os_untouched_size(page_map, start, size - gort__os_page_size());
-    return size == 0 || gort__os_omit_from_core(start - guard, size);
+/* Leaves out its guard, and what is untouched above that short of the last page. */
+static bool omit_untouched(int page_map, const struct stack *stack) {
+    char *bottom = gort__stack_bottom(stack);
+    size_t untouched =
+        gort__os_untouched_size(page_map, bottom, gort__stack_size(stack) - gort__os_page_size());
+    return gort__os_omit_from_core(bottom - STACK_GUARD_SIZE, STACK_GUARD_SIZE + untouched);
 }
 
 /* One that is running on another thread could yet go deeper. */
@@ -28,8 +30,7 @@ static void trim_goroutine_stacks(int page_map) {
     for (const struct stack *record; (record = gort__stack_next(&cursor));) {
         struct stack stack = *record; /* the monitor may zero it meanwhile */
         if (stack.arena && stack.top && !runs_on((const struct g *)record) &&
-            !omit_untouched(page_map, gort__stack_bottom(&stack), gort__stack_size(&stack),
-                            STACK_GUARD_SIZE)) {
+            !omit_untouched(page_map, &stack)) {
             return;
         }
     }
@@ -49,21 +50,23 @@ static void trim_thread_stacks(int page_map) {
     }
 }
 
-static void trim_unused_ps(int page_map) {
+/* The page map cannot tell which these are: a huge page may lie over used and unused alike. */
+static void trim_unused_ps(void) {
     size_t page = gort__os_page_size();
     char *start = (char *)&gort__procs[load_relaxed(&gort__sched.most_procs)];
     start += -(uintptr_t)start & (page - 1);
     char *end = (char *)&gort__procs[MAX_PROCS];
-    if (start + page < end) {
-        omit_untouched(page_map, start, (size_t)(end - start), 0);
+    end -= (uintptr_t)end & (page - 1);
+    if (start < end) {
+        gort__os_omit_from_core(start, (size_t)(end - start));
     }
 }
 
 void gort__core_trim(void) {
     gort__stacks_omit_unused();
+    trim_unused_ps();
     int page_map = gort__os_page_map_open();
     if (page_map >= 0) {
-        trim_unused_ps(page_map);
         trim_thread_stacks(page_map);
         trim_goroutine_stacks(page_map);
         gort__os_page_map_close(page_map);
