@@ -91,7 +91,7 @@ void gort__lock_contended(struct lock *lock, bool may_sleep) {
 
 static THREAD_LOCAL uint32_t held_count[GORT_CHECKS ? RANK_LEAF + 1 : 1];
 
-/* None of these three is inlined, so that the thread-local's address outlives no switch. */
+/* None of these is inlined, so that the thread-local's address outlives no switch. */
 NOINLINE void gort__rank_acquire(enum lock_rank rank) {
     bool nests = rank == RANK_TIMERS || rank == RANK_CTX || rank == RANK_CHAN;
     for (size_t later = (size_t)rank + nests; later < COUNT_OF(held_count); later++) {
@@ -102,6 +102,10 @@ NOINLINE void gort__rank_acquire(enum lock_rank rank) {
 
 NOINLINE void gort__rank_release(enum lock_rank rank) {
     GORT_CHECK(held_count[rank % COUNT_OF(held_count)]-- > 0, "released a lock that is not held");
+}
+
+NOINLINE bool gort__lock_held(const struct lock *lock, enum lock_rank rank) {
+    return load_relaxed(&lock->held) && held_count[rank % COUNT_OF(held_count)] > 0;
 }
 
 NOINLINE bool gort__no_lock_held(void) {

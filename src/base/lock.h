@@ -43,8 +43,10 @@ __attribute__((cold)) void gort__lock_wake(uintptr_t lock);
 void gort__lock_contended(struct lock *lock, bool may_sleep);
 void gort__rank_acquire(enum lock_rank rank);
 void gort__rank_release(enum lock_rank rank);
-/* Meaningful only with GORT_CHECKS. */
+/* These two are for GORT_ASSERT, and are meaningful only with GORT_CHECKS. The second is true if
+ * the lock is held, and the caller holds one of its rank. */
 bool gort__no_lock_held(void);
+bool gort__lock_held(const struct lock *lock, enum lock_rank rank);
 
 /* Waits a little longer each time, and soon gives the core away: whoever we wait for may have been
  * descheduled. *round starts at 0. */
