@@ -17,6 +17,7 @@ ALWAYS_INLINE void become(struct g *g, const struct newg *newg) {
     g->origin = *newg;
     gort__latency_inherit(g);
     g->blocks_long = false;
+    g->holds = (struct holds){0};
     g->private_stack = newg->extras && newg->extras->private_stack;
     store_relaxed(&g->heavy, false);
     store_relaxed(&g->keeps_blocking, false);

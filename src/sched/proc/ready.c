@@ -74,6 +74,16 @@ void gort__ready_elsewhere(struct g *self, struct g *g) {
     }
 }
 
+void gort__ready_owner(struct g *self, struct g *g) {
+    store_relaxed(&g->heavy, false); /* its next turn is weighed afresh */
+    struct p *p = gort__p_of(self);
+    struct g *displaced = p && !g->tied ? gort__runq_take_next(&p->runq) : NULL;
+    if (displaced) {
+        gort__queue_local(p, displaced);
+    }
+    gort__ready(self, g);
+}
+
 void gort__ready_all(struct g *self, struct g_list *list) {
     struct p *p = gort__p_of(self);
     struct g_list homeless = {0};

@@ -70,6 +70,11 @@ ALWAYS_INLINE void gort__ready(struct g *self, struct g *g) {
     gort__queue_next(p, g);
 }
 
+/* For a G that is the next owner of a lock, or is about to try to be. Others wait for it, so it
+ * runs next on the caller's P and in the caller's time, whatever its own lane. Of several, the
+ * last is the one that runs first. */
+void gort__ready_owner(struct g *self, struct g *g);
+
 /* Empties the list. Its Gs run in order. */
 void gort__ready_all(struct g *self, struct g_list *list);
 

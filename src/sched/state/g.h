@@ -70,6 +70,13 @@ struct waiter {
     };
 };
 
+/* The locks that a goroutine holds (holds.h). */
+struct holds {
+    uint16_t classes;
+    uint8_t count;
+    uint8_t read_row; /* where it last counted itself as a reader (sync/readers.h) */
+};
+
 struct g {
     struct stack stack;
 
@@ -91,6 +98,7 @@ struct g {
     bool is_timed;               /* its wait for a P may be one of latency.h's samples */
     int32_t result;              /* of the wait, from whoever claimed it */
     uint32_t thread_locks;
+    struct holds holds;
     struct waiter waiter;  /* for a wait on one thing */
     int64_t waiting_since; /* to within a few milliseconds */
 
