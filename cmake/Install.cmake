@@ -2,7 +2,7 @@
 
 install(TARGETS gort gort_static EXPORT gort-targets)
 install(EXPORT gort-targets NAMESPACE gort:: DESTINATION "${gort_cmake_dir}")
-install(FILES include/gort.h include/gort.hpp TYPE INCLUDE)
+install(FILES include/gort.h include/gort-macros.h include/gort.hpp TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 install(FILES tools/gort-gdb.py DESTINATION "${CMAKE_INSTALL_DATADIR}/gort" OPTIONAL)

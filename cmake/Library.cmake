@@ -23,6 +23,7 @@ function(gort_compile_as_library target)
   set(options -fno-plt -fno-semantic-interposition -fexceptions -fasynchronous-unwind-tables
       ${gort_user_options})
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${options}>")
+  target_compile_definitions(${target} PRIVATE GORT__LIBRARY)
   # A parent project with no build type would otherwise get an unoptimised scheduler.
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
   # The gdb commands read the runtime's types, whatever kind of build was installed.
@@ -33,15 +34,21 @@ endfunction()
 # symbols/<release>/<target>.txt, and keeps that version for ever. Any other public name, which is
 # gort_ and a letter, gets the newest version.
 function(gort_write_version_script target script)
-  set(past_releases 0.1)
-  set(newest 0.2)
+  set(past_releases 0.1 0.2)
+  set(newest 0.3)
   set(nodes "")
-  # What stands in for the core has its versions, so that the other modules bind to it.
-  string(REPLACE gort-sim gort target ${target})
+  # What stands in for the core has its versions too, so that the other modules bind to it.
+  string(REPLACE gort-sim "gort;gort-sim" parts ${target})
   foreach(release IN LISTS past_releases)
-    set(list "${gort_SOURCE_DIR}/cmake/symbols/${release}/${target}.txt")
-    if(EXISTS "${list}")
-      file(STRINGS "${list}" names)
+    set(names "")
+    foreach(part IN LISTS parts)
+      set(list "${gort_SOURCE_DIR}/cmake/symbols/${release}/${part}.txt")
+      if(EXISTS "${list}")
+        file(STRINGS "${list}" listed)
+        list(APPEND names ${listed})
+      endif()
+    endforeach()
+    if(names)
       string(APPEND nodes "GORT_${release} { global: ${names}; };\n")
     endif()
   endforeach()

@@ -35,6 +35,12 @@
 
 #include "every_call.h"
 
+/* Declared, and not yet defined. */
+#pragma weak gort__real_allow_migration
+#pragma weak gort__real_mutex_lock_until
+#pragma weak gort__real_rwmutex_trylock
+#pragma weak gort__real_rwmutex_tryrlock
+
 /* ---- Those that do not return ---- */
 
 void gort_main(int (*fn)(int argc, char **argv), int argc, char **argv) {
@@ -71,11 +77,19 @@ int gort_printf(gort_fd fd, gort_time deadline, const char *format, ...) {
     return result;
 }
 
-/* ---- One that needs to know its caller ---- */
+/* ---- Keys, which outlast a run ---- */
 
 int gort_key_new(gort_key *key, gort_fn destructor) {
     gort__sim_call_begin(__func__, OBJECT_PRIVATE, SITE);
     int error = gort__sim_key_new(key, destructor, SITE);
+    gort__sim_call_end(__func__, OBJECT_PRIVATE, SITE, error);
+    return error;
+}
+
+int gort_key_free(gort_key key) {
+    gort__sim_call_begin(__func__, OBJECT_PRIVATE, SITE);
+    gort__sim_key_forget(key);
+    int error = gort__real_key_free(key);
     gort__sim_call_end(__func__, OBJECT_PRIVATE, SITE, error);
     return error;
 }

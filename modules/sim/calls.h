@@ -21,5 +21,7 @@ void gort__sim_call_end(const char *call, uintptr_t object, const void *site, in
 
 /* keys.c: gort_key_new, for a call at `site`. */
 int gort__sim_key_new(uint32_t *key, void (*destructor)(void *), const void *site);
+/* keys.c: `key` is about to be freed, and must not be given to a later run. */
+void gort__sim_key_forget(uint32_t key);
 
 #endif

@@ -1,4 +1,4 @@
-/* keys.c: a key lasts as long as the process, so a test that made one in each run would use them
+/* keys.c: a key lasts until it is freed, so a test that only made one in each run would use them
  * all up. Any one may be in a static variable, and so none is taken back when a run ends. Only once
  * runs have made very many does a line of the program get again what it was given before. */
 #include "sim.h"
@@ -40,4 +40,13 @@ int gort__sim_key_new(gort_key *key, gort_fn destructor, const void *site) {
         known[known_count++] = (struct known_key){*key, destructor, site, gort__sim.run_number};
     }
     return error;
+}
+
+void gort__sim_key_forget(gort_key key) {
+    for (size_t i = 0; gort__sim_is_here() && i < known_count; i++) {
+        if (known[i].key == key) {
+            known[i] = known[--known_count];
+            return;
+        }
+    }
 }

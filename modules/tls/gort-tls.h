@@ -80,4 +80,9 @@ SSL *gort_tls_ssl(gort_tls *tls);
 #ifdef __cplusplus
 }
 #endif
+
+#undef GORT__FREE_TLS
+#define GORT__FREE_TLS(row) row(GORT__FREE, gort_tls *, gort_tls_free)
+GORT__FREE_TLS(GORT__ADAPT)
+
 #endif

@@ -1,8 +1,10 @@
 /* keys.c: goroutine-local storage.
  *
- * A key is an index into the table of destructors and into each G's array of values. Keys are never
- * deleted, and stay valid when the runtime restarts. Zero is not a key, so one that was never
- * created is noticed. */
+ * A key is an index into the table of keys and into each G's array of values. Keys stay valid when
+ * the runtime restarts. Zero is not a key, so one that was never created is noticed.
+ *
+ * Freeing a key visits no goroutine. It moves the key on to its next generation, and a value counts
+ * only in the generation in which it was set. */
 #include "sync/keys.h"
 
 #include <pthread.h>
@@ -17,18 +19,36 @@ enum {
     DESTRUCTOR_ROUNDS = 4, /* a destructor may set values; this is POSIX's limit on that */
 };
 
-/* Whoever uses a key got it from gort_key_new, and so sees its destructor. */
-static gort_fn destructors[MAX_KEYS + 1];
-static _Atomic gort_key last_key;
+/* Whoever uses a key got it from gort_key_new, and so sees both fields without a fence. */
+static struct {
+    _Atomic uint64_t generation; /* odd while the key is in use */
+    _Atomic gort_fn destructor;
+} keys[MAX_KEYS + 1];
+
+static bool is_in_use(uint64_t generation) {
+    return generation % 2 == 1;
+}
+
+static uint64_t generation_of(gort_key key) {
+    return key <= MAX_KEYS ? load_relaxed(&keys[key].generation) : 0;
+}
+
+static void *value_of(const struct locals *locals, gort_key key) {
+    const struct local *local = &locals->values[key];
+    return local->generation == generation_of(key) ? local->value : NULL;
+}
 
 /* A destructor may grow the array, so it is looked up afresh each time. */
 static bool destroy_values(struct g *self) {
     bool called_any = false;
-    for (size_t key = 1; key < self->locals->count; key++) {
-        void *value = self->locals->values[key];
-        if (value && destructors[key]) {
-            self->locals->values[key] = NULL;
-            destructors[key](value);
+    for (gort_key key = 1; key < self->locals->count && key <= MAX_KEYS; key++) {
+        /* In this order: with the destructor that gort_key_new stored for a later owner of the key,
+         * we also see that our value's generation is over. */
+        gort_fn destructor = atomic_load(&keys[key].destructor);
+        void *value = value_of(self->locals, key);
+        if (value && destructor) {
+            self->locals->values[key].value = NULL;
+            destructor(value);
             called_any = true;
         }
     }
@@ -65,16 +85,26 @@ static void release_locals(struct g *self) {
     forget_values(self);
 }
 
+/* Returns false if the key's state is not `in_use`. */
+static bool end_generation(gort_key key, bool in_use) {
+    uint64_t generation = generation_of(key);
+    return is_in_use(generation) == in_use &&
+           atomic_compare_exchange_strong(&keys[key].generation, &generation, generation + 1);
+}
+
 int gort_key_new(gort_key *key, gort_fn destructor) {
-    gort_key last = atomic_load(&last_key);
-    do {
-        if (last == MAX_KEYS) {
-            return -EAGAIN;
+    for (gort_key candidate = 1; candidate <= MAX_KEYS; candidate++) {
+        if (end_generation(candidate, false)) {
+            atomic_store(&keys[candidate].destructor, destructor);
+            *key = candidate;
+            return 0;
         }
-    } while (!atomic_compare_exchange_weak(&last_key, &last, last + 1));
-    *key = last + 1;
-    destructors[*key] = destructor;
-    return 0;
+    }
+    return -EAGAIN;
+}
+
+int gort_key_free(gort_key key) {
+    return end_generation(key, true) ? 0 : -EINVAL;
 }
 
 static int grow_locals(struct g *self, gort_key key) {
@@ -82,12 +112,12 @@ static int grow_locals(struct g *self, gort_key key) {
         return -ENOMEM;
     }
     size_t count = 2 * (size_t)key;
-    struct locals *locals = calloc(1, sizeof *locals + count * sizeof(void *));
+    struct locals *locals = calloc(1, sizeof *locals + count * sizeof(struct local));
     if (!locals) {
         return -ENOMEM;
     }
     if (self->locals) {
-        memcpy(locals, self->locals, sizeof *locals + self->locals->count * sizeof(void *));
+        memcpy(locals, self->locals, sizeof *locals + self->locals->count * sizeof(struct local));
     }
     locals->count = count;
     if (!load_relaxed(&gort__release_locals)) {
@@ -106,20 +136,21 @@ static bool has_room(const struct g *self, gort_key key) {
 }
 
 int gort_key_set(gort_key key, void *value) {
-    if (key == 0 || key > load_relaxed(&last_key)) {
+    uint64_t generation = generation_of(key);
+    if (!is_in_use(generation)) {
         return -EINVAL;
     }
     struct g *self = gort__self();
     if (unlikely(!has_room(self, key)) && grow_locals(self, key) < 0) {
         return -ENOMEM;
     }
-    self->locals->values[key] = value;
+    self->locals->values[key] = (struct local){value, generation};
     return 0;
 }
 
 void *gort_key_get(gort_key key) {
     const struct g *self = gort__self();
-    return has_room(self, key) ? self->locals->values[key] : NULL;
+    return has_room(self, key) ? value_of(self->locals, key) : NULL;
 }
 
 /* ---- Plain threads ----

@@ -8,7 +8,10 @@
 struct locals {
     char *labels; /* see labels.h; from malloc */
     size_t count;
-    void *values[];
+    struct local {
+        void *value;
+        uint64_t generation; /* of the key, when it was set */
+    } values[];
 };
 
 /* Outside the runtime: gives the caller that record. Returns 0 or -ENOMEM. */

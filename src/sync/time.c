@@ -19,14 +19,21 @@ gort_duration gort_since(gort_time t) {
     return __builtin_sub_overflow(gort__os_now(), t.ns, &difference) ? INT64_MAX : difference;
 }
 
-int gort_sleep(gort_duration d) {
-    int64_t deadline = gort_after(d).ns;
+ALWAYS_INLINE int sleep_until(int64_t deadline, bool is_ahead) {
     struct g *self = gort__enter_parking();
     int result = gort__cancelled(self) ? -ECANCELED : 0;
-    if (result == 0 && d > 0) {
+    if (result == 0 && is_ahead) {
         gort__wait_begin(self, WAIT_SLEEP, WAIT_CANCELS, deadline);
         result = gort__park(self, deadline);
     }
     gort__leave(self);
     return result == -ETIMEDOUT ? 0 : result;
+}
+
+int gort_sleep(gort_duration d) {
+    return sleep_until(gort_after(d).ns, d > 0);
+}
+
+int gort_sleep_until(gort_time time) {
+    return sleep_until(time.ns, time.ns > gort__os_now());
 }

@@ -4,3 +4,12 @@ gort_add_tests(timer SOURCES timer.c)
 gort_add_tests(chan_fd SOURCES os_fd.c)
 gort_add_tests(model SOURCES model.c)
 gort_add_tests(words SOURCES words.c LIBRARIES m)
+
+# What the compiler knows about an object differs with the language and with optimisation.
+gort_add_tests(sizes SOURCES sizes.c)
+gort_add_tests(sizes_unoptimised SOURCES sizes.c)
+target_compile_options(sizes_unoptimised_test PRIVATE -O0 -U_FORTIFY_SOURCE)
+if(CMAKE_CXX_COMPILER)
+  configure_file(sizes.c sizes.cpp COPYONLY)
+  gort_add_tests(sizes_cxx SOURCES "${CMAKE_CURRENT_BINARY_DIR}/sizes.cpp")
+endif()

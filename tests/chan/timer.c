@@ -65,6 +65,17 @@ TEST(sleeping_for_no_time_returns) {
     CHECK_EQ(gort_sleep(INT64_MIN), 0);
 }
 
+TEST(sleeping_until_a_time_ends_no_sooner_and_heeds_the_context) {
+    gort_time time = gort_after(BRIEFLY);
+    CHECK_EQ(gort_sleep_until(time), 0);
+    CHECK_GE(gort_since(time), 0);
+    CHECK_EQ(gort_sleep_until(time), 0);
+    CHECK_EQ(gort_sleep_until(GORT_NO_WAIT), 0);
+    GORT_WITH_DEADLINE(gort_after(BRIEFLY));
+    CHECK_EQ(gort_sleep_until(GORT_FOREVER), -ECANCELED);
+    CHECK_EQ(gort_sleep_until(time), -ECANCELED);
+}
+
 static void check_fires_once(void) {
     gort_time earliest = gort_after(BRIEFLY);
     gort_timer *timer = gort_timer_new(BRIEFLY, 0);

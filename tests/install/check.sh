@@ -57,8 +57,13 @@ exports_only_the_header() {
         name=$(basename "$library" .so)
         name=${name#lib}
         functions_in "$old/$name.h" >released
-        functions_in "$prefix/include/$name.h" | comm -23 - released >added
-        { sed 's/$/@@GORT_0.1/' released && sed 's/$/@@GORT_0.2/' added; } | sort >declared
+        sort "$source/cmake/symbols/0.2/$name.txt" >second 2>/dev/null || :
+        functions_in "$prefix/include/$name.h" | comm -23 - released | comm -23 - second >added
+        {
+            sed 's/$/@@GORT_0.1/' released
+            sed 's/$/@@GORT_0.2/' second
+            sed 's/$/@@GORT_0.3/' added
+        } | sort >declared
         nm -D --defined-only "$library" | awk '$2 != "A" { print $3 }' | sort >exported
         # A module may stand in for the core, and then has its functions too.
         [ "$name" = gort ] || sed 's,.*,/^&@/d,' core | sed -i -f - exported
@@ -98,7 +103,7 @@ old_programs_still_work() {
 
         # C accepts a second declaration only if it has the same type.
         awk '/^GORT__API|^[a-zA-Z_].*[ *]gort_[a-z][a-z_]*\(/, /;$/' "$header" |
-            sed 's/^GORT__API//' >>user.c
+            sed -E 's/^GORT__API//; s/(gort_[a-z][a-z_]*)\(/(\1)(/' >>user.c
         "$CC" user.c -I"$prefix/include" -fsyntax-only || fail "$name has changed a type"
     done
     "$CC" -O2 "$old/program.c" -I"$old" -Lreleased -lgort -o binary

@@ -112,3 +112,24 @@ TEST(keys_run_out_with_an_error, "procs=1") {
     CHECK_EQ(gort_key_set(last, keys), 0);
     CHECK(gort_key_get(last) == keys);
 }
+
+static void set_and_replace_the_key(void *value) {
+    set_and_return(value);
+    CHECK_EQ(gort_key_free(keys[0]), 0);
+    CHECK_EQ(gort_key_free(keys[0]), -EINVAL);
+    CHECK_EQ(gort_key_set(keys[0], value), -EINVAL);
+    CHECK_EQ(gort_key_new(&keys[0], destroy), 0);
+    CHECK(gort_key_get(keys[0]) == NULL);
+}
+
+TEST(a_freed_key_is_reused_without_its_values, "procs=1") {
+    CHECK_EQ(gort_key_free(0), -EINVAL);
+    CHECK_EQ(gort_key_free(UINT32_MAX), -EINVAL);
+    CHECK_EQ(gort_key_new(&keys[0], destroy), 0);
+    set_and_return(&destroyed);
+    for (int i = 0; i < 1100; i++) { /* more than there are keys */
+        run_many(1, set_and_replace_the_key, &destroyed);
+    }
+    CHECK(gort_key_get(keys[0]) == NULL);
+    CHECK_EQ(destroyed, 0);
+}
