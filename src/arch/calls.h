@@ -7,15 +7,12 @@
 #include "arch/unwind.h"
 
 /* The port's part:
- *   ARCH_FP        the frame pointer's number;
  *   returns_from   whether `word` is an address just after a call to `function`. It reads only what
  *                  `is_code` accepts, and the pointers that such code names. It may always say no;
  *   locals_size    how far the prologue of `function` lowers the stack pointer once it has set the
  *                  frame pointer and saved registers; or -1 if that cannot be told. */
 
 #ifdef __x86_64__
-
-enum { ARCH_FP = 6 };
 
 /* For an instruction that ends at `end` with a displacement. */
 static inline uintptr_t gort__arch_operand(uintptr_t end) {
@@ -72,8 +69,6 @@ static inline long gort__arch_locals_size(uintptr_t function) {
 
 #else
 
-enum { ARCH_FP = 29 };
-
 static inline long gort__arch_locals_size(uintptr_t function) {
     (void)function;
     return -1;
@@ -87,15 +82,5 @@ static inline bool gort__arch_returns_from(uintptr_t word, uintptr_t function,
 }
 
 #endif
-
-/* Puts `filler` in every register up to the frame pointer, and 0 in the rest. */
-static inline struct registers gort__arch_registers_all_but_unknown(uintptr_t pc, uintptr_t sp,
-                                                                    uintptr_t filler) {
-    struct registers registers = {{[ARCH_SP] = sp}, pc};
-    for (int i = 0; i <= ARCH_FP; i++) {
-        registers.general[i] = filler;
-    }
-    return registers;
-}
 
 #endif

@@ -1,15 +1,12 @@
 #include "os/objects.h"
 
-#include <dlfcn.h>
 #include <link.h>
-#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "os/call.h"
-#include "os/loader.h"
-#include "os/pages.h"
 
 struct listing {
     struct os_code *codes;
@@ -42,9 +39,7 @@ static int list_object(struct dl_phdr_info *info, size_t size, void *arg) {
     const Elf64_Phdr *end = info->dlpi_phdr + info->dlpi_phnum;
     for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < end; segment++) {
         const char *start = (const char *)(info->dlpi_addr + segment->p_vaddr);
-        if (segment->p_type == PT_GNU_EH_FRAME) {
-            code.unwind_index = (const uint8_t *)start;
-        } else if (segment->p_type == PT_NOTE && segment->p_align == 4) {
+        if (segment->p_type == PT_NOTE && segment->p_align == 4) {
             read_build_id(start, segment->p_memsz, &code);
         }
     }
@@ -76,59 +71,3 @@ struct os_code *gort__os_code_list(size_t *count) {
     *count = listing.count;
     return listing.codes;
 }
-
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-
-const uint8_t *gort__os_unwind_index(uintptr_t pc) {
-    struct dl_find_object found;
-    return _dl_find_object((void *)pc, &found) == 0 ? found.dlfo_eh_frame : NULL;
-}
-
-void gort__os_unwind_prepare(void) {}
-
-void gort__os_unwind_forget(void) {}
-
-#else
-
-/* A list is replaced when a library has been loaded since, and kept, as a handler may be in it. */
-static _Atomic(struct known *) latest;
-
-struct known {
-    struct known *earlier;
-    uint64_t generation;
-    struct listing listing;
-};
-
-const uint8_t *gort__os_unwind_index(uintptr_t pc) {
-    const struct known *known = atomic_load(&latest);
-    for (size_t i = 0; known && i < known->listing.count; i++) {
-        const struct os_code *code = &known->listing.codes[i];
-        if (pc >= code->start && pc < code->end && code->unwind_index) {
-            return gort__os_would_fault(code->unwind_index) ? NULL : code->unwind_index;
-        }
-    }
-    return NULL;
-}
-
-void gort__os_unwind_prepare(void) {
-    struct known *earlier = atomic_load(&latest);
-    uint64_t generation = gort__os_loader_generation();
-    struct known *known =
-        earlier && earlier->generation == generation ? NULL : malloc(sizeof *known);
-    if (known) {
-        *known = (struct known){earlier, generation, {0}};
-        known->listing.codes = gort__os_code_list(&known->listing.count);
-        while (!atomic_compare_exchange_weak(&latest, &known->earlier, known)) {
-        }
-    }
-}
-
-void gort__os_unwind_forget(void) {
-    for (struct known *known = atomic_exchange(&latest, NULL), *next; known; known = next) {
-        next = known->earlier;
-        free(known->listing.codes);
-        free(known);
-    }
-}
-
-#endif

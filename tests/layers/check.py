@@ -8,7 +8,7 @@ from pathlib import Path
 
 # The folders of src/, lowest first. "." is what lies in src/ itself.
 LAYERS = """
-    arch os base stack
+    arch os base frames stack
     sched/state sched/sanitize sched/event sched/proc sched/memory
     sched/goroutine sched/loop sched/monitor sched/runtime
     sync io toolkit

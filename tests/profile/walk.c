@@ -1,4 +1,4 @@
-/* The profiles' unwinder, against the compiler's. */
+/* gort's unwinder, against the compiler's. */
 #include "test.h"
 
 #include <signal.h>
@@ -8,8 +8,8 @@
 #include <sys/time.h>
 #include <unwind.h>
 
-#include "debug/unwind/walk.h"
-#include "os/objects.h"
+#include "frames/walk.h"
+#include "os/images.h"
 
 enum { DEPTH = 64, SAMPLES = 100 };
 
@@ -60,9 +60,8 @@ static __attribute__((noinline)) uint32_t recurse(int depth) {
 }
 
 TEST_PLAIN(agrees_at_a_call) {
-    gort__os_unwind_prepare();
+    gort__os_images_start();
     CHECK_GT(recurse(10), 12);
-    gort__os_unwind_forget();
 }
 
 #ifdef __GLIBC__ /* musl has no unwind tables */
@@ -73,9 +72,7 @@ static void on_tick(int signo, siginfo_t *info, void *context) {
     (void)signo;
     (void)info;
     compare_from(gort__arch_registers_of_context(context));
-#ifdef __x86_64__ /* elsewhere the kernel may not describe a signal's frame */
     recurse(0);
-#endif
     sample_count++;
 }
 
@@ -91,7 +88,7 @@ static int by_text(const void *a, const void *b) {
 
 TEST_PLAIN(agrees_at_any_instruction_of_libc, "native") {
 #ifdef __GLIBC__
-    gort__os_unwind_prepare();
+    gort__os_images_start();
     recurse(0); /* the compiler's sets itself up at first use */
     sigaction(SIGPROF, &(struct sigaction){.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO}, NULL);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
@@ -111,7 +108,7 @@ TEST_PLAIN(agrees_at_any_instruction_of_libc, "native") {
 
 TEST_PLAIN(survives_any_registers, "native") {
     enum { SIZE = 16 << 10, WORDS = SIZE / sizeof(uintptr_t) };
-    gort__os_unwind_prepare();
+    gort__os_images_start();
     uintptr_t *stack =
         mmap(NULL, 2 * SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(stack != MAP_FAILED);

@@ -6,9 +6,6 @@
 #include "sched/goroutine/enter.h"
 #include "sched/runtime/stopper.h"
 
-/* Before glibc 2.35 the unwinder takes the loader's lock, which a stopped goroutine may hold. */
-enum { DUMP_ATTEMPTS = 4 };
-
 /* After this, a goroutine whose thread blocks the signal is listed without its stack. */
 #define STOP_PATIENCE (2 * SECOND)
 
@@ -41,12 +38,6 @@ static void dump_running_world(void *arg) {
     struct dump *dump = arg;
     struct snapshot snapshot;
     stop_and_take_snapshot(&snapshot, dump);
-    for (int attempt = 1; attempt < DUMP_ATTEMPTS && snapshot.unwinder_stalled && !dump->visit;
-         attempt++) {
-        gort__snapshot_close(&snapshot);
-        gort_yield();
-        stop_and_take_snapshot(&snapshot, dump);
-    }
     if (!dump->visit) {
         dump->result =
             gort__listing_print(&(struct output){.fd = dump->fd}, &snapshot, LISTING_MAY_ALLOCATE);

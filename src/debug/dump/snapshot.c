@@ -3,6 +3,7 @@
 #include "base/observers.h"
 #include "debug/dump/sleeper.h"
 #include "debug/unwind/precedent.h"
+#include "os/images.h"
 #include "os/memory.h"
 #include "sched/goroutine/life.h"
 #include "sched/memory/pack.h"
@@ -36,8 +37,15 @@ static void *allocate(struct snapshot *snapshot, size_t size) {
     return (char *)chunk + chunk->used - size;
 }
 
+/* A step: a stopped goroutine may hold the loader's lock. */
+static void learn_of_libraries(void *unused) {
+    (void)unused;
+    gort__os_images_refresh();
+}
+
 void gort__snapshot_open(struct snapshot *snapshot, struct shield *shield) {
     *snapshot = (struct snapshot){.shield = shield, .now = gort__os_now()};
+    gort__shield_compute(shield, learn_of_libraries, NULL);
     snapshot->buckets = allocate(snapshot, BUCKET_COUNT * sizeof(struct group *));
     /* A memory checker would object to the search through whole stacks. */
     if (!gort__observed_by(OBSERVER_SANITIZER)) {
@@ -286,16 +294,6 @@ static void read_details(void *arg) {
     }
 }
 
-static void unwind_packed(struct backtrace *trace, const struct g *g,
-                          const struct packed_stack *packed) {
-    _Alignas(16) uintptr_t copy[4096 / sizeof(uintptr_t)]; /* packing saves nothing beyond a page */
-    size_t size = packed->size;
-    if (size <= sizeof copy) {
-        memcpy(copy, packed->bytes, size);
-        gort__backtrace_take_copy(trace, copy, size, (uintptr_t)g->stack.top - size);
-    }
-}
-
 static void unwind(struct look *look) {
     struct backtrace *trace = &look->snapshot->trace;
     if (look->registers) {
@@ -309,7 +307,8 @@ static void unwind(struct look *look) {
     }
     const struct packed_stack *packed = look->g->packed;
     if (packed) {
-        unwind_packed(trace, look->g, packed);
+        gort__backtrace_take_copy(trace, packed->bytes, packed->size,
+                                  (uintptr_t)look->g->stack.top - packed->size);
         return;
     }
     struct g_position position = gort__world_position(look->g);
@@ -350,9 +349,8 @@ static void unwind_and_file(struct look *look) {
     struct backtrace *trace = &snapshot->trace;
     trace->count = trace->elided = 0;
     trace->complete = false;
-    if (!snapshot->unwinder_stalled && (look->g || look->registers)) {
-        snapshot->unwinder_stalled =
-            gort__shield_compute(snapshot->shield, read_stack, look) == STEP_STALLED;
+    if (look->g || look->registers) {
+        gort__shield_compute(snapshot->shield, read_stack, look);
     }
     if (trace->count == 0 && look->registers) {
         trace->pcs[trace->count++] = look->registers->pc;

@@ -55,8 +55,7 @@ typedef void (*snapshot_visit_fn)(const struct g *g, const struct likeness *like
 struct snapshot {
     snapshot_visit_fn visit; /* if set after opening, each addition goes there and is not kept */
     struct group *groups;
-    uint64_t omitted;      /* for lack of memory */
-    bool unwinder_stalled; /* so later goroutines have no frames */
+    uint64_t omitted; /* for lack of memory */
 
     struct shield *shield;
     int64_t now;

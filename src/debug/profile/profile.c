@@ -7,7 +7,7 @@
 #include "debug/profile/pprof.h"
 #include "debug/unwind/symbols.h"
 #include "os/file.h"
-#include "os/objects.h"
+#include "os/images.h"
 #include "sched/goroutine/enter.h"
 #include "sched/proc/world.h"
 #include "sched/state/service.h"
@@ -50,7 +50,7 @@ static int begin(struct profile *profile) {
     if (result != 0) {
         return result;
     }
-    gort__os_unwind_prepare();
+    gort__os_images_refresh();
     profile->process = getpid();
     profile->started = gort__os_now();
     result = kind->start ? kind->start() : 0;
@@ -174,7 +174,6 @@ static void stop_service(void) {
             profile->kind->forget();
         }
     }
-    gort__os_unwind_forget();
 }
 
 const struct service gort__profile_service = {

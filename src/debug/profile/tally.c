@@ -2,7 +2,7 @@
 
 #include "base/lock.h"
 #include "base/race.h"
-#include "debug/unwind/walk.h"
+#include "frames/walk.h"
 #include "os/memory.h"
 #include "sync/labels.h"
 

@@ -1,7 +1,7 @@
 #include "debug/profile/waits.h"
 
 #include "debug/dump/snapshot.h"
-#include "debug/unwind/walk.h"
+#include "frames/walk.h"
 
 /* A record takes a few microseconds, so each throttle may use about 0.5% of one processor. */
 #define WINDOW (250 * MILLISECOND)

@@ -24,12 +24,13 @@ struct stack_copy {
     uintptr_t home, pc;
 };
 
-/* These may fault or block, so they belong behind a shield. What they had found stays valid. */
+/* These may fault if a library is unloaded meanwhile, so they belong behind a shield. What they had
+ * found stays valid. */
 
 /* The stack must stay still meanwhile. */
 void gort__backtrace_take(struct backtrace *trace, const struct registers *registers);
-/* For a suspended stack that was at `home` and has been copied away. It alters the copy. */
-void gort__backtrace_take_copy(struct backtrace *trace, uintptr_t *copy, size_t size,
+/* For a suspended stack that was at `home` and has been copied away. */
+void gort__backtrace_take_copy(struct backtrace *trace, const void *copy, size_t size,
                                uintptr_t home);
 /* The same where no other register is known. The two functions' callers are not needed. */
 void gort__backtrace_take_blind(struct backtrace *trace, const struct stack_copy *copy,

@@ -7,7 +7,8 @@ bool gort__precedent_matches(const struct precedent *precedent, const uintptr_t 
                              size_t count) {
     bool same = count == precedent->word_count && count > 0;
     for (size_t i = 0; same && i < precedent->landmark_count; i++) {
-        same = words[precedent->landmarks[i].index] == precedent->landmarks[i].word;
+        const struct landmark *landmark = &precedent->landmarks[i];
+        same = gort__arch_unsigned(words[landmark->index]) == landmark->word;
     }
     return same;
 }
@@ -17,7 +18,7 @@ static bool add_landmarks(struct precedent *precedent, const uintptr_t *words, s
                           uintptr_t address) {
     size_t before = precedent->landmark_count;
     for (size_t i = 0; i < count; i++) {
-        if (words[i] == address) {
+        if (gort__arch_unsigned(words[i]) == address) {
             if (precedent->landmark_count == MOST_LANDMARKS) {
                 return false;
             }

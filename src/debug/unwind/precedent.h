@@ -1,6 +1,6 @@
 /* precedent.h: recognising a suspended stack that unwinds as an earlier one did.
  *
- * The unwinder takes a microsecond a frame, and a large program has many goroutines in few places.
+ * The unwinder is slow beside a comparison, and a large program has many goroutines in few places.
  * A return address determines the size of its frame, and so where the next one is. Two stacks of
  * one depth with the same return addresses at the same places therefore have the same backtrace. */
 #ifndef GORT_DEBUG_UNWIND_PRECEDENT_H
@@ -23,7 +23,7 @@ struct precedent {
 /* `words` is the whole of a stack, from its stack pointer up. */
 bool gort__precedent_matches(const struct precedent *precedent, const uintptr_t *words,
                              size_t count);
-/* Leaves one that matches nothing if the stack is too deep, or its return addresses are signed. */
+/* Leaves one that matches nothing if the stack is too deep. */
 void gort__precedent_set(struct precedent *precedent, const uintptr_t *words, size_t count,
                          const struct backtrace *trace);
 

@@ -1,6 +1,6 @@
 /* shield.h: running code that may fault or never return, and carrying on if it does.
  *
- * A report reads stacks that may be corrupt, and calls an unwinder and a loader whose locks a
+ * A report reads stacks that may be corrupt, and calls a loader whose locks a
  * stopped goroutine may hold. So it does each risky step behind a shield. A fault in the step jumps
  * back out of it, and so does an alarm that keeps finding it in the same place.
  *

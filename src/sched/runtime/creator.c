@@ -5,6 +5,7 @@
  * GLOBAL_PREEMPTED, and gets a P without any new thread. */
 #include "sched/runtime/creator.h"
 
+#include "os/images.h"
 #include "os/memory.h"
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/signals.h"
@@ -123,6 +124,9 @@ static void *run_creator(void *unused) {
     gort__os_thread_name("gort-creator");
     while (!atomic_load(&gort__sched.exiting)) {
         join_ended();
+        if (gort__os_images_lag()) {
+            gort__os_images_refresh();
+        }
         bool refused = !ensure_monitor() || !supply_m();
         if (refused) {
             warn_once("the system refuses another thread");

@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+#include "os/images.h"
 #include "os/wait.h"
 #include "sched/event/poller.h"
 #include "sched/proc/retake.h"
@@ -48,6 +49,7 @@ static void start(void) {
     atomic_store(&phase, CHANGING);
     knows_of_forks = knows_of_forks || pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
     gort__options_load();
+    gort__os_images_start();
     gort__sanitizers_start();
     gort__retakes_start();
     gort__stacks_start(gort__options.stack_size, gort__options.guard_markers);

@@ -1,7 +1,7 @@
-/* frame_rules.h: what .eh_frame says about one instruction: where its caller's registers are.
+/* rules.h: what .eh_frame says about one instruction: where its caller's registers are.
  * The format is DWARF's call frame information, as the Linux Standard Base amends it. */
-#ifndef GORT_DEBUG_UNWIND_FRAME_RULES_H
-#define GORT_DEBUG_UNWIND_FRAME_RULES_H
+#ifndef GORT_FRAMES_RULES_H
+#define GORT_FRAMES_RULES_H
 
 #include <stdbool.h>
 
@@ -27,6 +27,7 @@ struct rule {
 
 struct frame_rules {
     const uint8_t *index;
+    uintptr_t function; /* its first instruction */
     unsigned return_column;
     bool is_signal_frame; /* so its caller was interrupted, and made no call */
     struct row {

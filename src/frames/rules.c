@@ -1,4 +1,4 @@
-#include "debug/unwind/frame_rules.h"
+#include "frames/rules.h"
 
 /* The encodings of addresses that linkers use on 64-bit Linux. */
 enum { UDATA4 = 0x03, SDATA4 = 0x0b, PCREL = 0x10, DATAREL = 0x30, FORMAT = 0x0f };
@@ -241,9 +241,9 @@ bool gort__frame_rules_find(struct frame_rules *rules, const uint8_t *index, uin
         return false;
     }
     const uint8_t *common = function + 4 - int_at(function + 4);
-    *rules = (struct frame_rules){.index = index};
-    struct machine machine = {
-        .rules = rules, .location = (uintptr_t)function + 8 + (uintptr_t)int_at(function + 8)};
+    *rules = (struct frame_rules){
+        .index = index, .function = (uintptr_t)function + 8 + (uintptr_t)int_at(function + 8)};
+    struct machine machine = {.rules = rules, .location = rules->function};
     if (!read_common(&machine, common) ||
         pc - machine.location >= (uintptr_t)int_at(function + 12) || !run(&machine, common, pc)) {
         return false;
