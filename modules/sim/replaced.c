@@ -7,6 +7,8 @@
 #include "os/io.h"
 #include "report.h"
 #include "sched/goroutine/spawn.h"
+#include "sched/goroutine/tie.h"
+#include "sched/keep/keep.h"
 #include "sched/state/service.h"
 #include "sync/keys.h"
 #include "sync/panic.h"
@@ -43,6 +45,15 @@ int gort_go(gort_fn fn, void *arg) {
 
 void gort_yield(void) {
     gort__sim_yield();
+}
+
+/* Every goroutine is on the one thread already. */
+void gort__keep_consider(struct g *self, const struct frame_record *frame) {
+    (void)self, (void)frame;
+}
+
+void gort__tie_count_lock(bool is_taken) {
+    (void)is_taken;
 }
 
 void gort_lock_thread(void) {}

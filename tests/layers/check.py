@@ -10,7 +10,7 @@ from pathlib import Path
 LAYERS = """
     arch os base frames stack
     sched/state sched/sanitize sched/event sched/proc sched/memory
-    sched/goroutine sched/loop sched/monitor sched/runtime
+    sched/keep sched/goroutine sched/loop sched/monitor sched/runtime
     sync io toolkit
     debug/unwind debug/dump debug/fatal debug/trace debug/profile debug
     .

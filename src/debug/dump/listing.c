@@ -192,6 +192,10 @@ static void print_heading(struct output *out, const struct group *group) {
         int64_t count = first->waited / (minutes ? MINUTE : SECOND);
         gort__print(out, ", %ld %s%s", count, minutes ? "minute" : "second", count > 1 ? "s" : "");
     }
+    if (likeness->keeper[0]) {
+        gort__print(out, ", thread kept by ");
+        gort__print_escaped(out, likeness->keeper);
+    }
     gort__print(out, "%s]", likeness->flags & GROUP_LOCKED ? ", locked to thread" : "");
     print_name(out, first);
     if (group->count > 1) {

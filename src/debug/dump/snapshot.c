@@ -6,6 +6,7 @@
 #include "os/images.h"
 #include "os/memory.h"
 #include "sched/goroutine/life.h"
+#include "sched/keep/keep.h"
 #include "sched/memory/pack.h"
 #include "sched/runtime/stopper.h"
 #include "sched/state/newq_global.h"
@@ -289,6 +290,7 @@ static void read_details(void *arg) {
     struct look *look = arg;
     read_name(&look->member, &look->g->origin);
     read_labels(&look->member, gort__labels_of(look->g));
+    gort__format(look->likeness.keeper, KEEPER_SIZE, "%s", gort__keeper_of(look->g));
     if (gort__observed_by(OBSERVER_LOCK_CYCLES) && gort__g_state(look->g) == G_WAITING) {
         look->likeness.lock_owner = gort__mutex_awaited_owner(look->g);
     }

@@ -7,7 +7,7 @@
 
 #include "debug/unwind/backtrace.h"
 #include "debug/unwind/shield.h"
-#include "sched/state/g.h"
+#include "sched/state/m.h"
 
 enum { MEMBERS_KEPT = 10, NAME_KEPT = 100, LABELS_KEPT = 200 };
 
@@ -38,6 +38,7 @@ struct likeness {
     uint32_t flags;
     uint32_t frame_count;
     uint64_t elided;
+    char keeper[KEEPER_SIZE]; /* what keeps them on their threads, or empty */
 };
 
 struct group {

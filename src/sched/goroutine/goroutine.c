@@ -3,6 +3,7 @@
 #include "sched/goroutine/pick.h"
 #include "sched/goroutine/switch.h"
 #include "sched/goroutine/weigh.h"
+#include "sched/keep/keep.h"
 #include "sched/proc/ready.h"
 #include "sched/state/global.h"
 
@@ -38,6 +39,7 @@ void gort_yield(void) {
     if (unlikely(gort__tick_is_due(p))) {
         gort__weigh_turn(p, self);
     }
+    gort__keep_if_needed(self);
     gort__g_move(self, G_RUNNING, G_RUNNABLE);
     gort__latency_begin(p, self);
     if (unlikely(!gort__g_fits_ring(self))) {
@@ -71,23 +73,4 @@ void gort_prologue_check(void) {
 
 uint64_t gort_id(void) {
     return gort__self()->origin.id;
-}
-
-void gort_lock_thread(void) {
-    struct g *self = gort__enter();
-    if (self->m) {
-        self->thread_locks++;
-        self->tied = true;
-        self->m->locked = self;
-    }
-    gort__leave(self);
-}
-
-void gort_unlock_thread(void) {
-    struct g *self = gort__enter();
-    if (self->thread_locks > 0 && --self->thread_locks == 0) {
-        self->tied = false;
-        self->m->locked = NULL;
-    }
-    gort__leave(self);
 }

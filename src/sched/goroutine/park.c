@@ -19,6 +19,9 @@ static void carry_on(struct g *self) {
     if (self->m && !gort__p_of(self)) {
         gort__g_move(self, G_RUNNING, G_SYSCALL);
     }
+    if (self->m && self->tied) {
+        gort__keep_end(self);
+    }
 }
 
 static void block_thread(struct g *self, int64_t deadline) {

@@ -17,6 +17,7 @@
 
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/switch.h"
+#include "sched/keep/keep.h"
 #include "sched/proc/ready.h"
 #include "sched/proc/watch.h"
 
@@ -36,6 +37,7 @@ ALWAYS_INLINE bool gort__cancelled(const struct g *self) {
 ALWAYS_INLINE void gort__wait_begin(struct g *self, enum wait_reason reason, unsigned flags,
                                     int64_t deadline) {
     bool cancellable = (flags & WAIT_CANCELS) && self->ctx_error;
+    gort__keep_if_needed(self);
     self->reason = (uint8_t)reason;
     self->result = 0;
     self->contested = cancellable || (flags & WAIT_SEVERAL) || deadline != NEVER;

@@ -2,6 +2,7 @@
 
 #include "sched/goroutine/signals.h"
 #include "sched/goroutine/switch.h"
+#include "sched/keep/keep.h"
 #include "sched/proc/detached.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/ready.h"
@@ -50,6 +51,7 @@ static void regain_p(struct m *m, struct g *self) {
         resume(p, self, G_SYSCALL, LANE_READY);
         return;
     }
+    gort__keep_if_needed(self);
     gort__g_move(self, G_SYSCALL, G_RUNNABLE);
     gort__latency_begin_surely(self);
     gort__queue_global(self, false);
@@ -58,6 +60,7 @@ static void regain_p(struct m *m, struct g *self) {
 
 static void yield_as_long(struct p *p, struct g *self) {
     end_slice(p, self);
+    gort__keep_if_needed(self);
     gort__g_move(self, G_RUNNING, G_RUNNABLE);
     gort__latency_begin_surely(self);
     gort__queue_global(self, true);

@@ -2,6 +2,7 @@
 
 #include "sched/goroutine/pick.h"
 #include "sched/goroutine/weigh.h"
+#include "sched/keep/keep.h"
 #include "sched/memory/reclaim.h"
 #include "sched/state/latency.h"
 #include "sched/state/observe.h"
@@ -13,8 +14,14 @@ NOINLINE void gort__switch_to_g0(struct g *self) {
         gort__weigh_turn(p, self);
         gort__trace(TRACE_STOP, p, self, gort__g_state(self));
     }
+    if (unlikely(self->tied)) {
+        gort__keep_begin(self);
+    }
     gort__switch_stacks(m, self, &m->g0, load_relaxed(&m->g0.sp),
                         gort__observed_by(OBSERVER_SANITIZER));
+    if (unlikely(self->tied)) {
+        gort__keep_end(self);
+    }
 }
 
 /* Never inlined, so that a dump may hide its frame. */

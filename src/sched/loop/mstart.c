@@ -51,6 +51,7 @@ struct m *gort__m_new(void) {
 
 void gort__m_settle_in(struct m *m) {
     m->errno_slot = __errno_location();
+    m->keeping.owned_locks = 0; /* the last thread of this record may have ended with some */
     m->exceptions = __cxa_get_globals ? __cxa_get_globals() : &m->no_exceptions;
     if (!m->is_main) {
         m->signal_stack.ss_sp = gort__os_thread_signal_stack(&m->thread);

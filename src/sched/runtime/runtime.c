@@ -11,6 +11,7 @@
 #include "os/images.h"
 #include "os/wait.h"
 #include "sched/event/poller.h"
+#include "sched/keep/keep.h"
 #include "sched/proc/retake.h"
 #include "sched/proc/world.h"
 #include "sched/runtime/creator.h"
@@ -133,6 +134,7 @@ static void tear_down(void) {
     gort__poller_stop();
     gort__newq_global_stop();
     gort__stacks_stop();
+    gort__keep_forget();
     forget_scheduler();
 }
 

@@ -34,6 +34,27 @@ struct thread_usage {
     long sleeps;
 };
 
+/* Why a G keeps its thread without having asked to (keep/keep.h). */
+enum keep_cause {
+    KEEP_NOT,
+    KEEP_FOR_OBJECT,        /* one that is stateful, or whose frames cannot be followed */
+    KEEP_FOR_UNKNOWN_CODE,  /* a frame's code is in no object */
+    KEEP_FOR_FOREIGN_STACK, /* it has switched to a stack that is not gort's */
+    KEEP_FOR_DEPTH,         /* it has too many frames to follow */
+};
+
+enum { KEEPER_SIZE = 48 };
+
+/* The thread writes it. Others may read the last three under m->lock. */
+struct keeping {
+    uint32_t owned_locks;  /* pthread locks that its G holds, and that know their owner */
+    enum keep_cause cause; /* apart from those, and only until its G runs again */
+    uintptr_t address;     /* of the frame that is the cause */
+    bool is_waiting;       /* its G is off the processor, for one of those reasons */
+    uint64_t serial;       /* the number of the last such wait, among those of every M */
+    char keeper[KEEPER_SIZE];
+};
+
 struct m {
     /* Written by the thread itself, except that others change `attention` and a retake clears p. */
     _Atomic bool inside; /* in the runtime, rather than in a goroutine's own code */
@@ -52,6 +73,8 @@ struct m {
     struct g *chosen; /* for g0: a G that was dequeued but could not be switched to directly */
     struct g *ended;  /* for g0: a G to bury */
     struct thread_usage weighed; /* at the end of its last long turn */
+
+    struct keeping keeping;
 
     /* Where the registers of its G are, for whoever has stopped the world (world.h). */
     _Atomic bool resting;          /* it will do nothing while the world is stopped */

@@ -1,0 +1,144 @@
+#include "sched/keep/keep.h"
+
+#include <string.h>
+
+#include "os/images.h"
+#include "sched/keep/look.h"
+#include "sched/state/sched.h"
+
+/* A tenth of the default limit on threads. */
+enum { WORTH_A_WARNING = 1000 };
+
+/* A kept G takes sched.lock at every park, so it can afford to write these. */
+static struct {
+    OWN_CACHE_LINE _Atomic uint64_t now, so_far;
+    _Atomic bool warned;
+} kept;
+
+void gort__keep_consider(struct g *self, const struct frame_record *frame) {
+    if (self->tied) {
+        return;
+    }
+    enum familiarity familiarity = gort__familiar_follow(frame, MOST_FRAMES_FOLLOWED);
+    if (familiarity == ALL_FAMILIAR) {
+        return;
+    }
+    struct finding finding = familiarity == TOO_MANY_FRAMES ? (struct finding){KEEP_FOR_DEPTH, 0}
+                                                            : gort__look_beneath(self);
+    if (finding.cause != KEEP_NOT) {
+        self->m->keeping.cause = finding.cause;
+        self->m->keeping.address = finding.address;
+        gort__update_tie(self);
+    }
+}
+
+static const char *keeper_name(const struct keeping *keeping) {
+    static const char *const names[] = {
+        [KEEP_NOT] = "a pthread lock",
+        [KEEP_FOR_OBJECT] = "a library",
+        [KEEP_FOR_UNKNOWN_CODE] = "generated code",
+        [KEEP_FOR_FOREIGN_STACK] = "a coroutine",
+        [KEEP_FOR_DEPTH] = "deep recursion",
+    };
+    struct os_image image;
+    if (keeping->cause == KEEP_FOR_OBJECT && gort__os_image_at(keeping->address - 1, &image)) {
+        const char *slash = strrchr(image.path, '/');
+        return slash ? slash + 1 : image.path;
+    }
+    return names[keeping->cause];
+}
+
+static void warn(void) {
+    struct keep_census census;
+    gort__keep_census(&census);
+    gort__warn("%d parked goroutines each keep a thread, most of them for %s; see \"Keeping the "
+               "thread\" in c-rules.md",
+               WORTH_A_WARNING, census.chief);
+}
+
+void gort__keep_begin(struct g *self) {
+    struct m *m = self->m;
+    struct keeping *keeping = &m->keeping;
+    if ((keeping->cause == KEEP_NOT && keeping->owned_locks == 0) ||
+        gort__g_state(self) == G_DEAD) {
+        return;
+    }
+    const char *name = keeper_name(keeping);
+    gort__lock(&m->lock, RANK_M);
+    gort__format(keeping->keeper, sizeof keeping->keeper, "%s", name);
+    keeping->serial = atomic_fetch_add(&kept.so_far, 1) + 1;
+    keeping->is_waiting = true;
+    gort__unlock(&m->lock, RANK_M);
+    if (atomic_fetch_add(&kept.now, 1) + 1 == WORTH_A_WARNING &&
+        !atomic_exchange(&kept.warned, true)) {
+        warn();
+    }
+    if (gort__os_images_lag()) { /* the creator may take the loader's lock, and we may not */
+        gort__note_wake(&gort__sched.creator_note);
+    }
+}
+
+void gort__keep_end(struct g *self) {
+    struct m *m = self->m;
+    if (m->keeping.is_waiting) {
+        gort__lock(&m->lock, RANK_M);
+        m->keeping.is_waiting = false;
+        gort__unlock(&m->lock, RANK_M);
+        atomic_fetch_sub(&kept.now, 1);
+    }
+    m->keeping.cause = KEEP_NOT;
+    gort__update_tie(self);
+}
+
+/* ---- Counting ---- */
+
+/* Any keeper beyond so many is left out. */
+enum { MOST_KEEPERS = 16 };
+
+struct share {
+    uint64_t count;
+    char keeper[KEEPER_SIZE];
+};
+
+static void add_to_shares(struct share *shares, const char *keeper) {
+    for (struct share *share = shares; share < shares + MOST_KEEPERS; share++) {
+        if (share->count == 0 || strcmp(share->keeper, keeper) == 0) {
+            memcpy(share->keeper, keeper, KEEPER_SIZE);
+            share->count++;
+            return;
+        }
+    }
+}
+
+NOINLINE void gort__keep_census(struct keep_census *census) {
+    *census = (struct keep_census){.so_far = atomic_load(&kept.so_far)};
+    if (census->so_far == 0) {
+        return;
+    }
+    struct share shares[MOST_KEEPERS] = {0};
+    uint64_t latest = 0;
+    FOR_EACH_M(m) {
+        gort__lock(&m->lock, RANK_M);
+        if (m->keeping.is_waiting) {
+            census->now++;
+            add_to_shares(shares, m->keeping.keeper);
+        }
+        if (m->keeping.serial > latest) {
+            latest = m->keeping.serial;
+            memcpy(census->chief, m->keeping.keeper, KEEPER_SIZE);
+        }
+        gort__unlock(&m->lock, RANK_M);
+    }
+    uint64_t most = 0;
+    for (size_t i = 0; i < MOST_KEEPERS; i++) {
+        if (shares[i].count > most) {
+            most = shares[i].count;
+            memcpy(census->chief, shares[i].keeper, KEEPER_SIZE);
+        }
+    }
+}
+
+void gort__keep_forget(void) {
+    atomic_store(&kept.so_far, 0);
+    atomic_store(&kept.warned, false);
+}
