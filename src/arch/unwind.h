@@ -10,12 +10,11 @@
 
 #ifdef __x86_64__
 enum { ARCH_REGISTER_COUNT = 16, ARCH_FP = 6, ARCH_SP = 7, ARCH_INSTRUCTION_ALIGNMENT = 1 };
-/* Whether the rules may describe a frame by its stack pointer even though it has a frame pointer.
- */
-enum { ARCH_RECORDS_ARE_FOUND_FROM_SP = 0 };
+/* So a frame ends with its return address, and the rules say which frames have a frame pointer. */
+enum { ARCH_CALL_PUSHES_ADDRESS = 1 };
 #else
 enum { ARCH_REGISTER_COUNT = 32, ARCH_FP = 29, ARCH_SP = 31, ARCH_INSTRUCTION_ALIGNMENT = 4 };
-enum { ARCH_RECORDS_ARE_FOUND_FROM_SP = 1 };
+enum { ARCH_CALL_PUSHES_ADDRESS = 0 };
 #endif
 
 /* What an unwinder needs to know about stopped code. */

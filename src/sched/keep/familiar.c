@@ -6,30 +6,22 @@ enum { WAYS = 8 };
 /* Relaxed: an entry is a fact about code, and publishes nothing else. */
 OWN_CACHE_LINE _Atomic uintptr_t gort__familiar[FAMILIAR_SLOTS];
 
-/* Returns the entry, or 0. */
-static uintptr_t find(uintptr_t address) {
+ALWAYS_INLINE uintptr_t find(uintptr_t address) {
+    uintptr_t entry = 0;
     for (size_t way = 0; way < WAYS; way++) {
-        uintptr_t entry = load_relaxed(&gort__familiar[gort__familiar_slot(address) ^ way]);
-        if (entry == address || entry == ~address || entry == 0) {
-            return entry;
+        entry = load_relaxed(&gort__familiar[gort__familiar_slot(address) ^ way]);
+        if ((entry ^ address) << (64 - FAMILIAR_FP_SHIFT) == 0 || entry == ~address || entry == 0) {
+            break;
         }
     }
-    return 0;
+    return entry;
 }
 
-enum familiarity gort__familiar_follow(const struct frame_record *frame, size_t most) {
-    for (size_t depth = 0; depth < most; depth++, frame = frame->caller) {
-        uintptr_t address = gort__arch_unsigned(frame->return_address);
-        uintptr_t entry = find(address);
-        if (entry == 0 || entry == ~address) {
-            return entry == 0 ? SOME_UNFAMILIAR : ALL_FAMILIAR;
-        }
-    }
-    return TOO_MANY_FRAMES;
+enum familiarity gort__familiar_follow(const struct frame_record *innermost, size_t most) {
+    return gort__familiar_walk(innermost, most, find);
 }
 
-void gort__familiar_add(uintptr_t address, bool is_outermost) {
-    uintptr_t wanted = is_outermost ? ~address : address;
+static void add(uintptr_t address, uintptr_t wanted) {
     for (size_t way = 0; way < WAYS; way++) {
         _Atomic uintptr_t *slot = &gort__familiar[gort__familiar_slot(address) ^ way];
         uintptr_t entry = load_relaxed(slot);
@@ -38,4 +30,16 @@ void gort__familiar_add(uintptr_t address, bool is_outermost) {
             return;
         }
     }
+}
+
+void gort__familiar_add(uintptr_t address, struct frame_extent extent) {
+    if (address >> FAMILIAR_FP_SHIFT == 0 && extent.size >> (64 - FAMILIAR_SIZE_SHIFT) == 0 &&
+        extent.fp_below >> (FAMILIAR_SIZE_SHIFT - FAMILIAR_FP_SHIFT) == 0) {
+        add(address,
+            address | extent.fp_below << FAMILIAR_FP_SHIFT | extent.size << FAMILIAR_SIZE_SHIFT);
+    }
+}
+
+void gort__familiar_add_outermost(uintptr_t address) {
+    add(address, ~address);
 }

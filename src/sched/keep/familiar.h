@@ -1,12 +1,12 @@
 /* familiar.h: the return addresses that need no further thought.
  *
- * An address is familiar if its object is not stateful and is never unloaded, and its function has
- * a frame record. That is so for nearly all of a program that was built with gort's flags. Such a
- * stack can be followed from record to record with no unwinder, and nothing is taken on trust: a
- * record is read only because the address before it is in the set.
+ * An address is familiar if its object is not stateful and is never unloaded, and its frame is
+ * simple: it has a frame record, or else a small fixed size. That is so for nearly all of a
+ * program. Such a stack can be followed with no unwinder, and nothing is taken on trust: a frame
+ * pointer is used only where the table says that there is one.
  *
- * The set is an open hash table of single words, which only grows. What does not fit stays
- * unfamiliar, and is merely slower. So once a program has warmed up, nobody writes it. */
+ * The table is of single words, and only grows. What does not fit stays unfamiliar, and is merely
+ * slower. So once a program has warmed up, nobody writes it. */
 #ifndef GORT_SCHED_KEEP_FAMILIAR_H
 #define GORT_SCHED_KEEP_FAMILIAR_H
 
@@ -21,33 +21,62 @@ struct frame_record {
     uintptr_t return_address;
 };
 
-enum { FAMILIAR_SLOTS = 4096 };
+/* For a frame with no record, in words. Both are 0 for a frame that has one. */
+struct frame_extent {
+    size_t size;     /* from its callee's return address to its own */
+    size_t fp_below; /* from its own return address down to its caller's frame pointer, if saved */
+};
 
-/* An entry is the address, or its complement if it lies in a goroutine's outermost function. */
+/* An entry is the address, with the extent in its top bits. In a goroutine's outermost function it
+ * is the complement of the address. */
+enum { FAMILIAR_SLOTS = 4096, FAMILIAR_FP_SHIFT = 48, FAMILIAR_SIZE_SHIFT = 51 };
 extern INTERNAL _Atomic uintptr_t gort__familiar[FAMILIAR_SLOTS];
 
 ALWAYS_INLINE size_t gort__familiar_slot(uintptr_t address) {
     return address / ARCH_INSTRUCTION_ALIGNMENT % FAMILIAR_SLOTS;
 }
 
-/* Follows *frame outwards while each address is in its first slot. Returns whether that led to the
- * end of the stack. It gives up on a stack that is not shallow. */
-ALWAYS_INLINE bool gort__familiar_at_once(const struct frame_record **frame) {
-    enum { SHALLOW = 64 };
-    for (int depth = 0; depth < SHALLOW; depth++, *frame = (*frame)->caller) {
-        uintptr_t address = gort__arch_unsigned((*frame)->return_address);
-        uintptr_t entry = load_relaxed(&gort__familiar[gort__familiar_slot(address)]);
-        if (entry != address) {
-            return entry == ~address;
-        }
-    }
-    return false;
-}
-
 enum familiarity { ALL_FAMILIAR, SOME_UNFAMILIAR, TOO_MANY_FRAMES };
 
-/* The same in full, for up to `most` frames. */
-enum familiarity gort__familiar_follow(const struct frame_record *frame, size_t most);
-void gort__familiar_add(uintptr_t address, bool is_outermost);
+/* Goes outwards from `innermost`, with `find` to give each address's entry or any other. */
+ALWAYS_INLINE enum familiarity gort__familiar_walk(const struct frame_record *innermost,
+                                                   size_t most, uintptr_t (*find)(uintptr_t)) {
+    const uintptr_t *link = &innermost->return_address;
+    const struct frame_record *fp = innermost->caller;
+#pragma GCC unroll 4
+    for (size_t depth = 0; depth < most; depth++) {
+        uintptr_t address = gort__arch_unsigned(*link);
+        uintptr_t entry = find(address);
+        if (likely(entry == address)) {
+            link = &fp->return_address;
+            fp = fp->caller;
+        } else if (likely(entry == ~address)) {
+            return ALL_FAMILIAR;
+        } else if (ARCH_CALL_PUSHES_ADDRESS && (entry ^ address) << (64 - FAMILIAR_FP_SHIFT) == 0) {
+            size_t fp_below = entry >> FAMILIAR_FP_SHIFT & 7;
+            link += entry >> FAMILIAR_SIZE_SHIFT;
+            fp = fp_below ? (const struct frame_record *)*(link - fp_below) : fp;
+        } else {
+            return SOME_UNFAMILIAR;
+        }
+    }
+    return TOO_MANY_FRAMES;
+}
+
+ALWAYS_INLINE uintptr_t gort__familiar_first(uintptr_t address) {
+    return load_relaxed(&gort__familiar[gort__familiar_slot(address)]);
+}
+
+/* The usual case: a shallow stack, each of whose addresses is in the first slot that it may have.
+ */
+ALWAYS_INLINE bool gort__familiar_at_once(const struct frame_record *innermost) {
+    enum { SHALLOW = 64 };
+    return gort__familiar_walk(innermost, SHALLOW, gort__familiar_first) == ALL_FAMILIAR;
+}
+
+enum familiarity gort__familiar_follow(const struct frame_record *innermost, size_t most);
+
+void gort__familiar_add(uintptr_t address, struct frame_extent extent);
+void gort__familiar_add_outermost(uintptr_t address);
 
 #endif

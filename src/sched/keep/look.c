@@ -106,13 +106,29 @@ static union shape shape_from(const struct frame_rules *rules) {
                          .fp_at = in_words(size + fp.operand) & MASK};
 }
 
-/* The rules do not say, so this sees whether the frame pointer leads where the unwinder went. */
-static bool has_record(const struct look *look, union shape shape, struct frame caller) {
+/* The rules need not say, so this sees whether the frame pointer leads where the unwinder went. */
+static bool has_record(const struct look *look, struct frame caller) {
     const struct frame_record *record = (const struct frame_record *)look->frame.fp;
-    return (shape.kind != SHAPE_FROM_SP || ARCH_RECORDS_ARE_FOUND_FROM_SP) &&
-           is_on_stack(look, look->frame.fp) && is_on_stack(look, look->frame.fp + WORD) &&
+    return is_on_stack(look, look->frame.fp) && is_on_stack(look, look->frame.fp + WORD) &&
            (uintptr_t)record->caller == caller.fp &&
            gort__arch_unsigned(record->return_address) == caller.address;
+}
+
+/* `walk` has just left the frame. */
+static void make_familiar(const struct look *look, union shape shape, struct walk *walk) {
+    uintptr_t address = look->frame.address;
+    struct frame caller = frame_of(walk);
+    bool ends_with_address = shape.address_at + 1U == shape.size;
+    if (gort__walk_step(walk) == WALK_OUTERMOST) {
+        gort__familiar_add_outermost(address);
+    } else if (!ARCH_CALL_PUSHES_ADDRESS || (shape.kind == SHAPE_FROM_FP && ends_with_address)) {
+        if (has_record(look, caller)) {
+            gort__familiar_add(address, (struct frame_extent){0});
+        }
+    } else if (shape.kind == SHAPE_FROM_SP && ends_with_address) {
+        size_t fp_below = shape.saves_fp ? (size_t)shape.address_at - shape.fp_at : 0;
+        gort__familiar_add(address, (struct frame_extent){shape.size, fp_below});
+    }
 }
 
 /* Not inlined, since only a frame that is new should cost the unwinder's stack. */
@@ -123,9 +139,8 @@ static NOINLINE union shape learn(const struct look *look) {
                         : step == WALK_NO_RULES ? (union shape){.kind = SHAPE_UNDESCRIBED}
                                                 : shape_from(&walk.rules);
     shape.nature = gort__nature_of(&look->image) & 3U;
-    if (step == WALK_TO_CALLER && shape.nature != NATURE_STATEFUL && look->image.stamp == 0 &&
-        has_record(look, shape, frame_of(&walk))) {
-        gort__familiar_add(look->frame.address, gort__walk_step(&walk) == WALK_OUTERMOST);
+    if (step == WALK_TO_CALLER && shape.nature != NATURE_STATEFUL && look->image.stamp == 0) {
+        make_familiar(look, shape, &walk);
     }
     gort__memo_put(look->frame.address ^ look->image.stamp, shape.word);
     return shape;
