@@ -2,8 +2,11 @@
  *
  * Normally an unlock frees the mutex and wakes one waiter to compete for it. That is fast, since a
  * goroutine that is already running can take it many times meanwhile, but unfair. So a waiter that
- * keeps losing sets STARVING, and then each unlock hands the mutex, still locked, to the first in
- * the queue.
+ * has waited long, and loses again, sets STARVING. The next unlock then hands the mutex, still
+ * locked, to the first in the queue, who runs next on the same P.
+ *
+ * Only that one unlock does so. If each handed it on while the waiters were old, the mutex would be
+ * held through every wake-up, all its users would queue, and the waiters would stay old for ever.
  *
  * Invariants: WAITERS and STARVING are set only under the bucket's lock, while LOCKED is set.
  *             If anybody is queued then WAITERS is set, and so is LOCKED or AWAKE.
@@ -13,6 +16,7 @@
 
 #include "base/race.h"
 #include "base/random.h"
+#include "sched/state/holds.h"
 #include "sync/panic.h"
 #include "sync/waitq.h"
 
@@ -78,9 +82,15 @@ static bool compete(struct mutex *mutex, uint64_t *awake) {
     }
 }
 
+/* How a caller waits. */
+struct attempt {
+    enum wait_reason reason;
+    unsigned flags; /* for gort__waitq_join() */
+    int64_t deadline;
+};
+
 /* Parks unless the mutex has become free. Changes the state as it does so, by `set` and `clear`. */
-static int await_unlock(struct mutex *mutex, uint64_t set, uint64_t clear, enum wait_reason reason,
-                        unsigned flags) {
+static int await_unlock(struct mutex *mutex, uint64_t set, uint64_t clear, struct attempt attempt) {
     struct g *self = gort__enter_parking();
     gort__racy();
     struct waitq_bucket *bucket = gort__waitq_lock(mutex);
@@ -91,9 +101,9 @@ static int await_unlock(struct mutex *mutex, uint64_t set, uint64_t clear, enum 
     int result = NOT_PARKED;
     if (state & LOCKED) {
         self->waiter.pointer = mutex;
-        gort__waitq_join(bucket, self, mutex, reason, flags, NEVER);
+        gort__waitq_join(bucket, self, mutex, attempt.reason, attempt.flags, attempt.deadline);
         gort__waitq_unlock(bucket);
-        result = gort__waitq_park(self, NEVER);
+        result = gort__waitq_park_for_lock(self, mutex, attempt.deadline);
     } else {
         gort__waitq_unlock(bucket);
     }
@@ -101,37 +111,36 @@ static int await_unlock(struct mutex *mutex, uint64_t set, uint64_t clear, enum 
     return result;
 }
 
-static NOINLINE void lock_contended(struct mutex *mutex, enum wait_reason reason) {
+/* A waiter gives up only while it is parked, so it never takes a wake-up away with it. The flags
+ * that it leaves behind cost the next unlock a look at the queue. */
+static NOINLINE int lock_contended(struct mutex *mutex, struct attempt attempt) {
     uint64_t awake = 0;
+    uint64_t flags = WAITERS;
     int64_t patient_until = 0;
-    unsigned flags = 0;
-    bool starving = false;
     while (!compete(mutex, &awake)) {
         if (patient_until == 0) {
             patient_until = gort__os_now() + PATIENCE;
         }
-        int result =
-            await_unlock(mutex, starving ? WAITERS | STARVING : WAITERS, awake, reason, flags);
+        int result = await_unlock(mutex, flags, awake, attempt);
         if (result == NOT_PARKED) {
             continue;
         }
-        starving = gort__os_now() > patient_until;
-        if (result == HANDED_OVER) {
-            if (!starving) {
-                atomic_fetch_and(&mutex->state, ~STARVING);
-            }
-            return;
+        if (result == HANDED_OVER || result < 0) {
+            return result < 0 ? result : 0;
         }
+        flags = gort__os_now() > patient_until ? WAITERS | STARVING : WAITERS;
         awake = result == WOKEN_TO_COMPETE ? AWAKE : 0;
-        flags = WAITQ_FRONT;
+        attempt.flags |= WAITQ_FRONT;
         gort__racy();
     }
+    return 0;
 }
 
 ALWAYS_INLINE void lock(struct mutex *mutex, enum wait_reason reason) {
     gort__checkpoint();
+    gort__hold_begin(mutex);
     if (unlikely(!try_take(mutex))) {
-        lock_contended(mutex, reason);
+        lock_contended(mutex, (struct attempt){reason, 0, NEVER});
     }
     note_taken(mutex);
 }
@@ -144,9 +153,34 @@ void gort_mutex_lock(gort_mutex *m) {
     lock((struct mutex *)m, WAIT_MUTEX);
 }
 
+int gort_mutex_lock_until(gort_mutex *m, gort_time deadline) {
+    if (deadline.ns == NO_WAIT) {
+        return gort_mutex_trylock(m) ? 0 : -EAGAIN;
+    }
+    struct mutex *mutex = (struct mutex *)m;
+    gort__checkpoint();
+    if (gort__cancelled(gort__self())) {
+        return -ECANCELED;
+    }
+    gort__hold_begin(mutex);
+    struct attempt attempt = {WAIT_MUTEX, WAIT_CANCELS, deadline.ns};
+    int error = likely(try_take(mutex)) ? 0 : lock_contended(mutex, attempt);
+    if (error) {
+        gort__hold_end();
+    } else {
+        note_taken(mutex);
+    }
+    return error;
+}
+
 bool gort_mutex_trylock(gort_mutex *m) {
     struct mutex *mutex = (struct mutex *)m;
-    if (gort__mutex_is_locked(m) || !try_take(mutex)) {
+    if (gort__mutex_is_locked(m)) {
+        return false;
+    }
+    gort__hold_begin(mutex);
+    if (!try_take(mutex)) {
+        gort__hold_end();
         return false;
     }
     note_taken(mutex);
@@ -181,16 +215,14 @@ static void release_and_wake(struct g *self, struct mutex *mutex) {
     uint64_t after;
     do {
         after = (state & AWAKE) | (more ? WAITERS : 0);
-        if (next && (state & STARVING)) {
-            after |= more ? LOCKED | STARVING : LOCKED;
-        } else if (next) {
-            after |= AWAKE;
+        if (next) {
+            after |= (state & STARVING) ? LOCKED : AWAKE;
         }
     } while (!atomic_compare_exchange_weak(&mutex->state, &state, after));
     gort__waitq_unlock(bucket);
     if (next) {
         next->result = (after & LOCKED) ? HANDED_OVER : WOKEN_TO_COMPETE;
-        gort__ready(self, next);
+        gort__ready_owner(self, next);
     }
 }
 
@@ -198,6 +230,7 @@ void gort__mutex_unlock_inside(struct g *self, gort_mutex *m) {
     if (!try_release((struct mutex *)m)) {
         release_and_wake(self, (struct mutex *)m);
     }
+    gort__hold_end();
 }
 
 static NOINLINE void unlock_contended(gort_mutex *m) {
@@ -213,6 +246,7 @@ void gort_mutex_unlock(gort_mutex *m) {
     if (unlikely(!try_release((struct mutex *)m))) {
         unlock_contended(m);
     }
+    gort__hold_end();
 }
 
 uint64_t gort__mutex_awaited_owner(const struct g *g) {

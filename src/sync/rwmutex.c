@@ -74,6 +74,18 @@ void gort_rwmutex_rlock(gort_rwmutex *m) {
     gort__race_acquire(&rw->readers_queue);
 }
 
+bool gort_rwmutex_tryrlock(gort_rwmutex *m) {
+    struct rwmutex *rw = (struct rwmutex *)m;
+    uint64_t state = load_relaxed(&rw->state);
+    do {
+        if (state & (WRITING | PENDING)) {
+            return false;
+        }
+    } while (!atomic_compare_exchange_weak(&rw->state, &state, state + ACTIVE_READER));
+    gort__race_acquire(&rw->readers_queue);
+    return true;
+}
+
 void gort_rwmutex_runlock(gort_rwmutex *m) {
     struct rwmutex *rw = (struct rwmutex *)m;
     gort__race_release(&rw->writer_queue);
@@ -103,6 +115,21 @@ void gort_rwmutex_lock(gort_rwmutex *m) {
     }
     gort__race_acquire(&rw->readers_queue);
     gort__race_acquire(&rw->writer_queue);
+}
+
+bool gort_rwmutex_trylock(gort_rwmutex *m) {
+    struct rwmutex *rw = (struct rwmutex *)m;
+    if (!gort_mutex_trylock(&rw->writers)) {
+        return false;
+    }
+    uint64_t unheld = load_relaxed(&rw->state) & TURN;
+    if (!atomic_compare_exchange_strong(&rw->state, &unheld, unheld | WRITING)) {
+        gort_mutex_unlock(&rw->writers);
+        return false;
+    }
+    gort__race_acquire(&rw->readers_queue);
+    gort__race_acquire(&rw->writer_queue);
+    return true;
 }
 
 void gort_rwmutex_unlock(gort_rwmutex *m) {

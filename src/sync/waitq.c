@@ -2,6 +2,8 @@
  * each ring is also in its bucket's chain, so a long queue costs other addresses nothing. */
 #include "sync/waitq.h"
 
+#include "sched/state/holds.h"
+
 struct waitq_bucket {
     struct lock lock;
     struct g *heads;
@@ -85,6 +87,13 @@ int gort__waitq_park(struct g *self, int64_t deadline) {
         }
         gort__waitq_unlock(bucket);
     }
+    return result;
+}
+
+int gort__waitq_park_for_lock(struct g *self, const void *lock, int64_t deadline) {
+    _Atomic uint32_t *count = gort__lock_wait_begin(self, lock);
+    int result = gort__waitq_park(self, deadline);
+    gort__lock_wait_end(count);
     return result;
 }
 

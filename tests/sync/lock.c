@@ -62,6 +62,51 @@ TEST(a_mutex_has_no_owner_and_no_recursion) {
     gort_waitgroup_wait(&wg);
 }
 
+TEST(a_lock_with_a_deadline_gives_up_and_leaves_the_mutex_usable) {
+    CHECK_EQ(gort_mutex_lock_until(&mutex, GORT_TIME(1)),
+             0); /* being free wins over the deadline */
+    CHECK_EQ(gort_mutex_lock_until(&mutex, GORT_NO_WAIT), -EAGAIN);
+    gort_time deadline = gort_after(BRIEFLY);
+    CHECK_EQ(gort_mutex_lock_until(&mutex, deadline), -ETIMEDOUT);
+    CHECK_GE(gort_since(deadline), 0);
+    spawn(&wg, unlock_mutex, &mutex);
+    CHECK_EQ(gort_mutex_lock_until(&mutex, gort_after(AN_HOUR)), 0);
+    gort_waitgroup_wait(&wg);
+    gort_mutex_unlock(&mutex);
+    CHECK(gort_mutex_trylock(&mutex));
+}
+
+TEST_PLAIN(a_lock_with_a_deadline_is_cancelled_with_its_context) {
+    gort_mutex_lock(&mutex);
+    GORT_WITH_DEADLINE(gort_after(BRIEFLY));
+    CHECK_EQ(gort_mutex_lock_until(&mutex, GORT_FOREVER), -ECANCELED);
+    gort_mutex_unlock(&mutex);
+    CHECK_EQ(gort_mutex_lock_until(&mutex, GORT_FOREVER), -ECANCELED); /* though it is free */
+    CHECK_EQ(gort_mutex_lock_until(&mutex, GORT_NO_WAIT), 0);
+}
+
+static void increment_impatiently(void *arg) {
+    (void)arg;
+    for (int i = 0; i < ROUNDS; i++) {
+        gort_duration patience = i % 40 * 50 * GORT_MICROSECOND;
+        for (int error; (error = gort_mutex_lock_until(&mutex, gort_after(patience)));) {
+            CHECK_EQ(error, -ETIMEDOUT);
+            patience += GORT_MICROSECOND;
+        }
+        slow_increment(i);
+        gort_mutex_unlock(&mutex);
+    }
+}
+
+/* A wake-up that was spent on one who gave up would leave the patient ones parked for ever. */
+TEST(waiters_that_give_up_strand_nobody) {
+    spawn_many(&wg, 4, increment_impatiently, NULL);
+    spawn_many(&wg, 4, increment_under_mutex, NULL);
+    gort_waitgroup_wait(&wg);
+    CHECK_EQ(guarded, 8 * ROUNDS);
+    CHECK(gort_mutex_trylock(&mutex));
+}
+
 /* Parks only while it holds the lock, so on one P nobody else ever finds the lock free. */
 static void keep_retaking(void *arg) {
     (void)arg;
@@ -136,10 +181,42 @@ TEST(readers_wait_for_a_writer_and_then_share) {
     gort_waitgroup_wait(&wg);
 }
 
+static void write_once(void *arg) {
+    (void)arg;
+    gort_rwmutex_lock(&rwmutex);
+    gort_rwmutex_unlock(&rwmutex);
+}
+
+static bool may_read(void) {
+    bool taken = gort_rwmutex_tryrlock(&rwmutex);
+    if (taken) {
+        gort_rwmutex_runlock(&rwmutex);
+    }
+    return taken;
+}
+
+TEST(a_read_write_lock_is_tried_without_waiting) {
+    CHECK(gort_rwmutex_trylock(&rwmutex));
+    CHECK(!gort_rwmutex_trylock(&rwmutex));
+    CHECK(!may_read());
+    gort_rwmutex_unlock(&rwmutex);
+
+    CHECK(gort_rwmutex_tryrlock(&rwmutex));
+    CHECK(!gort_rwmutex_trylock(&rwmutex));
+    CHECK(may_read());
+    spawn(&wg, write_once, NULL);
+    WAIT_UNTIL(!may_read()); /* a waiting writer holds back new readers */
+    gort_rwmutex_runlock(&rwmutex);
+    gort_waitgroup_wait(&wg);
+    CHECK(gort_rwmutex_trylock(&rwmutex));
+}
+
 static void read_and_write(void *arg) {
     (void)arg;
     for (int i = 0; i < ROUNDS; i++) {
-        gort_rwmutex_rlock(&rwmutex);
+        if (i % 3 != 0 || !gort_rwmutex_tryrlock(&rwmutex)) {
+            gort_rwmutex_rlock(&rwmutex);
+        }
         int seen = guarded;
         readers_inside++;
         gort_yield();
@@ -147,7 +224,9 @@ static void read_and_write(void *arg) {
         CHECK_EQ(guarded, seen);
         gort_rwmutex_runlock(&rwmutex);
         if (i % 4 == 0) {
-            gort_rwmutex_lock(&rwmutex);
+            if (i % 3 != 0 || !gort_rwmutex_trylock(&rwmutex)) {
+                gort_rwmutex_lock(&rwmutex);
+            }
             slow_increment(i);
             CHECK_EQ(readers_inside, 0);
             gort_rwmutex_unlock(&rwmutex);
