@@ -192,7 +192,7 @@ ALWAYS_INLINE void check_size(const char *call, const gort_chan *ch, size_t size
 }
 
 gort_chan *gort_chan_sized(gort_chan *ch, size_t size) {
-    check_size("a select case", ch, size);
+    check_size("a channel operation", ch, size);
     return ch;
 }
 

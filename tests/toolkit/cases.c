@@ -31,7 +31,7 @@ TEST(a_case_of_the_wrong_size_panics_before_anything_moves, "procs=1") {
     CHECK_EQ(GORT_SEND(ch, &(struct wide){0}), 0);
     char message[100];
     CHECK(gort_recover(receive_an_int, ch, message, sizeof message));
-    CHECK_STR(message, "a select case: an element of 4 bytes, but the channel's have 64");
+    CHECK_STR(message, "a channel operation: an element of 4 bytes, but the channel's have 64");
     CHECK(gort_recover(send_an_int, ch, NULL, 0));
     CHECK_EQ(gort_chan_len(ch), 1);
     gort_chan_release(ch);
