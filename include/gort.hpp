@@ -591,8 +591,19 @@ class mutex : detail::pinned {
     void lock() noexcept {
         gort_mutex_lock(&mutex_);
     }
+    /* [parks] [cancels] Returns 0, or else why the wait ended. */
+    [[nodiscard]] int lock(deadline until) noexcept {
+        return gort_mutex_lock_until(&mutex_, until);
+    }
     bool try_lock() noexcept {
         return gort_mutex_trylock(&mutex_);
+    }
+    /* [parks] [cancels] As in std::timed_mutex. These also fail once the context has ended. */
+    bool try_lock_for(deadline until) noexcept {
+        return lock(until) == 0;
+    }
+    bool try_lock_until(deadline until) noexcept {
+        return lock(until) == 0;
     }
     void unlock() noexcept {
         gort_mutex_unlock(&mutex_);
@@ -605,17 +616,23 @@ class mutex : detail::pinned {
     gort_mutex mutex_{};
 };
 
-/* For std::lock_guard, std::unique_lock and std::shared_lock. It has no try_lock. */
+/* For std::lock_guard, std::unique_lock and std::shared_lock. */
 class shared_mutex : detail::pinned {
   public:
     void lock() noexcept {
         gort_rwmutex_lock(&mutex_);
+    }
+    bool try_lock() noexcept {
+        return gort_rwmutex_trylock(&mutex_);
     }
     void unlock() noexcept {
         gort_rwmutex_unlock(&mutex_);
     }
     void lock_shared() noexcept {
         gort_rwmutex_rlock(&mutex_);
+    }
+    bool try_lock_shared() noexcept {
+        return gort_rwmutex_tryrlock(&mutex_);
     }
     void unlock_shared() noexcept {
         gort_rwmutex_runlock(&mutex_);

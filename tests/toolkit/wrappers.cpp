@@ -236,6 +236,21 @@ TEST(a_group_that_is_not_joined_loses_nothing) {
     CHECK(what == "from the block" && slept == -ECANCELED);
 }
 
+TEST(locks_can_be_tried_and_given_a_deadline) {
+    gort::mutex mutex;
+    std::unique_lock held(mutex, 1h);
+    CHECK(held.owns_lock());
+    CHECK_EQ(mutex.lock(1ms), -ETIMEDOUT);
+    CHECK(!std::unique_lock(mutex, std::chrono::steady_clock::now()).owns_lock());
+
+    gort::shared_mutex shared;
+    std::shared_lock reading(shared, std::try_to_lock);
+    CHECK(reading.owns_lock() && !shared.try_lock());
+    reading.unlock();
+    std::unique_lock writing(shared, std::try_to_lock);
+    CHECK(writing.owns_lock() && !shared.try_lock_shared());
+}
+
 TEST(locks_suit_the_standard_guards) {
     gort::mutex a, b;
     gort::shared_mutex shared;
