@@ -12,6 +12,7 @@
 #include "sched/goroutine/spawn.h"
 #include "sched/memory/reclaim.h"
 #include "sched/proc/watch.h"
+#include "sched/state/cache.h"
 #include "sched/state/start.h"
 #include "stack/guard.h"
 #include "steps.h"
@@ -19,7 +20,6 @@
 #include "sync/waitq.h"
 
 enum {
-    TEST_STACK_SIZE = 8 << 20, /* as for gort_main */
     /* Even a run that makes no choice at some calls does after this many in a row. */
     MOST_PASSED_OVER = 32,
     /* A panic's deferred calls free what others are using. Those would crash before it is reported.
@@ -388,12 +388,11 @@ int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_
         return gort__threads_ensure();
     }
     struct g *self = gort__enter();
-    int error = spawn(extras && extras->pool ? extras->pool : gort__stack_pool(0),
-                      (struct newg){.fn = fn,
-                                    .arg = arg,
-                                    .extras = extras,
-                                    .spawn_pc = task_of(self)->site,
-                                    .parent_id = self->origin.id});
+    int error = spawn(gort__pool_for(extras), (struct newg){.fn = fn,
+                                                            .arg = arg,
+                                                            .extras = extras,
+                                                            .spawn_pc = task_of(self)->site,
+                                                            .parent_id = self->origin.id});
     gort__leave(self);
     return error;
 }
@@ -447,7 +446,7 @@ void gort__sim_tasks_end(void) {
 int gort__sim_tasks_begin(gort_fn test, void *arg) {
     gort__sim_tasks = (struct task_counts){0};
     size_t size = gort__options.stack_size;
-    return spawn(gort__stack_pool(size > TEST_STACK_SIZE ? size : TEST_STACK_SIZE),
+    return spawn(gort__stack_pool(size > STACK_THREAD_SIZE ? size : STACK_THREAD_SIZE),
                  (struct newg){.fn = test, .arg = arg});
 }
 

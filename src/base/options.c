@@ -13,9 +13,8 @@
 #include <string.h>
 
 #define MILLISECOND INT64_C(1000000)
-#define DEFAULT_STACK ((size_t)256 << 10) /* room for libc's largest frames; only address space */
-#define DEFAULT_SLICE (10 * MILLISECOND)  /* Go's */
-#define MIN_SLICE (MILLISECOND / 10)      /* below this the monitor would do nothing but wake */
+#define DEFAULT_SLICE (10 * MILLISECOND)     /* Go's */
+#define MIN_SLICE (MILLISECOND / 10)         /* below this the monitor would do nothing but wake */
 #define MAX_INTERVAL (3600000 * MILLISECOND) /* an hour: sums with the clock cannot overflow */
 
 struct options gort__options;
@@ -277,7 +276,6 @@ static const struct setting variables[] = {
 
 void gort__options_load(void) {
     gort__options = (struct options){
-        .stack_size = DEFAULT_STACK,
         .preempt_signal = SIGURG,
         .slice_ns = DEFAULT_SLICE,
         .guard_markers = true,

@@ -16,7 +16,7 @@
 struct options {
     int maxprocs;                 /* GORT_MAXPROCS */
     bool maxprocs_is_default;     /* it was not set */
-    size_t stack_size;            /* GORT_STACK_SIZE; not rounded to pages */
+    size_t stack_size;            /* GORT_STACK_SIZE, or 0; not rounded to pages */
     int preempt_signal;           /* GORT_PREEMPT_SIGNAL */
     const char *trace_path;       /* GORT_TRACE, or NULL; a copy, which outlives any setenv */
     int64_t flight_window;        /* GORT_FLIGHT, or 0 */

@@ -1,3 +1,4 @@
+/* memory.c: mmap and its relatives, with care that mlockall fills nothing that is only reserved. */
 #include "os/memory.h"
 
 #include <sys/mman.h>
@@ -16,17 +17,21 @@ static void *map_with(size_t size, int access) {
     return start < 0 ? NULL : (void *)start;
 }
 
-/* Whether mlockall(MCL_FUTURE) is in force. No call tells, but a locked page cannot be discarded.
- */
-static bool new_mappings_are_locked(void) {
+/* What madvise says of a page that has just been mapped. */
+static long try_advice(int advice) {
     size_t page = gort__os_page_size();
     void *probe = map_with(page, PROT_NONE);
     if (!probe) {
-        return false;
+        return -ENOMEM;
     }
-    bool locked = GORT_OS_CALL(madvise(probe, page, MADV_DONTNEED)) == -EINVAL;
+    long result = GORT_OS_CALL(madvise(probe, page, advice));
     gort__os_unmap(probe, page);
-    return locked;
+    return result;
+}
+
+/* Whether mlockall(MCL_FUTURE) is in force. No call tells, but a locked page is not discarded. */
+static bool new_mappings_are_locked(void) {
+    return try_advice(MADV_DONTNEED) == -EINVAL;
 }
 
 /* The kernel would fill a locked mapping at once, unless it is inaccessible. This way each page is
@@ -47,6 +52,17 @@ void *gort__os_map(size_t size) {
     return size > WORTH_A_PROBE && new_mappings_are_locked()
                ? map_locked(size)
                : map_with(size, PROT_READ | PROT_WRITE);
+}
+
+/* qemu-user has a record for each page that is mapped. Unlike a kernel, it takes any advice. */
+static bool is_emulated(void) {
+    return try_advice(-1) == 0;
+}
+
+bool gort__os_maps_for_free(size_t size) {
+    void *start =
+        is_emulated() || new_mappings_are_locked() ? NULL : map_with(size, PROT_READ | PROT_WRITE);
+    return start && gort__os_unmap(start, size);
 }
 
 bool gort__os_unmap(void *start, size_t size) {

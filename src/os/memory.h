@@ -8,6 +8,9 @@
 size_t gort__os_page_size(void);
 /* Zeroed memory that costs nothing until it is touched, even under mlockall; or NULL. */
 void *gort__os_map(size_t size);
+/* Whether that much could be mapped, and would cost nothing and count against nothing while it was
+ * untouched. Not so under a limit on address space or data, strict overcommit or mlockall. */
+bool gort__os_maps_for_free(size_t size);
 /* This fails only where it would split a mapping, and the process may have no more. */
 bool gort__os_unmap(void *start, size_t size);
 /* Gives the pages back. They read as zero afterwards. */

@@ -1,18 +1,15 @@
+/* arena.c: finding a slot from its record or an address, and the parts of a stack from its slot. */
 #include "stack/arena.h"
 
 #include "os/memory.h"
 #include "os/pages.h"
-
-/* Stacks are a multiple of the page size apart, so their first frames would all compete for the
- * same few cache sets. Each starts up to 15 lines lower, which leaves 3 KiB of its first page. */
-enum { STAGGER_STEP = 5 * 64, STAGGER_SPAN = 1024 };
 
 static size_t round_up(size_t size, size_t power_of_two) {
     return (size + power_of_two - 1) & ~(power_of_two - 1);
 }
 
 static size_t slot_size(const struct stack_arena *arena) {
-    return STACK_GUARD_SIZE + arena->stack_size;
+    return arena->shape.slot_size;
 }
 
 static size_t size_of(struct slots run) {
@@ -27,12 +24,12 @@ static size_t arena_size(void) {
     return header_size() + (size_t)ARENA_SLOTS * STACK_RECORD_SIZE;
 }
 
-struct stack_arena *gort__arena_map(struct stack_pool *pool, size_t stack_size) {
+struct stack_arena *gort__arena_map(struct stack_pool *pool, struct stack_shape shape) {
     struct stack_arena *arena = gort__os_map(arena_size());
     if (arena) {
         gort__os_prefer_huge_pages(arena, arena_size(), false);
         arena->pool = pool;
-        arena->stack_size = stack_size;
+        arena->shape = shape;
         arena->records = (char *)arena + header_size();
     }
     return arena;
@@ -63,9 +60,8 @@ void gort__arena_omit_uncarved(struct stack_arena *arena) {
 
 void gort__arena_publish(struct slots slots) {
     for (struct slots left = slots; left.bits; left.bits &= left.bits - 1) {
-        size_t stagger = gort__lowest_bit(left.bits) * STAGGER_STEP % STAGGER_SPAN;
         struct stack *stack = gort__record_of(left);
-        stack->top = gort__start_of(left) + slot_size(slots.arena) - stagger;
+        stack->top = gort__top_of(left);
         stack->arena = slots.arena;
     }
     /* Hands the records to the acquire loads in gort__arena_next() and gort__arena_at(). */
@@ -130,15 +126,24 @@ struct stack *gort__arena_at(struct stack_arena *arena, const void *address) {
 }
 
 char *gort__stack_end(const struct stack *stack) {
-    return stack->top + (-(uintptr_t)stack->top & (STAGGER_SPAN - 1));
+    return (char *)round_up((uintptr_t)stack->top, gort__os_page_size());
 }
 
 char *gort__stack_bottom(const struct stack *stack) {
-    return gort__stack_end(stack) - stack->arena->stack_size;
+    const struct stack_shape *shape = &stack->arena->shape;
+    return gort__shape_slot_end(shape, stack->top) - shape->slot_size + shape->guard_size;
 }
 
 size_t gort__stack_size(const struct stack *stack) {
-    return stack->arena->stack_size;
+    return (size_t)(gort__stack_end(stack) - gort__stack_bottom(stack));
+}
+
+size_t gort__stack_limit(const struct stack *stack) {
+    return stack->arena->shape.limit;
+}
+
+size_t gort__stack_guard_size(const struct stack *stack) {
+    return stack->arena->shape.guard_size;
 }
 
 struct stack_pool *gort__stack_pool_of(const struct stack *stack) {

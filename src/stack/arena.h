@@ -9,6 +9,7 @@
 #define GORT_STACK_ARENA_H
 
 #include "base/compiler.h"
+#include "stack/shape.h"
 #include "stack/stack.h"
 
 enum {
@@ -33,7 +34,7 @@ struct block {
 struct stack_arena {
     /* Fixed. */
     struct stack_pool *pool;
-    size_t stack_size;
+    struct stack_shape shape;
     char *records;
     size_t serial; /* its place in the list of its space */
 
@@ -51,7 +52,7 @@ struct slots {
 };
 
 /* Returns an arena with no block in use, or NULL. */
-struct stack_arena *gort__arena_map(struct stack_pool *pool, size_t stack_size);
+struct stack_arena *gort__arena_map(struct stack_pool *pool, struct stack_shape shape);
 /* Unmaps its blocks too. */
 void gort__arena_unmap(struct stack_arena *arena);
 
@@ -101,7 +102,14 @@ static inline struct slots gort__slot_of(const struct stack *stack) {
 /* Where the guard of the lowest of these slots begins. */
 static inline char *gort__start_of(struct slots slots) {
     return load_relaxed(&gort__block_of(slots)->start) +
-           gort__lowest_bit(slots.bits) * (STACK_GUARD_SIZE + slots.arena->stack_size);
+           gort__lowest_bit(slots.bits) * slots.arena->shape.slot_size;
+}
+
+/* Where the first frame of the lowest of these slots goes. */
+static inline char *gort__top_of(struct slots slots) {
+    const struct stack_shape *shape = &slots.arena->shape;
+    return gort__shape_top(shape, gort__start_of(slots) + shape->slot_size,
+                           slots.block * BLOCK_SLOTS + gort__lowest_bit(slots.bits));
 }
 
 #endif

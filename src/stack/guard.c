@@ -1,3 +1,4 @@
+/* guard.c: installs each kind of guard, and keeps count of the mappings that they take. */
 #include "stack/guard.h"
 
 #include <errno.h>
@@ -53,6 +54,10 @@ bool gort__guards_are_spent(void) {
     return load_relaxed(&guards.protected_count) >= gort__mapping_limit() / 2 / 2;
 }
 
+static size_t guard_size(struct slots slots) {
+    return slots.arena->shape.guard_size;
+}
+
 /* Returns how many slots, from the lowest, now have markers. */
 static size_t install_markers(struct slots slots) {
     enum markers markers = load_relaxed(&guards.markers);
@@ -62,7 +67,7 @@ static size_t install_markers(struct slots slots) {
     struct iovec ranges[GUARD_BATCH];
     size_t count = 0;
     for (struct slots left = slots; left.bits; left.bits &= left.bits - 1) {
-        ranges[count++] = (struct iovec){gort__start_of(left), STACK_GUARD_SIZE};
+        ranges[count++] = (struct iovec){gort__start_of(left), guard_size(left)};
     }
     size_t done = gort__os_advise(PAGES_GUARD, ranges, count);
     if (markers == MARKERS_UNTRIED) {
@@ -75,7 +80,7 @@ static size_t install_markers(struct slots slots) {
 }
 
 static bool protect(struct slots slot) {
-    if (!gort__os_protect(gort__start_of(slot), STACK_GUARD_SIZE)) {
+    if (!gort__os_protect(gort__start_of(slot), guard_size(slot))) {
         return false;
     }
     atomic_fetch_add(&guards.protected_count, 1);
@@ -103,9 +108,8 @@ static bool fence(struct slots slot) {
     }
     int fences = load_relaxed(&guards.fences);
     char *start = gort__start_of(slot);
-    return fences >= 0 &&
-           gort__os_fences_allow(fences, start, STACK_GUARD_SIZE + slot.arena->stack_size) &&
-           gort__os_fence(fences, start, STACK_GUARD_SIZE);
+    return fences >= 0 && gort__os_fences_allow(fences, start, slot.arena->shape.slot_size) &&
+           gort__os_fence(fences, start, guard_size(slot));
 }
 
 static void leave_bare(struct slots slot) {
@@ -116,7 +120,7 @@ static void leave_bare(struct slots slot) {
 /* The parts of a mapping that was split before its first touch can never be merged again, so taking
  * a guard away would free only one of its two mappings. */
 static void touch_before_splitting(struct slots slots) {
-    ((volatile char *)gort__start_of(slots))[STACK_GUARD_SIZE + slots.arena->stack_size - 1] = 0;
+    ((volatile char *)gort__top_of(slots))[-1] = 0;
 }
 
 void gort__guards_install(struct slots slots) {
@@ -153,7 +157,7 @@ bool gort__stack_protect(const struct stack *stack) {
 bool gort__stack_unprotect(const struct stack *stack) {
     struct slots slot = gort__slot_of(stack);
     if (!(load_relaxed(&gort__block_of(slot)->protected) & slot.bits) ||
-        !gort__os_unprotect(gort__start_of(slot), STACK_GUARD_SIZE)) {
+        !gort__os_unprotect(gort__start_of(slot), guard_size(slot))) {
         return false;
     }
     gort__guards_forget(slot);

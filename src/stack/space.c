@@ -9,9 +9,9 @@
 #include "stack/guard.h"
 
 enum {
-    /* A block of the usual default size. A pool starts with that, and makes no gaps to free it. */
+    /* A block of small stacks. A pool starts with that, and makes no gaps to free it. */
     SPARE_BYTES = 20 << 20,
-    LARGEST_GROWTH_BYTES = 1280 << 20, /* an arena of the same */
+    LARGEST_GROWTH_BYTES = 1280 << 20, /* an arena of the same, unless the slots are wide */
     /* What a crowd of stacks leaves unmapped at the limit, for threads and for malloc. */
     MOST_HEADROOM_BYTES = 16 << 20,
     /* Each gap costs a mapping, and together they may have this part of the process's allowance. */
@@ -32,7 +32,7 @@ static size_t smaller(size_t a, size_t b) {
 }
 
 static size_t slot_size(const struct space *space) {
-    return STACK_GUARD_SIZE + space->stack_size;
+    return space->shape.slot_size;
 }
 
 void gort__spaces_start(void) {
@@ -112,8 +112,10 @@ static struct stack_arena *find_sparse_locked(struct space *space) {
         return space->sparse;
     }
     gort__unlock(&space->lock, RANK_STACK);
-    struct stack_arena *arena = gort__arena_map(space->pool, space->stack_size);
+    struct stack_shape shape = space->last ? space->shape : gort__shape_for(space->limit);
+    struct stack_arena *arena = gort__arena_map(space->pool, shape);
     gort__lock(&space->lock, RANK_STACK);
+    space->shape = shape;
     if (arena) {
         arena->serial = space->last ? space->last->serial + 1 : 0;
         /* Release: hands the header to the walks in stack.c. */
@@ -127,23 +129,41 @@ static struct stack_arena *find_sparse_locked(struct space *space) {
 /* Each growth doubles the pool, within limits. */
 static size_t growth_locked(const struct space *space, const struct stack_arena *arena) {
     size_t least = SPARE_BYTES / slot_size(space);
-    size_t most = smaller(LARGEST_GROWTH_BYTES / slot_size(space),
-                          gort__bit_count(~arena->blocks_in_use) * BLOCK_SLOTS);
+    size_t most = gort__bit_count(~arena->blocks_in_use) * BLOCK_SLOTS;
+    if (!space->shape.is_wide) {
+        most = smaller(most, LARGEST_GROWTH_BYTES / slot_size(space));
+    }
     size_t wanted = space->mapped > least ? space->mapped : least;
     return wanted == 0 ? 1 : smaller(wanted, most);
+}
+
+/* Wide slots get their place among the page tables (shape.c), and leave a hole above them. So the
+ * mappings of a million do not merge into one, which the kernel would lock for a long time. */
+static char *map_leaving(const struct space *space, size_t size, size_t headroom) {
+    size_t play = space->shape.is_wide ? 2 * PAGE_TABLE_SPAN : 0;
+    char *mapping = gort__os_map(headroom + size + play);
+    if (!mapping) {
+        return NULL;
+    }
+    size_t below = headroom;
+    if (play > 0) {
+        below += (WIDE_GUARD_SIZE - ((uintptr_t)mapping + headroom)) % PAGE_TABLE_SPAN;
+        gort__os_unmap(mapping + below + size, headroom + play - below);
+    }
+    if (below > 0) {
+        gort__os_unmap(mapping, below);
+    }
+    return mapping + below;
 }
 
 /* Maps *count slots, or if address space is short, as many as leave the headroom. */
 static char *map_slots(const struct space *space, size_t *count, size_t headroom) {
     for (; *count > 0; *count /= 2) {
         size_t size = *count * slot_size(space);
-        char *start = gort__os_map(headroom + size);
+        char *start = map_leaving(space, size, headroom);
         if (start) {
-            if (headroom > 0) {
-                gort__os_unmap(start, headroom);
-            }
-            gort__os_prefer_huge_pages(start + headroom, size, false);
-            return start + headroom;
+            gort__os_prefer_huge_pages(start, size, false);
+            return start;
         }
         store_relaxed(&spaces.refused, true);
     }

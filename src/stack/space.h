@@ -13,10 +13,11 @@
 struct space {
     /* Fixed. */
     struct stack_pool *pool;
-    size_t stack_size;
+    size_t limit;
 
     OWN_CACHE_LINE struct lock lock;
     bool growing;                /* somebody is mapping more, and alone may put blocks in use */
+    struct stack_shape shape;    /* set by whoever first does that */
     size_t mapped, vacant, room; /* in slots */
     size_t carve_batch;          /* grows, so that a small program carves little */
     struct stack_arena *roomy;   /* no arena before it has a vacancy */

@@ -20,7 +20,6 @@ enum {
     SHARDS = 64,
     CREDIT_REFILL = 128, /* the reservations that a shard takes beyond what is needed at once */
     TRIM_BATCH = 32,
-    LARGEST_BATCHED_SIZE = 1 << 20, /* discarding more than a batch of these could take long */
 };
 _Static_assert(STACK_MIN_SIZE << (SIZE_CLASSES - 1) == STACK_MAX_SIZE, "a class for each power");
 
@@ -38,9 +37,11 @@ struct stack_pool {
     struct shard *shards;
 };
 
-/* The default size, and then the powers of two. Only the shards that are used get any memory. */
+/* GORT_STACK_SIZE, and then the powers of two. Only the shards that are used get any memory. */
 static struct stack_pool pools[1 + SIZE_CLASSES];
 static struct shard shards[COUNT_OF(pools)][SHARDS];
+
+_Atomic(struct stack_pool *) gort__default_pools[DEFAULT_POOLS];
 
 static _Atomic size_t thread_count; /* that have ever had a shard */
 static THREAD_LOCAL size_t thread_number;
@@ -65,14 +66,28 @@ static NOINLINE struct shard *own_shard(const struct stack_pool *pool) {
     return &pool->shards[(thread_number - 1) % SHARDS];
 }
 
-void gort__stacks_start(size_t default_size, bool guard_markers) {
+static struct stack_pool *pool_holding(size_t size) {
+    GORT_ASSERT(size <= STACK_MAX_SIZE);
+    struct stack_pool *pool = &pools[1];
+    while (pool->space.limit < size) {
+        pool++;
+    }
+    size_t set_size = pools->space.limit;
+    return size <= set_size && set_size <= pool->space.limit ? pools : pool;
+}
+
+void gort__stacks_start(size_t set_size, bool guard_markers) {
     size_t page = gort__os_page_size();
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
-        size_t size = i == 0 ? default_size : (size_t)STACK_MIN_SIZE << (i - 1);
+        size_t size = i == 0 ? set_size : (size_t)STACK_MIN_SIZE << (i - 1);
         pools[i].space.pool = &pools[i];
-        pools[i].space.stack_size = (size + page - 1) / page * page;
+        pools[i].space.limit = (size + page - 1) / page * page;
         pools[i].shards = shards[i];
     }
+    store_relaxed(&gort__default_pools[POOL_ORDINARY], set_size ? pools : NULL);
+    store_relaxed(&gort__default_pools[POOL_PRIVATE],
+                  set_size ? pools : pool_holding(STACK_SMALL_SIZE));
+    gort__shapes_start();
     gort__spaces_start();
     gort__guards_start(guard_markers);
 }
@@ -87,15 +102,14 @@ void gort__stacks_stop(void) {
     gort__guards_stop();
 }
 
+void gort__default_pool_choose(void) {
+    size_t size = gort__address_space_is_plentiful() ? STACK_THREAD_SIZE : STACK_SMALL_SIZE;
+    atomic_compare_exchange_strong(&gort__default_pools[POOL_ORDINARY],
+                                   &(struct stack_pool *){NULL}, pool_holding(size));
+}
+
 struct stack_pool *gort__stack_pool(size_t size) {
-    GORT_ASSERT(size <= STACK_MAX_SIZE);
-    struct stack_pool *pool = &pools[1];
-    while (pool->space.stack_size < size) {
-        pool++;
-    }
-    size_t default_size = pools->space.stack_size;
-    bool default_fits_better = size <= default_size && default_size <= pool->space.stack_size;
-    return size == 0 || default_fits_better ? pools : pool;
+    return size == 0 ? gort__default_pool(POOL_ORDINARY) : pool_holding(size);
 }
 
 /* ---- Reserving ---- */
@@ -236,13 +250,14 @@ bool gort__stacks_age(void) {
 }
 
 static size_t trim_batch(const struct stack_pool *pool) {
-    return pool->space.stack_size > LARGEST_BATCHED_SIZE ? 1 : TRIM_BATCH;
+    size_t count = smaller(MOST_DISCARDED_AT_ONCE / pool->space.limit, TRIM_BATCH);
+    return count > 0 ? count : 1;
 }
 
 static void discard(struct stack_pool *pool, struct stack *const *stacks, size_t count) {
     struct iovec ranges[TRIM_BATCH];
     for (size_t i = 0; i < count; i++) {
-        ranges[i] = (struct iovec){gort__stack_bottom(stacks[i]), pool->space.stack_size};
+        ranges[i] = (struct iovec){gort__stack_bottom(stacks[i]), gort__stack_size(stacks[i])};
     }
     gort__os_advise(PAGES_DISCARD, ranges, count);
     gort__space_vacate(&pool->space, stacks, count);

@@ -16,10 +16,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/compiler.h"
+
 enum {
     STACK_RECORD_SIZE = 320, /* five cache lines, and aligned to one */
-    STACK_GUARD_SIZE = 64 << 10,
     STACK_MIN_SIZE = 16 << 10,
+    STACK_SMALL_SIZE = 256 << 10, /* room for libc's largest frames */
+    STACK_THREAD_SIZE = 8 << 20,  /* what a pthread usually has, and libraries are tested with */
     STACK_MAX_SIZE = 1 << 30,
 };
 
@@ -37,13 +40,28 @@ struct stack_cursor {
     size_t index;
 };
 
-/* Neither maps anything; stopping unmaps everything. */
-void gort__stacks_start(size_t default_size, bool guard_markers);
+/* Neither maps anything; stopping unmaps everything. `set_size` is GORT_STACK_SIZE, or 0. */
+void gort__stacks_start(size_t set_size, bool guard_markers);
 void gort__stacks_stop(void);
 
 /* ---- Taking and giving ---- */
 
-/* The pool whose stacks have at least `size` bytes; 0 means the default size. */
+/* The two pools for goroutines that name no limit. Unless a size is set, a private stack is small,
+ * and any other has a thread's size if address space is plentiful. That is asked once, and as late
+ * as possible, since a program may call setrlimit or mlockall after gort_main. */
+enum default_pool { POOL_ORDINARY, POOL_PRIVATE, DEFAULT_POOLS };
+extern INTERNAL _Atomic(struct stack_pool *) gort__default_pools[DEFAULT_POOLS];
+void gort__default_pool_choose(void);
+
+static inline struct stack_pool *gort__default_pool(enum default_pool which) {
+    /* Relaxed: a pool is ready for use from the start. */
+    if (unlikely(!load_relaxed(&gort__default_pools[which]))) {
+        gort__default_pool_choose();
+    }
+    return load_relaxed(&gort__default_pools[which]);
+}
+
+/* The pool whose stacks have at least `size` bytes; 0 means POOL_ORDINARY. */
 struct stack_pool *gort__stack_pool(size_t size);
 /* Reserves between 1 and `count` stacks and returns how many, or returns 0. */
 size_t gort__stack_reserve(struct stack_pool *pool, size_t count);
@@ -63,6 +81,9 @@ void gort__stack_give(struct stack *const *stacks, size_t count);
 
 /* Makes the free stacks that still have pages stale, and returns whether there are any. */
 bool gort__stacks_age(void);
+/* About as much stack as the sweep discards in one call. Every page of it may have been touched,
+ * and the monitor does nothing else meanwhile. */
+enum { MOST_DISCARDED_AT_ONCE = 80 << 20 };
 /* Discards the pages of a few stale stacks. Returns false if there were none. */
 bool gort__stacks_trim(void);
 /* Discards the pages of a few free stacks, at most `count`, whether they are stale or not. */
@@ -97,6 +118,9 @@ char *gort__stack_bottom(const struct stack *stack);
 /* The page boundary at `top` or just above it, and the distance from there to the bottom. */
 char *gort__stack_end(const struct stack *stack);
 size_t gort__stack_size(const struct stack *stack);
+/* The size that its pool promises, which a large stack exceeds a little. */
+size_t gort__stack_limit(const struct stack *stack);
+size_t gort__stack_guard_size(const struct stack *stack);
 
 static inline bool gort__stack_holds(const struct stack *stack, const void *sp) {
     return (uintptr_t)sp >= (uintptr_t)gort__stack_bottom(stack) &&

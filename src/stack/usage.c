@@ -29,7 +29,7 @@ static uint64_t resident_size(int page_map, const struct block *block, uint64_t 
 }
 
 void gort__space_add_usage(const struct space *space, int page_map, struct stack_usage *usage) {
-    size_t slot_size = STACK_GUARD_SIZE + space->stack_size;
+    size_t slot_size = load_acquire(&space->first)->shape.slot_size;
     uint64_t carved = 0;
     FOR_EACH_BLOCK(space, block) {
         usage->reserved += gort__bit_count(load_relaxed(&block->mapped)) * slot_size;

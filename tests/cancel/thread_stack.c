@@ -34,7 +34,7 @@ static void visit_often(void *unused) {
 }
 
 static void visit_from_a_segment(void *unused) {
-    CHECK_EQ(gort_grow_stack(1 << 20, visit_often, unused), 0);
+    CHECK_EQ(gort_grow_stack(10 << 20, visit_often, unused), 0);
 }
 
 TEST(it_runs_on_the_stack_of_the_callers_thread) {

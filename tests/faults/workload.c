@@ -87,7 +87,7 @@ static void use_stack_then_panic(void *counter) {
 }
 
 static void grow_then_panic(void *counter) {
-    CHECK(!OK(gort_grow_stack(400 * KIB, use_stack_then_panic, counter)));
+    CHECK(!OK(gort_grow_stack(10 * MIB, use_stack_then_panic, counter)));
 }
 
 static void panic_on_a_segment(void) {

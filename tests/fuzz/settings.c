@@ -51,7 +51,8 @@ static struct options load(char *lines) {
 static void check_limits(const struct options *o) {
     static const int unfit[] = {SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGABRT, SIGQUIT, SIGTERM};
     REQUIRE(o->maxprocs >= 1 && o->maxprocs <= OPTIONS_MAX_PROCS);
-    REQUIRE(o->stack_size >= OPTIONS_MIN_STACK && o->stack_size <= OPTIONS_MAX_STACK);
+    REQUIRE(o->stack_size == 0 || o->stack_size >= OPTIONS_MIN_STACK);
+    REQUIRE(o->stack_size <= OPTIONS_MAX_STACK);
     REQUIRE(o->slice_ns >= 100000 && o->slice_ns <= INT64_C(3600000000000));
     REQUIRE(o->schedtrace_ms >= 0 && o->schedtrace_ms <= 3600000);
     REQUIRE(!o->trace_path || (o->trace_path[0] && strlen(o->trace_path) < PATH_MAX));
@@ -63,7 +64,7 @@ static void check_limits(const struct options *o) {
 
 static void spell(const struct options *o, char text[512]) {
     snprintf(text, 512,
-             "GORT_MAXPROCS=%d\nGORT_STACK_SIZE=%zu\nGORT_PREEMPT_SIGNAL=%d\n"
+             "GORT_MAXPROCS=%d\nGORT_STACK_SIZE=%.0zu\nGORT_PREEMPT_SIGNAL=%d\n"
              "GORT_DEBUG=asyncpreemptoff=%d,guardmarkers=%d,lockcycles=%d,scheddetail=%d,"
              "schedtrace=%d,slice=%" PRId64 "ns,shuffle=%" PRIu64,
              o->maxprocs, o->stack_size, o->preempt_signal, o->async_preempt_off, o->guard_markers,

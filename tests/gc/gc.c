@@ -181,7 +181,7 @@ static void descend(void *levels) {
     CHECK_EQ(padding[0], 0);
 }
 
-TEST(objects_survive_on_every_segment) {
+TEST(objects_survive_on_every_segment, "GORT_STACK_SIZE=256k") {
     CHECK_EQ(gort_gc_start(), 0);
     run_many(3, descend, (void *)500);
 }

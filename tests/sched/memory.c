@@ -26,6 +26,7 @@ static bool is_readable(const int pipe_ends[2], const char *address) {
 
 static void check_own_guard(void *limit_address) {
     size_t limit = *(size_t *)limit_address;
+    size_t guard_size = limit >= 8 * MIB ? MIB : 64 * KIB;
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     int pipe_ends[2];
     CHECK_EQ(pipe(pipe_ends), 0);
@@ -36,7 +37,7 @@ static void check_own_guard(void *limit_address) {
         CHECK_LE(depth, 2 * limit + page);
     }
     CHECK_GE(depth + 4 * KIB, limit);
-    for (size_t into_guard = 0; into_guard < 64 * KIB; into_guard += page) {
+    for (size_t into_guard = 0; into_guard < guard_size; into_guard += page) {
         CHECK(!is_readable(pipe_ends, top - depth - into_guard));
     }
     close(pipe_ends[0]);
@@ -61,7 +62,8 @@ static void check_guards(size_t requested, size_t expected) {
 }
 
 static void check_guards_of_each_size(void) {
-    check_guards(0, 256 * KIB);
+    check_guards(0, 8 * MIB);
+    check_guards(256 * KIB, 256 * KIB);
     check_guards(64 * KIB, 64 * KIB);
     check_guards(1000 * KIB, 1000 * KIB);
 }
@@ -141,7 +143,7 @@ TEST(ended_goroutines_are_reused) {
     CHECK_LT(memory_in_use() - before, 64 * sysconf(_SC_PAGESIZE) * 100);
 }
 
-TEST(a_million_parked_goroutines_take_5200_bytes_each, "heavy", "timeout=300") {
+TEST(a_million_parked_goroutines_take_9000_bytes_each, "heavy", "timeout=300") {
     enum { MILLION = 1000000 };
     if (sysconf(_SC_PAGESIZE) != 4096) {
         test_skip("the figure is for 4 KiB pages");
@@ -150,7 +152,7 @@ TEST(a_million_parked_goroutines_take_5200_bytes_each, "heavy", "timeout=300") {
     gate = int_chan(0);
     spawn_many(&wg, MILLION, wait_at_gate, NULL);
     WAIT_UNTIL(started == MILLION);
-    CHECK_LE((memory_in_use() - before) / MILLION, 5200);
+    CHECK_LE((memory_in_use() - before) / MILLION, 9000);
     open_gate();
     CHECK_EQ(finished, MILLION);
 }

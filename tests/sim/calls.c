@@ -34,7 +34,7 @@ static int member(void *arg) {
     gort_lock_thread();
     gort_syscall_enter();
     gort_syscall_exit();
-    CHECK_EQ(gort_grow_stack(1 << 20, sleep_deep_down, NULL), 0);
+    CHECK_EQ(gort_grow_stack(10 << 20, sleep_deep_down, NULL), 0);
     gort_unlock_thread();
     crew->inside--;
     gort_sema_release(crew->seats, 1);

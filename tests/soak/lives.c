@@ -180,7 +180,8 @@ static void descend(void *arg) {
     GORT_DEFER(count_run, &descent->deferred);
     maybe_pause(descent->random);
     if (--descent->levels_left > 0) {
-        CHECK_EQ(gort_grow_stack(64 * KIB, descend, descent), 0);
+        size_t room = descent->levels_left % 32 == 8 ? 10 * KIB * KIB : 64 * KIB;
+        CHECK_EQ(gort_grow_stack(room, descend, descent), 0);
     } else if (descent->panics) {
         gort_panic("at level %d", descent->levels_left);
     }

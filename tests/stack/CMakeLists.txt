@@ -4,7 +4,7 @@ gort_add_tests(grow SOURCES grow.c)
 gort_add_tests(shrink SOURCES shrink.c OPTIONS native)
 gort_add_tests(space SOURCES space.c OPTIONS native)
 gort_add_tests(pack SOURCES pack.c OPTIONS native)
-gort_add_tests(scan SOURCES scan.c OPTIONS native)
+gort_add_tests(scan SOURCES scan.c OPTIONS native GORT_STACK_SIZE=256k)
 # Only optimised code keeps a value in nothing but a register.
 target_compile_options(scan_test PRIVATE -O2)
 

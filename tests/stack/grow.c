@@ -3,7 +3,7 @@
 
 #include <sys/resource.h>
 
-#define BEYOND_ANY_STACK (9 * MIB) /* even that of the main goroutine */
+#define BEYOND_ANY_STACK (10 * MIB)
 
 static gort_waitgroup wg;
 
@@ -163,7 +163,7 @@ TEST_PLAIN(a_backtrace_crosses_segments, "procs=2", "native") {
 
 static void grow_until_refused(void *depth) {
     ++*(int *)depth;
-    escape(alloca(8 * KIB));
+    escape(alloca(MIB + 8 * KIB)); /* what a segment may have beyond its limit */
     int result = gort_grow_stack(128 * MIB - 4 * KIB, grow_until_refused, depth);
     CHECK(result == 0 || result == -ENOMEM);
 }

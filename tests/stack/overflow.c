@@ -77,7 +77,7 @@ TEST_PLAIN(a_frame_larger_than_the_guard_is_caught) {
 }
 
 CHILD(overflow_a_segment) {
-    gort_grow_stack(9 * MIB, recurse_for_ever, NULL);
+    gort_grow_stack(10 * MIB, recurse_for_ever, NULL);
 }
 
 TEST_PLAIN(a_segment_is_guarded) {
@@ -118,7 +118,7 @@ CHILD(overflow_the_last_of_a_million) {
 
 TEST_PLAIN(a_million_take_few_mappings_and_the_last_is_guarded, "heavy", "timeout=300") {
     need_guard_markers();
-    CHECK_CHILD(overflow_the_last_of_a_million, 2, "limit of 256 KiB");
+    CHECK_CHILD(overflow_the_last_of_a_million, 2, "limit of 8192 KiB");
 }
 
 TEST(a_hundred_thousand_run_without_markers, "heavy", "GORT_DEBUG=guardmarkers=0") {
@@ -163,7 +163,7 @@ static gort_chan *cue;
 static void leap_on_cue(void *arg) {
     (void)arg;
     gort_chan_recv(cue, NULL);
-    char *far = alloca(330 * KIB);
+    char *far = alloca(10 * MIB + 10 * KIB);
     escape(memset(far, 1, 16 * KIB));
     FAIL("the overflow went unnoticed");
 }
@@ -174,7 +174,7 @@ static void recurse_on_cue(void *arg) {
 }
 
 static void recurse_on_a_segment(void *arg) {
-    gort_grow_stack(MIB, recurse_on_cue, arg);
+    gort_grow_stack(10 * MIB, recurse_on_cue, arg);
 }
 
 /* The culprit is the oldest goroutine or the newest, so it has lost its guard or never had one. */
@@ -230,9 +230,10 @@ TEST_PLAIN(a_segment_keeps_its_guard_in_a_crowd) {
     check_named_in_a_crowd("HOW=early segment");
 }
 
-/* Has the kernel write there, so that a guard gives an error and not a fault. */
+/* Has the kernel write there, so that a guard gives an error and not a fault. A default stack has
+ * between 8.5 and 9 MiB. */
 static void check_own_guard(void) {
-    const char *guard = (const char *)__builtin_frame_address(0) - 288 * KIB;
+    const char *guard = (const char *)__builtin_frame_address(0) - (9 * MIB + 256 * KIB);
     CHECK_EQ(syscall(SYS_clock_gettime, CLOCK_MONOTONIC, guard), -1);
     CHECK_EQ(errno, EFAULT);
 }
@@ -281,7 +282,7 @@ TEST_PLAIN(fences_outlast_trimming_and_go_at_a_stop, "GORT_DEBUG=guardmarkers=0,
     int64_t descriptors = test_descriptor_count();
     int64_t before = test_address_space_bytes();
     take_turns(guard_limit() + 1000);
-    while (test_address_space_bytes() - before > guard_limit() * (int64_t)(256 * KIB)) {
+    while (test_address_space_bytes() - before > guard_limit() * (int64_t)(8 * MIB)) {
         usleep(1000);
     }
     take_turns(1000);

@@ -1,4 +1,5 @@
 /* Stacks give back the memory that they no longer use, and nothing else. */
+#include "bodies.h"
 #include "stacks.h"
 
 static gort_waitgroup wg, touched;
@@ -107,6 +108,34 @@ TEST_PLAIN(the_last_to_park_is_shrunk_however_long_it_ran, "GORT_DEBUG=slice=200
     }
 }
 
+static void go_deep(void *unused) {
+    (void)unused;
+    note_deepest(2 * MIB);
+}
+
+TEST(the_whole_depth_of_a_default_stack_comes_back, "GORT_DEBUG=slice=200us") {
+    run_many(1, go_deep, NULL);
+    WAIT_UNTIL(!is_resident(deepest));
+}
+
+static void go_deep_and_keep_running(void *unused) {
+    go_deep(unused);
+    while (is_resident(deepest)) {
+        gort_yield();
+    }
+}
+
+TEST(even_from_a_goroutine_that_never_parks, "GORT_DEBUG=slice=200us") {
+    run_many(1, go_deep_and_keep_running, NULL);
+}
+
+TEST(or_from_a_stack_that_is_always_in_demand, "procs=1", "GORT_DEBUG=slice=200us") {
+    run_many(1, go_deep, NULL);
+    while (is_resident(deepest)) {
+        run_many(1, do_nothing, NULL);
+    }
+}
+
 enum { LENT_WORDS = 64 };
 
 struct loan {
@@ -134,7 +163,7 @@ static void lend(void *outer) {
     if (outer) {
         check_words(outer, LENT_WORDS, loan.key + 1);
     } else {
-        CHECK_EQ(gort_grow_stack(MIB, lend, words), 0);
+        CHECK_EQ(gort_grow_stack(10 * MIB, lend, words), 0);
     }
 }
 

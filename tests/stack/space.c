@@ -131,16 +131,17 @@ TEST(one_size_of_stack_makes_way_for_another, "procs=2", "GORT_DEBUG=slice=1ms")
 TEST(it_comes_back_without_a_limit_too, "procs=2", "GORT_DEBUG=slice=200us") {
     int64_t before = test_address_space_bytes();
     CHECK_EQ(start_burst(10000, wait_and_end), 10000);
-    CHECK_GT(test_address_space_bytes() - before, 10000 * (256 * KIB));
+    CHECK_GT(test_address_space_bytes() - before, 10000 * (8 * MIB));
     end_burst();
-    WAIT_UNTIL(test_address_space_bytes() - before < (int64_t)(200 * MIB));
+    /* A busy P may keep 64 stacks and 64 reservations. */
+    WAIT_UNTIL(test_address_space_bytes() - before < (int64_t)(300 * (10 * MIB)));
 }
 
 static void recurse_on_segments(void *depth) {
     uint64_t words[16];
     fill_words(words, COUNT_OF(words), gort_id());
     if (depth) {
-        CHECK_EQ(gort_grow_stack(300 * KIB, recurse_on_segments, (char *)depth - 1), 0);
+        CHECK_EQ(gort_grow_stack(10 * MIB, recurse_on_segments, (char *)depth - 1), 0);
     }
     gort_sleep(test_thread_id() % 5 * GORT_MILLISECOND);
     check_words(words, COUNT_OF(words), gort_id());

@@ -161,7 +161,8 @@ static void panic_on_deeper_segments(void *levels) {
     if (--*(int *)levels == 0) {
         gort_panic("deep");
     }
-    CHECK_EQ(gort_grow_stack(1 << 20, panic_on_deeper_segments, levels), 0);
+    size_t room = (size_t)40 << 20 >> *(int *)levels; /* more each time */
+    CHECK_EQ(gort_grow_stack(room, panic_on_deeper_segments, levels), 0);
 }
 
 /* If the segments were not given back, their total would pass the limit. */

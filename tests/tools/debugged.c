@@ -57,7 +57,7 @@ OWN_FRAME static void not_yet(void *arg) {
 OWN_FRAME static void recurse(void *arg) {
     int depth = *(int *)arg - 1;
     if (depth > 0) {
-        CHECK_EQ(gort_grow_stack((size_t)(4 - depth) << 20, recurse, &depth), 0);
+        CHECK_EQ(gort_grow_stack((size_t)80 << 20 >> depth, recurse, &depth), 0);
     } else {
         wait_for_timer(NULL);
     }

@@ -46,7 +46,7 @@ static struct options accepted(const char *name, const char *value) {
 
 static void check_defaults(struct options options) {
     CHECK_EQ(options.maxprocs, machine_cpus);
-    CHECK_EQ(options.stack_size, 256 * KIB);
+    CHECK_EQ(options.stack_size, 0);
     CHECK_EQ(options.preempt_signal, SIGURG);
     CHECK_EQ(options.slice_ns, 10 * MS);
     CHECK_EQ(options.schedtrace_ms, 0);

@@ -62,7 +62,8 @@ static void print_p(struct output *out, const struct p *p) {
                 go_numbers[gort__p_state(p)], load_relaxed(&p->switches),
                 load_relaxed(&p->syscalls));
     print_m_id(out, "m", load_relaxed(&p->m));
-    gort__print(out, " runqsize=%lu gfreecnt=%u timers=%s\n", queue_length(p), p->cached_count,
+    gort__print(out, " runqsize=%lu gfreecnt=%u timers=%s\n", queue_length(p),
+                p->cached_count[POOL_ORDINARY] + p->cached_count[POOL_PRIVATE],
                 truth(gort__timers_next(&p->timers) != NEVER));
 }
 

@@ -16,7 +16,8 @@ static bool omit_untouched(int page_map, const struct stack *stack) {
     char *bottom = gort__stack_bottom(stack);
     size_t untouched =
         gort__os_untouched_size(page_map, bottom, gort__stack_size(stack) - gort__os_page_size());
-    return gort__os_omit_from_core(bottom - STACK_GUARD_SIZE, STACK_GUARD_SIZE + untouched);
+    size_t guard_size = gort__stack_guard_size(stack);
+    return gort__os_omit_from_core(bottom - guard_size, guard_size + untouched);
 }
 
 /* One that is running on another thread could yet go deeper. */

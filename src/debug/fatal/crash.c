@@ -61,7 +61,7 @@ static NORETURN void report_and_exit(enum ending_kind kind, const char *message,
 static NORETURN void report_overflow(const struct g *g, const struct stack *stack,
                                      const ucontext_t *context) {
     char message[MESSAGE_SIZE];
-    size_t kib = gort__stack_size(stack) >> 10;
+    size_t kib = gort__stack_limit(stack) >> 10;
     if (stack == &g->stack) {
         gort__format(
             message, sizeof message,

@@ -1,3 +1,4 @@
+/* life.c: one that ends hands its G straight to the next newg, if that wants such a stack. */
 #include "sched/goroutine/life.h"
 
 #include "sched/goroutine/pick.h"
@@ -8,10 +9,6 @@
 
 void (*_Atomic gort__release_locals)(struct g *self);
 void (*_Atomic gort__release_ctx)(struct g *self);
-
-static bool has_odd_stack(const struct newg *newg) {
-    return newg->extras && newg->extras->pool && newg->extras->pool != gort__sched.default_pool;
-}
 
 ALWAYS_INLINE void become(struct g *g, const struct newg *newg) {
     g->origin = *newg;
@@ -52,7 +49,7 @@ void gort__life_bury(struct p *p, struct g *g) {
     }
     g->tied = false;
     g->thread_locks = 0;
-    if (g->odd_stack) {
+    if (g->cache == NO_CACHE) {
         gort__stack_give(&(struct stack *){&g->stack}, 1);
     } else {
         gort__cache_put(p, g);
@@ -61,16 +58,16 @@ void gort__life_bury(struct p *p, struct g *g) {
 
 /* Returns only if the next goroutine is a newg, which then takes over this G where it stands. */
 ALWAYS_INLINE void end_or_pass_on(struct p *p, struct g *self) {
-    if (unlikely(self->tied || self->odd_stack || self->segments || gort__tick_is_due(p) ||
+    if (unlikely(self->tied || self->cache == NO_CACHE || self->segments || gort__tick_is_due(p) ||
                  gort__switches_are_observed())) {
         end_on_g0(self);
     }
     struct g *next = gort__pick_started(p);
     const struct newg *newg = next ? NULL : gort__pick_unstarted(p);
-    if (newg && likely(!has_odd_stack(newg))) {
+    if (newg && likely(gort__cache_for(newg->extras) == self->cache)) {
         become(self, newg);
         gort__latency_end(p, self);
-        gort__credit_return(p);
+        gort__credit_return(p, self->cache);
         add_owned(&p->switches, 1);
         gort__arch_reset_modes();
         return;
@@ -106,15 +103,15 @@ __attribute__((hot)) void gort__goroutine(void *arg) {
 
 struct g *gort__life_begin(struct p *p, const struct newg *newg) {
     struct g *g;
-    if (unlikely(!p || has_odd_stack(newg))) {
+    unsigned cache = likely(p) ? gort__cache_for(newg->extras) : NO_CACHE;
+    if (unlikely(cache == NO_CACHE)) {
         struct stack *stack;
         gort__gs_take(newg->extras->pool, &stack, 1);
         g = (struct g *)stack;
-        g->odd_stack = true;
     } else {
-        g = gort__cache_take(p);
-        g->odd_stack = false;
+        g = gort__cache_take(p, cache);
     }
+    g->cache = (uint8_t)cache;
     become(g, newg);
     if (gort__observed_by(OBSERVER_SANITIZER)) {
         gort__sanitizers_create(g);

@@ -1,3 +1,4 @@
+/* segments.c: gort_grow_stack. A segment is a stack from the pools, on a list in its goroutine. */
 #include "sched/goroutine/segments.h"
 
 #include "sched/goroutine/enter.h"
@@ -37,7 +38,7 @@ static struct stack *take_segment(const struct stack *beneath, size_t room) {
     while (least < room + SEGMENT_OVERHEAD) {
         least *= 2;
     }
-    size_t size = beneath ? 2 * gort__stack_size(beneath) : FIRST_SEGMENT_SIZE;
+    size_t size = beneath ? 2 * gort__stack_limit(beneath) : FIRST_SEGMENT_SIZE;
     size = size < LARGEST_USUAL_SEGMENT_SIZE ? size : LARGEST_USUAL_SEGMENT_SIZE;
     for (size = size > least ? size : least; size >= least; size /= 2) {
         if (size <= allowance && gort__stack_reserve(gort__stack_pool(size), 1)) {
@@ -47,7 +48,7 @@ static struct stack *take_segment(const struct stack *beneath, size_t room) {
             if (gort__observed_by(OBSERVER_SANITIZER)) {
                 gort__sanitizers_open(segment);
             }
-            link_of(segment)->total_size = SEGMENTS_LIMIT - allowance + gort__stack_size(segment);
+            link_of(segment)->total_size = SEGMENTS_LIMIT - allowance + gort__stack_limit(segment);
             return segment;
         }
     }

@@ -1,3 +1,4 @@
+/* spawn.c: reserves a stack, and queues a newg on the caller's P or else globally. */
 #include "sched/goroutine/spawn.h"
 
 #include "sched/proc/idle.h"
@@ -21,12 +22,8 @@ ALWAYS_INLINE uint64_t next_id(struct p *p) {
     return p->next_id++;
 }
 
-static struct stack_pool *pool_for(const struct extras *extras) {
-    return extras && extras->pool ? extras->pool : gort__sched.default_pool;
-}
-
 static NOINLINE int spawn_globally(struct g *self, enum newg_kind kind, struct newg newg) {
-    if (gort__stack_reserve(pool_for(newg.extras), 1) == 0) {
+    if (gort__stack_reserve(gort__pool_for(newg.extras), 1) == 0) {
         return -ENOMEM;
     }
     struct p *p = gort__p_of(self);
@@ -35,7 +32,7 @@ static NOINLINE int spawn_globally(struct g *self, enum newg_kind kind, struct n
     gort__latency_begin_new(p, &newg);
     if (!gort__newq_global_put(kind, &newg)) {
         GORT_COUNT(self, spawns, UINT64_MAX);
-        gort__stack_unreserve(pool_for(newg.extras), 1);
+        gort__stack_unreserve(gort__pool_for(newg.extras), 1);
         return -ENOMEM;
     }
     if (p) {
@@ -65,8 +62,9 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *ex
     if (unlikely(gort__newq_room(&p->newq) == 0) && !make_room(p)) {
         return -ENOMEM;
     }
-    bool is_odd = extras && extras->pool;
-    if (unlikely(is_odd ? gort__stack_reserve(extras->pool, 1) == 0 : !gort__credit_take(p))) {
+    unsigned cache = gort__cache_for(extras);
+    if (unlikely(cache == NO_CACHE ? gort__stack_reserve(gort__pool_for(extras), 1) == 0
+                                   : !gort__credit_take(p, cache))) {
         return -ENOMEM;
     }
     struct newg *newg = gort__newq_vacancy(&p->newq);

@@ -4,16 +4,20 @@
  * what is left over. A G that is parked is marked as seen. Resuming clears the marks, so one that
  * is still marked at the next sweep has been parked all along, and is packed or shrunk. The hot
  * paths keep no account of any of this. Sweeps end when one leaves nothing for the next and no
- * goroutine has run since. */
+ * goroutine has run since.
+ *
+ * A stack that is in constant use, by one goroutine or by a series, is never caught that way. If it
+ * is large it could keep megabytes from one deep call for ever. So each sweep marks a few of those
+ * to be tidied, which is done by the thread that next resumes one, and so needs no hold. */
 #include "sched/memory/reclaim.h"
 
 #include "base/options.h"
 #include "os/memory.h"
 #include "os/pages.h"
-#include "sched/memory/crowd.h"
 #include "sched/memory/guards.h"
 #include "sched/memory/hold.h"
 #include "sched/memory/pack.h"
+#include "sched/memory/pack_early.h"
 #include "sched/state/cache.h"
 
 enum {
@@ -21,6 +25,7 @@ enum {
     SLICES_WHEN_SHORT = 10,      /* the same, once address space has run out */
     REST_PER_G = 1000,           /* in ns: keeps merely walking to about 1% of a core */
     GS_PER_STEP = 256,
+    SWEEPS_BETWEEN_TIDYINGS = 8, /* of one stack */
 };
 
 #define TICK_BUDGET (250 * MICROSECOND)
@@ -30,6 +35,7 @@ enum phase { RESTING, TRIMMING, WALKING, UNMAPPING_BLOCKS, UNMAPPING_GAPS };
 /* The monitor's. */
 static struct sweep {
     enum phase phase;
+    size_t number;
     int64_t due;       /* of the next step */
     uint64_t activity; /* as the last sweep began */
     bool unfinished;   /* that sweep left something for the next */
@@ -42,22 +48,8 @@ struct batch {
     struct g *packing[PACK_BATCH], *shrinking[PACK_BATCH];
     struct iovec unused[PACK_BATCH];
     size_t packing_count, shrinking_count;
+    size_t size; /* of all their stacks */
 };
-
-void gort__reclaim_settle(struct g *g) {
-    unsigned marks = gort__await_holder(g);
-    if (marks & G_MARK_BARE) {
-        gort__guard_for_run(g);
-    }
-    if (marks & G_MARK_PACKED) {
-        gort__unpack(g);
-        /* One that wakes often must not be packed for every wait. */
-        int64_t waited = gort__os_now() - g->waiting_since;
-        gort__crowd_join(g, waited >= SLICES_BETWEEN_SWEEPS * gort__options.slice_ns);
-    } else if ((marks & G_MARK_COLD) && g->private_stack) {
-        gort__crowd_join(g, true);
-    }
-}
 
 /* The whole pages below sp. Discarding them costs less than asking whether they are in memory. */
 static bool find_unused(const struct g *g, const char *sp, struct iovec *unused) {
@@ -68,6 +60,35 @@ static bool find_unused(const struct g *g, const char *sp, struct iovec *unused)
         *unused = (struct iovec){bottom, (size_t)(sp - bottom) / page * page};
     }
     return stack != NULL;
+}
+
+/* Spares as much below the frames as a small stack has, since that is likely to be wanted again.
+ * A P that is never idle gives up its cache here too, so that what it does not need can go stale.
+ */
+static void tidy(const struct g *g) {
+    struct iovec unused;
+    if (find_unused(g, load_relaxed(&g->sp), &unused) && unused.iov_len > STACK_SMALL_SIZE) {
+        gort__os_discard(unused.iov_base, unused.iov_len - STACK_SMALL_SIZE);
+    }
+    gort__cache_flush(load_relaxed(&gort__current_m()->p));
+}
+
+void gort__reclaim_settle(struct g *g) {
+    unsigned marks = gort__await_holder(g);
+    if (marks & G_MARK_BARE) {
+        gort__guard_for_run(g);
+    }
+    if (marks & G_MARK_TIDY) {
+        tidy(g);
+    }
+    if (marks & G_MARK_PACKED) {
+        gort__unpack(g);
+        /* One that wakes often must not be packed for every wait. */
+        int64_t waited = gort__os_now() - g->waiting_since;
+        gort__pack_early_note(g, waited >= SLICES_BETWEEN_SWEEPS * gort__options.slice_ns);
+    } else if ((marks & G_MARK_COLD) && g->private_stack) {
+        gort__pack_early_note(g, true);
+    }
 }
 
 static void visit(struct g *g, struct batch *batch) {
@@ -81,12 +102,20 @@ static void visit(struct g *g, struct batch *batch) {
         atomic_fetch_or(&g->marks, G_MARK_SEEN);
         sweep.unfinished = true;
     } else if (gort__may_pack(g, sp)) {
+        batch->size += gort__stack_size(&g->stack);
         batch->packing[batch->packing_count++] = g;
     } else if (find_unused(g, sp, &batch->unused[batch->shrinking_count])) {
+        batch->size += batch->unused[batch->shrinking_count].iov_len;
         batch->shrinking[batch->shrinking_count++] = g;
     } else {
         gort__let_go(g, G_MARK_SWEPT);
     }
+}
+
+static bool is_due_for_tidying(const struct g *g) {
+    return ((uintptr_t)g / STACK_RECORD_SIZE + sweep.number) % SWEEPS_BETWEEN_TIDYINGS == 0 &&
+           gort__stack_limit(&g->stack) > STACK_SMALL_SIZE &&
+           !(load_relaxed(&g->marks) & (G_MARK_PACKED | G_MARK_SWEPT | G_MARK_TIDY));
 }
 
 static void finish(const struct batch *batch) {
@@ -97,17 +126,25 @@ static void finish(const struct batch *batch) {
     }
 }
 
+static bool is_full(const struct batch *batch) {
+    return batch->packing_count + batch->shrinking_count == PACK_BATCH ||
+           batch->size >= MOST_DISCARDED_AT_ONCE;
+}
+
 /* Returns false at the end of the walk. */
 static bool walk_some(void) {
     struct batch batch = {0};
     struct g *g = NULL;
-    for (int i = 0; i < GS_PER_STEP && batch.packing_count + batch.shrinking_count < PACK_BATCH &&
-                    (g = (struct g *)gort__stack_next(&sweep.cursor));
+    for (int i = 0;
+         i < GS_PER_STEP && !is_full(&batch) && (g = (struct g *)gort__stack_next(&sweep.cursor));
          i++) {
         sweep.walked++;
         enum g_state state = gort__g_state(g);
         if (state == G_WAITING) {
             visit(g, &batch);
+        }
+        if (is_due_for_tidying(g)) {
+            atomic_fetch_or(&g->marks, G_MARK_TIDY);
         }
         sweep.unfinished |= state == G_RUNNING; /* it may park or end with no switch to show it */
     }
@@ -162,7 +199,8 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
             sweep.due = now + rest_length();
         }
         if (now >= sweep.due) {
-            sweep = (struct sweep){.phase = TRIMMING, .activity = latest};
+            sweep =
+                (struct sweep){.phase = TRIMMING, .number = sweep.number + 1, .activity = latest};
         }
     }
     if (now < sweep.due) {
@@ -180,7 +218,7 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
 
 static void stop(void) {
     gort__pack_pause();
-    gort__crowd_stop();
+    gort__pack_early_stop();
     gort__guard_hand_reset();
     sweep = (struct sweep){0};
 }

@@ -54,7 +54,6 @@ static void start(void) {
     gort__sanitizers_start();
     gort__retakes_start();
     gort__stacks_start(gort__options.stack_size, gort__options.guard_markers);
-    gort__sched.default_pool = gort__stack_pool(0);
     gort__procs_start(gort__options.maxprocs);
     for (const struct service *const *service = gort__services; *service; service++) {
         if ((*service)->start) {

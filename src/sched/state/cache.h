@@ -1,4 +1,5 @@
 /* cache.h: a P's store of dead Gs, and of reserved address space for the stacks of its newgs.
+ * It has one cache for each of the default pools, under the same number.
  *
  * Every newg and every G, cached or not, holds one reservation from its pool. So a newg that takes
  * a cached G leaves one over, which becomes the P's credit for a later spawn. */
@@ -12,6 +13,28 @@
 /* Small, since what a busy P holds is address space that nobody else can have. */
 enum { CREDIT_BATCH = 32, MOST_CREDIT = 2 * CREDIT_BATCH };
 
+enum { NO_CACHE = DEFAULT_POOLS };
+
+/* Where a newg with these extras, which may be NULL, gets its stack. */
+ALWAYS_INLINE struct stack_pool *gort__pool_for(const struct extras *extras) {
+    if (extras && extras->pool) {
+        return extras->pool;
+    }
+    return gort__default_pool(extras && extras->private_stack ? POOL_PRIVATE : POOL_ORDINARY);
+}
+
+/* The same as the number of a cache, or NO_CACHE. If the two pools are one, so are the caches. */
+ALWAYS_INLINE unsigned gort__cache_for(const struct extras *extras) {
+    if (likely(!extras || (!extras->pool && !extras->private_stack))) {
+        return POOL_ORDINARY;
+    }
+    const struct stack_pool *pool = gort__pool_for(extras);
+    if (pool == gort__default_pool(POOL_ORDINARY)) {
+        return POOL_ORDINARY;
+    }
+    return pool == gort__default_pool(POOL_PRIVATE) ? POOL_PRIVATE : NO_CACHE;
+}
+
 /* gort__stack_take(), for stacks that goroutines will run on. */
 static inline size_t gort__gs_take(struct stack_pool *pool, struct stack **out, size_t most) {
     struct stacks_taken taken = gort__stack_take(pool, out, most);
@@ -24,61 +47,65 @@ static inline size_t gort__gs_take(struct stack_pool *pool, struct stack **out, 
 }
 
 /* Returns false if there is no address space left. */
-ALWAYS_INLINE bool gort__credit_take(struct p *p) {
-    if (unlikely(p->stack_credit == 0)) {
-        p->stack_credit = gort__stack_reserve(gort__sched.default_pool, CREDIT_BATCH);
-        if (p->stack_credit == 0) {
+ALWAYS_INLINE bool gort__credit_take(struct p *p, unsigned cache) {
+    if (unlikely(p->stack_credit[cache] == 0)) {
+        p->stack_credit[cache] =
+            (uint32_t)gort__stack_reserve(gort__default_pool(cache), CREDIT_BATCH);
+        if (p->stack_credit[cache] == 0) {
             return false;
         }
     }
-    p->stack_credit--;
+    p->stack_credit[cache]--;
     return true;
 }
 
-ALWAYS_INLINE void gort__credit_return(struct p *p) {
-    if (unlikely(++p->stack_credit > MOST_CREDIT)) {
-        p->stack_credit -= MOST_CREDIT / 2;
-        gort__stack_unreserve(gort__sched.default_pool, MOST_CREDIT / 2);
+ALWAYS_INLINE void gort__credit_return(struct p *p, unsigned cache) {
+    if (unlikely(++p->stack_credit[cache] > MOST_CREDIT)) {
+        p->stack_credit[cache] -= MOST_CREDIT / 2;
+        gort__stack_unreserve(gort__default_pool(cache), MOST_CREDIT / 2);
     }
 }
 
 /* Takes a G against the reservation of a newg. */
-ALWAYS_INLINE struct g *gort__cache_take(struct p *p) {
-    if (likely(p->cached_count > 0)) {
-        gort__credit_return(p);
+ALWAYS_INLINE struct g *gort__cache_take(struct p *p, unsigned cache) {
+    if (likely(p->cached_count[cache] > 0)) {
+        gort__credit_return(p, cache);
     } else {
-        p->cached_count =
-            (uint32_t)gort__gs_take(gort__sched.default_pool, p->cached, G_CACHE_SIZE / 2);
+        p->cached_count[cache] =
+            (uint32_t)gort__gs_take(gort__default_pool(cache), p->cached[cache], G_CACHE_SIZE / 2);
     }
-    return (struct g *)p->cached[--p->cached_count];
+    return (struct g *)p->cached[cache][--p->cached_count[cache]];
 }
 
 /* Gives the `count` coldest back to the pool. */
-static inline void gort__cache_shed(struct p *p, uint32_t count) {
-    gort__stack_give(p->cached, count);
-    p->cached_count -= count;
+static inline void gort__cache_shed(struct p *p, unsigned cache, uint32_t count) {
+    gort__stack_give(p->cached[cache], count);
+    p->cached_count[cache] -= count;
     gort__race_ignore_begin(); /* the compiler makes this a memmove */
-    for (uint32_t i = 0; i < p->cached_count; i++) {
-        p->cached[i] = p->cached[count + i];
+    for (uint32_t i = 0; i < p->cached_count[cache]; i++) {
+        p->cached[cache][i] = p->cached[cache][count + i];
     }
     gort__race_ignore_end();
 }
 
 /* g may still be on its stack, if it leaves before its P takes or sheds anything more. */
 ALWAYS_INLINE void gort__cache_put(struct p *p, struct g *g) {
-    if (unlikely(p->cached_count == G_CACHE_SIZE)) {
-        gort__cache_shed(p, G_CACHE_SIZE / 2);
+    unsigned cache = g->cache;
+    if (unlikely(p->cached_count[cache] == G_CACHE_SIZE)) {
+        gort__cache_shed(p, cache, G_CACHE_SIZE / 2);
     }
-    p->cached[p->cached_count++] = &g->stack;
+    p->cached[cache][p->cached_count[cache]++] = &g->stack;
 }
 
 static inline void gort__cache_flush(struct p *p) {
-    if (p->cached_count > 0) {
-        gort__cache_shed(p, p->cached_count);
-    }
-    if (p->stack_credit > 0) {
-        gort__stack_unreserve(gort__sched.default_pool, p->stack_credit);
-        p->stack_credit = 0;
+    for (unsigned cache = 0; cache < DEFAULT_POOLS; cache++) {
+        if (p->cached_count[cache] > 0) {
+            gort__cache_shed(p, cache, p->cached_count[cache]);
+        }
+        if (p->stack_credit[cache] > 0) {
+            gort__stack_unreserve(gort__default_pool(cache), p->stack_credit[cache]);
+            p->stack_credit[cache] = 0;
+        }
     }
 }
 

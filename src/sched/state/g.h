@@ -38,6 +38,7 @@ enum {
     G_MARK_SEEN = 8,   /* it has not run since the sweep last passed */
     G_MARK_SWEPT = 16, /* it has given back what it can, and has not run since */
     G_MARK_COLD = 32,  /* its stack had no pages when it was taken */
+    G_MARK_TIDY = 64,  /* the sweep leaves it to whoever resumes it to discard its deep pages */
 };
 
 enum wait_reason {
@@ -92,7 +93,7 @@ struct g {
     bool tied;             /* only its own thread can run it: a guest, or thread_locks > 0 */
     _Atomic bool heavy;    /* its last turn held a P for HEAVY_TURN; only a hint to wakers */
     bool private_stack;
-    bool odd_stack;              /* not of the default size, so it is not cached */
+    uint8_t cache;               /* which of a P's it goes to when it ends, or NO_CACHE */
     bool blocks_long;            /* its last announced call cost it its P */
     _Atomic bool keeps_blocking; /* unannounced, when last seen; only a hint */
     bool is_timed;               /* its wait for a P may be one of latency.h's samples */

@@ -40,15 +40,15 @@ struct p {
     _Atomic uint64_t tick_at; /* the switch at which the next tick is due; anybody may clear it */
     _Atomic int64_t clock;    /* a recent time; the monitor refreshes it too */
     struct countdown countdown;
-    uint32_t cached_count;
-    size_t stack_credit; /* stacks of the default size that it has reserved */
+    uint32_t cached_count[DEFAULT_POOLS];
+    uint32_t stack_credit[DEFAULT_POOLS]; /* stacks that it has reserved */
     uint64_t next_id, last_id;
     uint64_t random;
     struct counters counters;
     _Atomic uint64_t syscalls;
     _Atomic uint64_t long_switch; /* the switch at which it last resumed a G of LANE_LONG */
     struct lanes lanes;
-    struct stack *cached[G_CACHE_SIZE]; /* dead Gs, the warmest last */
+    struct stack *cached[DEFAULT_POOLS][G_CACHE_SIZE]; /* dead Gs, the warmest last */
     struct {
         _Atomic uint64_t counts[GORT_WAIT_BUCKETS], ns;
     } waits; /* as in gort_stats */

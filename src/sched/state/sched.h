@@ -29,8 +29,7 @@ struct sched {
     _Atomic bool thread_wanted; /* a P is idle only for want of an M */
     _Atomic bool resizing;
     _Atomic int64_t watching_until; /* when the watcher will wake unasked; 0 if there is none */
-    struct stack_pool *default_pool;
-    bool under_main;                            /* the program called gort_main */
+    bool under_main;                /* the program called gort_main */
     _Atomic uint64_t active_ps[MAX_PROCS / 64]; /* written under the lock */
 
     /* Under the lock, though the atomic ones are also read without it, as hints. */

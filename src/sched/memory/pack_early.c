@@ -1,12 +1,12 @@
-/* crowd.c: the sweep would come too late to lower the peak, so those who add to it pay as they go.
+/* pack_early.c: the sweep would come too late to lower the peak, so whoever adds to it packs.
  *
  * A ring remembers the last private stacks to be given a page. Each that joins pushes out the
  * oldest, which is packed if it is parked, and stands for a free stack to be discarded if it is
- * dead. A smaller crowd than the ring is left to the sweep.
+ * dead. Fewer stacks than the ring holds are left to the sweep.
  *
  * An entry is only a hint. It may be missed, or name a G that has ended and begun again, so nothing
  * here is ordered: the hold decides. */
-#include "sched/memory/crowd.h"
+#include "sched/memory/pack_early.h"
 
 #include "sched/memory/hold.h"
 #include "sched/memory/pack.h"
@@ -22,7 +22,7 @@ static struct {
     _Atomic bool may_pack[RING_SIZE];
 } ring;
 
-/* A crowd mostly has one size of stack, so the dead are taken to be of the newcomer's pool. */
+/* Most of them have one size of stack, so the dead are taken to be of the newcomer's pool. */
 static void push_out_batch(size_t first, struct stack_pool *pool) {
     struct g *parked[PACK_BATCH];
     size_t parked_count = 0;
@@ -46,7 +46,7 @@ static void push_out_batch(size_t first, struct stack_pool *pool) {
     }
 }
 
-void gort__crowd_join(struct g *g, bool may_pack) {
+void gort__pack_early_note(struct g *g, bool may_pack) {
     size_t place = atomic_fetch_add(&ring.joined, 1) % RING_SIZE;
     store_relaxed(&ring.gs[place], g);
     store_relaxed(&ring.may_pack[place], may_pack);
@@ -55,7 +55,7 @@ void gort__crowd_join(struct g *g, bool may_pack) {
     }
 }
 
-void gort__crowd_stop(void) {
+void gort__pack_early_stop(void) {
     size_t joined = atomic_exchange(&ring.joined, 0);
     for (size_t i = 0; i < joined && i < RING_SIZE; i++) {
         store_relaxed(&ring.gs[i], NULL);
