@@ -15,6 +15,11 @@ int64_t gort__os_wake_by(int64_t deadline);
 bool gort__os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline);
 void gort__os_futex_wake_all(_Atomic uint32_t *word);
 
+/* These go around a sleep of that duration which must end on time. A thread's timer slack is
+ * lowered for no longer, since the threads and programs that a goroutine starts inherit it. */
+long gort__os_slack_lower(int64_t duration);
+void gort__os_slack_restore(long usual);
+
 void gort__os_nap(int64_t duration);
 void gort__os_yield(void);
 

@@ -5,6 +5,7 @@
  * told. */
 #include "sched/proc/sleep.h"
 
+#include "os/wait.h"
 #include "sched/event/poller.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/ready.h"
@@ -54,7 +55,9 @@ static void watch_locked(struct m *m, struct g_list *woken) {
     gort__racy();
     store_relaxed(&gort__sched.watching_until, until);
     gort__m_rest(m);
+    long slack = gort__os_slack_lower(until == NEVER ? NEVER : until - gort__os_now());
     gort__poller_wait(until, woken);
+    gort__os_slack_restore(slack);
     gort__m_rise(m);
     bool has_work = woken->first || (until != NEVER && until <= gort__os_now());
 
