@@ -50,7 +50,6 @@ static void begin(struct cancellable *scope, struct g *self) {
         scope->was_masked = mask_signal(SIG_UNBLOCK);
         scope->call.thread_id = gort__os_thread_id();
     }
-    atomic_init(&scope->call.aimed, false);
     gort__interruptible_set(&scope->call);
     tell_context(scope, gort__ctx_add_call_locked);
 }

@@ -7,6 +7,9 @@ __attribute__((used)) THREAD_LOCAL struct interruptible *gort__thread_interrupti
 
 /* Not inlined, so that the address is not one from before a switch. */
 NOINLINE void gort__interruptible_set(struct interruptible *call) {
+    if (call) {
+        atomic_init(&call->aimed, false);
+    }
     atomic_signal_fence(memory_order_seq_cst);
     gort__thread_interruptible = call;
     atomic_signal_fence(memory_order_seq_cst);
