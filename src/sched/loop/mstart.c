@@ -8,9 +8,6 @@
 #include "sched/proc/world.h"
 #include "sched/state/observe.h"
 
-/* Small beside the precision that timers promise; the kernel's default is 50 us. */
-#define TIMER_SLACK (5 * MICROSECOND)
-
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 __attribute__((weak, visibility("default"))) struct exceptions *__cxa_get_globals(void);
 
@@ -59,7 +56,6 @@ void gort__m_settle_in(struct m *m) {
     }
     m->signal_stack.ss_size = OS_SIGNAL_STACK_SIZE;
     sigaltstack(&m->signal_stack, &m->previous_signal_stack);
-    gort__os_thread_slack(TIMER_SLACK);
     gort__m = m;
     if (gort__observed_by(OBSERVER_SANITIZER)) {
         gort__sanitizers_adopt(m);
