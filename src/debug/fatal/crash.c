@@ -11,7 +11,7 @@
 #include "sched/goroutine/enter.h"
 #include "sync/panic.h"
 
-enum { MESSAGE_SIZE = 640, FATAL_STATUS = 2 };
+enum { MESSAGE_SIZE = 640, FATAL_STATUS = 2, SIGNAL_STATUS_BASE = 128 };
 /* The most that the kernel pushes for a signal: AMX and SVE registers are that large. */
 enum { LARGEST_SIGNAL_FRAME = 12 << 10 };
 
@@ -126,6 +126,12 @@ static void report_crash(const siginfo_t *info, const ucontext_t *context) {
                  caught_as(info->si_signo)->text, info->si_addr);
     bool jumped_astray = has_address && (uintptr_t)info->si_addr == gort__arch_context_pc(context);
     gort__ending_report(&(struct ending){ENDING_CRASH, message, context, jumped_astray});
+    /* A container's first process does not die of a signal that is sent, but only of a fault. */
+    bool faults_again = is_fault && info->si_signo != SIGTRAP &&
+                        !(info->si_signo == SIGBUS && info->si_code == BUS_MCEERR_AO);
+    if (process == 1 && !faults_again) {
+        _exit(SIGNAL_STATUS_BASE + info->si_signo);
+    }
 }
 
 static void on_fault(int signo, siginfo_t *info, void *context) {
