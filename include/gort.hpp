@@ -179,6 +179,11 @@ template <typename F> [[gnu::always_inline]] inline void go(F fn) {
     gort::go(gort_attr{}, std::move(fn));
 }
 
+/* gort_allow_migration, for the object that holds a function or a variable. Returns the same. */
+template <typename T> int allow_migration(T *in_object) noexcept {
+    return gort_allow_migration(reinterpret_cast<const void *>(in_object));
+}
+
 /* ---- Channels and select ---- */
 
 namespace detail {

@@ -57,6 +57,22 @@ static void put_threads(int fd, const gort_stats *stats) {
             AS_SECONDS(stats->thread_limit_ns));
 }
 
+/* A file name may hold anything. */
+static void put_keeps(int fd, gort_stats *stats) {
+    for (char *c = stats->kept_by; *c; c++) {
+        if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\') {
+            *c = '?';
+        }
+    }
+    put_gauge(fd, "gort_kept_threads", "Threads that parked goroutines keep unasked.",
+              stats->threads_kept);
+    put_counter(fd, "gort_keeps_total", "Parks that have kept a thread unasked.", stats->keeps);
+    if (stats->kept_by[0]) {
+        describe(fd, "gort_kept_by", "gauge", "What keeps most of them, or kept the latest.");
+        dprintf(fd, "gort_kept_by{object=\"%s\"} 1\n", stats->kept_by);
+    }
+}
+
 static void put_waits(int fd, const gort_stats *stats) {
     describe(fd, "gort_runnable_wait_seconds", "histogram",
              "A sample of waits from runnable to running.");
@@ -77,6 +93,7 @@ void gort__inspect_write_metrics(int fd) {
     gort_read_stats(&stats, sizeof stats);
     put_goroutines(fd, &stats);
     put_threads(fd, &stats);
+    put_keeps(fd, &stats);
     put_waits(fd, &stats);
     put_gauge(fd, "gort_stack_reserved_bytes", "Address space for stacks.", stats.stack_reserved);
     put_gauge(fd, "gort_stack_resident_bytes", "Memory in stacks.", stats.stack_resident);

@@ -36,7 +36,6 @@
 #include "every_call.h"
 
 /* Declared, and not yet defined. */
-#pragma weak gort__real_allow_migration
 #pragma weak gort__real_mutex_lock_until
 #pragma weak gort__real_rwmutex_trylock
 #pragma weak gort__real_rwmutex_tryrlock

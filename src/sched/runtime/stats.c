@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sched/goroutine/enter.h"
+#include "sched/keep/keep.h"
 #include "sched/runtime/census.h"
 
 static void add_counters(struct totals *totals, const struct counters *counters) {
@@ -26,6 +27,14 @@ struct totals gort__totals(void) {
     return totals;
 }
 
+static void add_keeps(gort_stats *stats) {
+    struct keep_census census;
+    gort__keep_census(&census);
+    stats->threads_kept = census.now;
+    stats->keeps = census.so_far;
+    gort__format(stats->kept_by, sizeof stats->kept_by, "%s", census.chief);
+}
+
 void gort_read_stats(gort_stats *out, size_t size) {
     struct g *self = gort__enter();
     struct totals totals = gort__totals();
@@ -45,6 +54,9 @@ void gort_read_stats(gort_stats *out, size_t size) {
     }
     if (size > offsetof(gort_stats, stack_reserved)) {
         gort__census_weigh_stacks(&stats);
+    }
+    if (size > offsetof(gort_stats, threads_kept)) {
+        add_keeps(&stats);
     }
     gort__leave(self);
     memset(out, 0, size); /* a later version's fields */
