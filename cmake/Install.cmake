@@ -9,7 +9,8 @@ install(FILES tools/gort-gdb.py DESTINATION "${CMAKE_INSTALL_DATADIR}/gort" OPTI
 
 get_target_property(gort_static_libraries gort_static INTERFACE_LINK_LIBRARIES)
 if(GORT_SHARED)
-  set(gort_pc_libraries LIBS -pthread LIBS_PRIVATE ${gort_static_libraries})
+  list(REMOVE_ITEM gort_static_libraries ${gort_wrap_flag})
+  set(gort_pc_libraries LIBS -pthread ${gort_wrap_flag} LIBS_PRIVATE ${gort_static_libraries})
 else()
   set(gort_pc_libraries LIBS ${gort_static_libraries})
 endif()

@@ -17,6 +17,8 @@ endif()
 # `perf record -g` follows frame pointers, and loses the stack at the first function without one.
 list(APPEND gort_user_options -fno-omit-frame-pointer)
 
+include("${CMAKE_CURRENT_LIST_DIR}/Wrap.cmake")
+
 # Compiles a target as part of one of gort's libraries.
 function(gort_compile_as_library target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
@@ -52,7 +54,7 @@ function(gort_write_version_script target script)
       string(APPEND nodes "GORT_${release} { global: ${names}; };\n")
     endif()
   endforeach()
-  file(CONFIGURE OUTPUT "${script}" CONTENT "${nodes}GORT_${newest} { global: gort_[a-z]*; local: *; };")
+  file(CONFIGURE OUTPUT "${script}" CONTENT "${nodes}GORT_${newest} { global: gort_[a-z]*; __wrap_*; local: *; };")
 endfunction()
 
 # Binding at load time keeps the dynamic linker's large frames off goroutine and signal stacks.
@@ -70,7 +72,7 @@ function(gort_offer_to_users target)
   target_include_directories(${target} INTERFACE
     "$<BUILD_INTERFACE:${gort_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   target_compile_options(${target} INTERFACE "$<$<COMPILE_LANGUAGE:C,CXX>:${gort_user_options}>")
-  target_link_libraries(${target} INTERFACE -pthread)
+  target_link_libraries(${target} INTERFACE -pthread ${gort_wrap_flag})
 endfunction()
 
 # gort_core_uses([DEFINITIONS <macro>...] [INCLUDES <directory>...] [LIBRARIES <name>...])
@@ -99,7 +101,7 @@ target_link_libraries(gort_static INTERFACE -Wl,--eh-frame-hdr)
 
 if(GORT_SHARED)
   add_library(gort SHARED $<TARGET_OBJECTS:gort_objects>)
-  target_link_libraries(gort PRIVATE -pthread)
+  target_link_libraries(gort PRIVATE -pthread ${gort_wrap_flag})
   gort_link_as_shared_library(gort)
   gort_offer_to_users(gort)
 else()
@@ -109,6 +111,10 @@ endif()
 
 add_library(gort::gort ALIAS gort)
 add_library(gort::static ALIAS gort_static)
+
+if(GORT_HAVE_CLOCK_LOCKS)
+  gort_core_uses(DEFINITIONS GORT_HAVE_CLOCK_LOCKS)
+endif()
 
 # Before glibc 2.34, timer_create and dladdr were in libraries of their own.
 include(CheckFunctionExists)

@@ -52,8 +52,8 @@ void gort__keep_consider(struct g *self, const struct frame_record *frame) {
     (void)self, (void)frame;
 }
 
-void gort__tie_count_lock(bool is_taken) {
-    (void)is_taken;
+void gort__set_owned_locks(int64_t count) {
+    (void)count;
 }
 
 void gort_lock_thread(void) {}

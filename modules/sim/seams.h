@@ -76,7 +76,7 @@ SEAM int gort__look_up(const struct endpoint *endpoint, gort_time deadline, stru
 SEAM uint32_t gort__thread_random_below(uint32_t limit);
 SEAM void gort__panic_unrecovered(struct g *self, const char *message);
 SEAM void gort__keep_consider(struct g *self, const struct frame_record *frame);
-SEAM void gort__tie_count_lock(bool is_taken);
+SEAM void gort__set_owned_locks(int64_t count);
 SEAM void gort__misuse(const char *what);
 SEAM extern const struct service *const gort__services[];
 

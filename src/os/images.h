@@ -9,6 +9,7 @@
 #include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/auxv.h>
 
 struct os_image {
     uintptr_t start, end;
@@ -29,6 +30,11 @@ static inline bool gort__os_image_holds(const struct os_image *image, uintptr_t 
 
 /* The object must stay loaded meanwhile, as one with a frame on the caller's stack does. */
 bool gort__os_image_at(uintptr_t address, struct os_image *image);
+
+/* False in a static program. */
+static inline bool gort__os_has_loader(void) {
+    return getauxval(AT_BASE) != 0;
+}
 
 /* These two may take the loader's lock, but allocate nothing. */
 void gort__os_images_start(void);

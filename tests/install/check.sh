@@ -64,14 +64,14 @@ exports_only_the_header() {
             sed 's/$/@@GORT_0.2/' second
             sed 's/$/@@GORT_0.3/' added
         } | sort >declared
-        nm -D --defined-only "$library" | awk '$2 != "A" { print $3 }' | sort >exported
+        nm -D --defined-only "$library" | awk '$2 != "A" && $3 !~ /^__wrap_/ { print $3 }' | sort >exported
         # A module may stand in for the core, and then has its functions too.
         [ "$name" = gort ] || sed 's,.*,/^&@/d,' core | sed -i -f - exported
         diff declared exported || fail "what $name declares (<) is not what it exports (>)"
     done
 
     # Statically linked, the library shares a namespace with the program.
-    same "$(nm -g --defined-only "$lib/libgort.a" | awk 'NF == 3 && $3 !~ /^(gort_|DW\.ref\.)/')" ""
+    same "$(nm -g --defined-only "$lib/libgort.a" | awk 'NF == 3 && $3 !~ /^(gort_|__wrap_|DW\.ref\.)/')" ""
 
     readelf -dW "$lib/libgort.so" >dynamic
     grep -q "SONAME.*\[libgort.so.${VERSION%%.*}\]" dynamic || fail "wrong soname"

@@ -21,15 +21,13 @@ void gort_unlock_thread(void) {
     gort__leave(self);
 }
 
-/* Whatever runs inside the runtime, such as a callback of gort_scan_stacks, cannot park. A release
- * has no count if the lock was taken by code that was linked without gort's flags. */
-void gort__tie_count_lock(bool is_taken) {
+/* Whatever runs inside the runtime, such as a callback of gort_scan_stacks, cannot park. */
+void gort__set_owned_locks(int64_t count) {
     struct m *m = gort__current_m();
-    if (!m || load_relaxed(&m->inside) || (!is_taken && m->keeping.owned_locks == 0)) {
-        return;
+    if (m && !load_relaxed(&m->inside) && count >= 0) {
+        struct g *self = gort__enter_as(ENTRY_QUIET);
+        m->keeping.owned_locks = (uint32_t)count;
+        gort__update_tie(self);
+        gort__leave(self);
     }
-    struct g *self = gort__enter_as(ENTRY_QUIET);
-    m->keeping.owned_locks += is_taken ? 1U : -1U;
-    gort__update_tie(self);
-    gort__leave(self);
 }

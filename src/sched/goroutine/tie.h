@@ -2,9 +2,16 @@
 #ifndef GORT_SCHED_GOROUTINE_TIE_H
 #define GORT_SCHED_GOROUTINE_TIE_H
 
-#include <stdbool.h>
+#include "sched/state/m.h"
 
-/* For any thread, after it has taken or released a pthread lock that knows its owner. */
-void gort__tie_count_lock(bool is_taken);
+/* How many pthread locks that know their owner the caller holds. Any thread may call both, and a
+ * plain one always has 0. A count below 0 is taken as 0: the lock was taken by code that was linked
+ * without gort's flags. */
+static inline int64_t gort__owned_locks(void) {
+    const struct m *m = gort__current_m();
+    return m ? m->keeping.owned_locks : 0;
+}
+
+void gort__set_owned_locks(int64_t count);
 
 #endif
