@@ -93,7 +93,7 @@ static THREAD_LOCAL uint32_t held_count[GORT_CHECKS ? RANK_LEAF + 1 : 1];
 
 /* None of these is inlined, so that the thread-local's address outlives no switch. */
 NOINLINE void gort__rank_acquire(enum lock_rank rank) {
-    bool nests = rank == RANK_TIMERS || rank == RANK_CTX || rank == RANK_CHAN;
+    bool nests = rank == RANK_TIMERS || rank == RANK_CTX || rank == RANK_CHAN || rank == RANK_LANES;
     for (size_t later = (size_t)rank + nests; later < COUNT_OF(held_count); later++) {
         GORT_CHECK(held_count[later] == 0, "locks taken against their ranks");
     }
