@@ -84,3 +84,33 @@ bool gort__os_image_locates_tls(const struct os_image *image) {
     }
     return false;
 }
+
+/* ---- Exports ---- */
+
+struct gnu_hash_table {
+    uint32_t bucket_count, first_symbol, filter_words, filter_shift;
+    uint64_t filter[]; /* then the buckets, and then a word for each symbol */
+};
+
+uintptr_t gort__os_image_function(const struct os_image *image, const char *name) {
+    if (number_of(image, DT_GNU_HASH) == 0) {
+        return 0;
+    }
+    const struct gnu_hash_table *table = table_of(image, DT_GNU_HASH);
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
+    const uint32_t *hashes = buckets + table->bucket_count; /* odd at the end of a bucket */
+    const char *strings = table_of(image, DT_STRTAB);
+    const Elf64_Sym *symbols = table_of(image, DT_SYMTAB);
+
+    uint32_t hash = 5381;
+    for (const char *c = name; *c; c++) {
+        hash = hash * 33 + (uint8_t)*c;
+    }
+    for (uint32_t i = buckets[hash % table->bucket_count]; i != 0;
+         i = hashes[i - table->first_symbol] % 2 ? 0 : i + 1) {
+        if (symbols[i].st_shndx != SHN_UNDEF && strcmp(strings + symbols[i].st_name, name) == 0) {
+            return image->bias + symbols[i].st_value;
+        }
+    }
+    return 0;
+}

@@ -1,4 +1,5 @@
-/* imports.h: what a loaded object has asked of the loader, which stripping does not remove.
+/* imports.h: what a loaded object has asked of the loader and offered to it, which stripping does
+ * not remove.
  *
  * Nothing here takes a lock or allocates. A list of prefixes ends with NULL. */
 #ifndef GORT_OS_IMPORTS_H
@@ -14,5 +15,9 @@ bool gort__os_image_names(const struct os_image *image, int64_t tag, const char 
 
 /* Whether the loader has had to tell it where a thread-local is. */
 bool gort__os_image_locates_tls(const struct os_image *image);
+
+/* The address of a function that it defines and exports, or 0. Unlike dlsym, this does not wait for
+ * a dlopen, whose constructors may be waiting for the caller. It needs a GNU hash table. */
+uintptr_t gort__os_image_function(const struct os_image *image, const char *name);
 
 #endif

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stddef.h>
+#include <string.h>
 
 bool gort__os_object_at(uintptr_t address, struct os_object *object) {
     Dl_info info;
@@ -24,6 +25,40 @@ uint64_t gort__os_loader_generation(void) {
     uint64_t generation = 1;
     dl_iterate_phdr(read_generation, &generation);
     return generation;
+}
+
+struct library_search {
+    const char *prefix;
+    uintptr_t address;
+};
+
+static int match_library(struct dl_phdr_info *info, size_t size, void *arg) {
+    (void)size;
+    struct library_search *search = arg;
+    const char *slash = info->dlpi_name ? strrchr(info->dlpi_name, '/') : NULL;
+    if (slash && strncmp(slash + 1, search->prefix, strlen(search->prefix)) == 0) {
+        search->address = (uintptr_t)info->dlpi_phdr;
+    }
+    return search->address != 0;
+}
+
+uintptr_t gort__os_library_address(const char *prefix) {
+    struct library_search search = {prefix, 0};
+    dl_iterate_phdr(match_library, &search);
+    return search.address;
+}
+
+/* The list that debuggers read never changes as far as the loader's own entry. */
+__attribute__((no_sanitize("thread"))) const void *gort__os_loader_first_addition(void) {
+#ifdef __GLIBC__
+    uintptr_t loader = _r_debug.r_ldbase;
+    for (const struct link_map *map = loader ? _r_debug.r_map : NULL; map; map = map->l_next) {
+        if (map->l_addr == loader) {
+            return __atomic_load_n(&map->l_next, __ATOMIC_RELAXED);
+        }
+    }
+#endif
+    return NULL;
 }
 
 #ifdef GORT_SUPPLY_FIND_OBJECT /* see cmake/optional/unwinder.cmake */

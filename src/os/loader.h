@@ -17,4 +17,11 @@ bool gort__os_object_at(uintptr_t address, struct os_object *object);
 /* A number above 0 that rises whenever a library is loaded or unloaded. */
 uint64_t gort__os_loader_generation(void);
 
+/* An address in the first library whose file's name begins with `prefix`, or 0. */
+uintptr_t gort__os_library_address(const char *prefix);
+
+/* The exception, which takes no lock: a value that changes when the process first keeps a library
+ * that it has opened. It stays NULL with a libc other than glibc. */
+const void *gort__os_loader_first_addition(void);
+
 #endif

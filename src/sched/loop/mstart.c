@@ -3,15 +3,11 @@
 #include "os/memory.h"
 #include "os/signal.h"
 #include "sched/goroutine/signals.h"
+#include "sched/keep/exceptions.h"
 #include "sched/proc/retake.h"
 #include "sched/proc/threads.h"
 #include "sched/proc/world.h"
 #include "sched/state/observe.h"
-
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
-__attribute__((weak, visibility("default"))) struct exceptions *__cxa_get_globals(void);
-
-/* NOLINTEND(bugprone-reserved-identifier) */
 
 static sigset_t host_mask;
 
@@ -19,6 +15,7 @@ void gort__ms_start(void) {
     gort__os_process_signal_mask(&host_mask);
     sigdelset(&host_mask, gort__options.preempt_signal);
     sigdelset(&host_mask, SIGSEGV);
+    gort__exceptions_start();
 }
 
 void gort__ms_stop(void) {
@@ -49,7 +46,7 @@ struct m *gort__m_new(void) {
 void gort__m_settle_in(struct m *m) {
     m->errno_slot = __errno_location();
     m->keeping.owned_locks = 0; /* the last thread of this record may have ended with some */
-    m->exceptions = __cxa_get_globals ? __cxa_get_globals() : &m->no_exceptions;
+    gort__exceptions_settle_in(m);
     if (!m->is_main) {
         m->signal_stack.ss_sp = gort__os_thread_signal_stack(&m->thread);
         gort__os_thread_name("gort");

@@ -1,0 +1,86 @@
+#include "sched/keep/exceptions.h"
+
+#include "base/race.h"
+#include "os/imports.h"
+#include "os/loader.h"
+#include "sched/state/sched.h"
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+WEAK_IMPORT struct exceptions *__cxa_get_globals(void);
+
+/* Its unique symbols keep it loaded for good, and so a thread's record stays where it is. */
+static const char *const libstdcxx[] = {"libstdc++.so", NULL};
+static const char *const personality[] = {"__gxx_personality_v0", NULL};
+
+/* Whoever finds an object in the memo, and so does not examine it, sees the sign that it gave. */
+static _Atomic uint64_t sign_count;
+static const void *_Atomic first_addition;
+
+static THREAD_LOCAL struct {
+    uint64_t sign_count;             /* when it last looked */
+    const struct exceptions *record; /* or NULL */
+} own;
+
+static void ask_to_look(struct m *m) {
+    atomic_fetch_or(&m->attention, M_NEW_CODE);
+}
+
+static void take_as_sign(void) {
+    atomic_fetch_add(&sign_count, 1);
+    FOR_EACH_M(m) {
+        ask_to_look(m);
+    }
+}
+
+void gort__exceptions_start(void) {
+    atomic_store(&first_addition, gort__os_loader_first_addition());
+}
+
+void gort__exceptions_settle_in(struct m *m) {
+    m->exceptions = __cxa_get_globals ? __cxa_get_globals() : &m->no_exceptions;
+    if (atomic_load(&sign_count) != own.sign_count) {
+        ask_to_look(m);
+    }
+}
+
+bool gort__exceptions_are_hidden(const struct os_image *image) {
+    if (__cxa_get_globals) {
+        return false;
+    }
+    if (gort__os_image_names(image, DT_NEEDED, libstdcxx)) {
+        take_as_sign();
+        return false;
+    }
+    return gort__os_image_imports(image, personality) ||
+           gort__os_image_function(image, personality[0]);
+}
+
+bool gort__exceptions_hold_thread(void) {
+    if (__cxa_get_globals) {
+        return false;
+    }
+    /* A program may also call the runtime itself, through dlsym. */
+    const void *addition = gort__os_loader_first_addition();
+    if (unlikely(addition != load_relaxed(&first_addition)) && addition) {
+        take_as_sign();
+        atomic_store(&first_addition, addition);
+    }
+    if (unlikely(load_relaxed(&sign_count) != own.sign_count)) {
+        ask_to_look(gort__current_m());
+        return true;
+    }
+    return own.record && (own.record->caught || own.record->uncaught_count > 0);
+}
+
+void gort__exceptions_look(struct m *m) {
+    int errno_before = errno;
+    atomic_fetch_and(&m->attention, ~(unsigned)M_NEW_CODE);
+    own.sign_count = atomic_load(&sign_count);
+    gort__os_images_refresh();
+    struct os_image image;
+    if (!own.record && gort__os_image_at(gort__os_library_address(libstdcxx[0]), &image)) {
+        uintptr_t get_record = gort__os_image_function(&image, "__cxa_get_globals");
+        own.record = get_record ? ((struct exceptions * (*)(void)) get_record)() : NULL;
+    }
+    errno = errno_before;
+}
