@@ -24,4 +24,8 @@
 /* The same for a raw system call, which is never a cancellation point. */
 #define GORT_OS_SYSCALL(...) GORT_OS_CALL(syscall(__VA_ARGS__))
 
+/* The same as a function, for code that may be inlined into a caller that parks. There the compiler
+ * could keep the address of one thread's errno. A fifth argument is 0. */
+long gort__os_call(long number, long a, long b, long c, long d);
+
 #endif
