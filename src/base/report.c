@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/backlog.h"
+#include "os/children.h"
 
 enum { LINE_SIZE = 1024 };
 
@@ -107,6 +108,7 @@ void gort__fatal(const char *format, ...) {
     write_line("fatal error: ", format, arguments);
     va_end(arguments);
     gort__backlog_finish();
+    gort__os_children_end();
     _exit(2);
 }
 

@@ -1,6 +1,7 @@
 #include "os/alarm.h"
 
 #include "os/call.h"
+#include "os/children.h"
 #include "os/clock.h"
 #include "os/thread.h"
 
@@ -24,6 +25,7 @@ void gort__os_alarm_stop(int alarm) {
 }
 
 void gort__os_die_on_return(int signo) {
+    gort__os_children_end();
     GORT_OS_CALL(sigaction(signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL));
     GORT_OS_SYSCALL(SYS_tgkill, getpid(), gort__os_thread_id(), signo);
 }

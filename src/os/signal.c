@@ -6,6 +6,7 @@
 
 #include "os/call.h"
 #include "os/copies.h"
+#include "os/stand_in.h"
 
 enum { HANDLER_FLAGS = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
 
@@ -30,6 +31,9 @@ int gort__os_handler_install(struct os_handler *handler, int signo, os_signal_fn
     handler->fn = fn;
     enlist(handler);
     GORT_OS_CALL(sigaction(signo, NULL, &handler->previous));
+    if (gort__os_is_stand_in(&handler->previous)) {
+        handler->previous = (struct sigaction){.sa_handler = SIG_DFL};
+    }
     int result = set_action(handler);
     if (result != 0) {
         handler->signo = 0;
@@ -87,6 +91,7 @@ void gort__os_handler_remove(struct os_handler *handler) {
         gort__os_each_copy(bypass, handler);
     }
     handler->signo = 0;
+    gort__os_stand_ins_renew();
 }
 
 bool gort__os_handler_forward(const struct os_handler *handler, siginfo_t *info, void *context) {

@@ -1,6 +1,6 @@
 /* cancelled.h: the rule that an ended context wins even over a call that has no need to wait.
  *
- * This folder is built on gort.h, as a program would be. Nothing in it knows of Gs, Ms or Ps. */
+ * This folder is built on gort.h and system calls. Nothing in it knows of Gs, Ms or Ps. */
 #ifndef GORT_TOOLKIT_CANCELLED_H
 #define GORT_TOOLKIT_CANCELLED_H
 

@@ -3,6 +3,7 @@
  * Each pipe has a goroutine, so the program can use them in any order. They are under a context of
  * their own: what a program says after SIGTERM is often what explains it. The caller only waits.
  * Everything that they share is on the heap, since the caller's stack may be private. */
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,8 +23,9 @@ struct collector {
 struct run {
     gort_process *process;
     gort_group *helpers;
-    gort_chan *news; /* of int. A collector sends its error if it has one, and 0 as it ends. */
-    int collecting;  /* how many have yet to send that 0 */
+    gort_chan
+        *news; /* of int. A helper sends its error if it has one, and a collector 0 as it ends. */
+    int collecting; /* how many have yet to send that 0 */
     struct collector outputs[OUTPUT_COUNT];
     gort_fd in;
     const void *input;
@@ -33,10 +35,14 @@ struct run {
 
 /* ---- The helpers ---- */
 
-/* A program need not read all its input, so a failure here is none of the run's. */
+/* A program need not read all its input. But it must not be given a part as if that were all. */
 static int feed(void *arg) {
     const struct run *run = arg;
-    gort_write(run->in, run->input, run->input_size, NULL, GORT_FOREVER);
+    int error = gort_write(run->in, run->input, run->input_size, NULL, GORT_FOREVER);
+    if (error && error != -EPIPE && error != -ECANCELED) {
+        gort_chan_send_until(run->news, &error, GORT_NO_WAIT);
+        return 0;
+    }
     gort_close(run->in);
     return 0;
 }
@@ -53,10 +59,14 @@ static int grow(struct collector *c) {
     return 0;
 }
 
-/* Keeps what it reads until the end, a failed read, or c->error. */
+/* Keeps what it reads until the end, c->error, or a read that is not to wait. */
 static void keep(struct collector *c, gort_time deadline) {
-    for (ssize_t got; !c->error && (got = gort_read(c->fd, c->data + c->size, c->capacity - c->size,
-                                                    deadline)) > 0;) {
+    while (!c->error) {
+        ssize_t got = gort_read(c->fd, c->data + c->size, c->capacity - c->size, deadline);
+        if (got <= 0) {
+            c->error = got == -ECANCELED || got == -EAGAIN ? 0 : (int)got;
+            return;
+        }
         c->size += (size_t)got;
         if (c->size > c->limit) {
             c->size = c->limit;
@@ -106,7 +116,7 @@ static int start_helpers(struct run *run) {
 
 /* ---- The caller ---- */
 
-/* Returns 0 once both outputs have ended, a collector's error, or that of the wait. */
+/* Returns 0 once both outputs have ended, a helper's error, or that of the wait. */
 static int await_outputs(struct run *run, gort_time deadline) {
     for (; run->collecting > 0; run->collecting--) {
         int news = 0;
@@ -118,27 +128,47 @@ static int await_outputs(struct run *run, gort_time deadline) {
     return 0;
 }
 
-/* The grace lasts while the program runs, or anything that it started has an output open. */
-static void end_early(struct run *run, int *status) {
-    gort_ctx *outer = gort_ctx_swap(NULL);
-    gort_time end_of_grace = gort__process_ask_to_end(run->process);
+static int await_end(struct run *run, int *status, gort_time deadline) {
+    int error = await_outputs(run, deadline);
+    return error ? error : gort_process_wait(run->process, status, deadline);
+}
+
+static bool has_no_writer(gort_fd fd) {
+    struct pollfd pipe = {.fd = gort_fd_os(fd)};
+    return poll(&pipe, 1, 0) == 1 && pipe.revents & POLLHUP;
+}
+
+/* This process may have been paused or short of CPU, and so be late to learn of it. */
+static bool has_finished(struct run *run) {
+    return gort_process_wait(run->process, NULL, GORT_NO_WAIT) != -EAGAIN &&
+           has_no_writer(run->outputs[0].fd) && has_no_writer(run->outputs[1].fd);
+}
+
+/* Whatever has left the session and holds an output open has the rest of the grace to write it.
+ * Returns `error`, unless the program cannot be ended. */
+static int end_early(struct run *run, int *status, int error) {
+    gort_time end_of_grace = gort_after(gort__process_grace(run->process));
+    if (gort_process_stop(run->process, status) == -EPERM) {
+        return -EPERM;
+    }
     while (run->collecting > 0 && await_outputs(run, end_of_grace) != -ETIMEDOUT) {
     }
-    gort_ctx_swap(outer);
-    gort__process_force_to_end(run->process, status, end_of_grace);
+    return error;
 }
 
 static int supervise(struct run *run, int *status, gort_time deadline) {
     int error = start_helpers(run);
     if (!error) {
-        error = await_outputs(run, deadline);
+        error = await_end(run, status, deadline);
     }
-    if (!error) {
-        error = gort_process_wait(run->process, status, deadline);
+    gort_ctx *outer = gort_ctx_swap(NULL);
+    if ((error == -ETIMEDOUT || error == -ECANCELED) && has_finished(run)) {
+        error = await_end(run, status, GORT_FOREVER);
     }
-    if (error) {
-        end_early(run, status);
+    if (error && error != -ECHILD) {
+        error = end_early(run, status, error);
     }
+    gort_ctx_swap(outer);
     return error;
 }
 
@@ -156,7 +186,7 @@ static bool prepare(struct run *run, const gort_command *command) {
     size_t limit = command->output_limit ? command->output_limit : DEFAULT_LIMIT;
     *run = (struct run){
         .helpers = gort_group_new(NULL, 0),
-        .news = gort_chan_new(sizeof(int), 2 * OUTPUT_COUNT),
+        .news = gort_chan_new(sizeof(int), 2 * OUTPUT_COUNT + 1),
         .in = -EBADF,
         .input = command->input,
         .input_size = command->input_size,
@@ -196,6 +226,7 @@ int gort_run(const gort_command *command, gort_output *output, gort_time deadlin
                                          &run->outputs[1].fd, deadline)
                     : -ENOMEM;
     if (run->process) {
+        gort__process_bind(run->process);
         error = supervise(run, &output->status, deadline);
     }
     if (run->helpers) {

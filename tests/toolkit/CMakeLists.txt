@@ -1,6 +1,6 @@
 gort_add_tests(semaphore SOURCES semaphore.c)
 gort_add_tests(streams SOURCES reader.c printf.c)
-gort_add_tests(children SOURCES run.c process.c)
+gort_add_tests(children SOURCES run.c process.c parent.c)
 gort_add_tests(cases SOURCES cases.c)
 
 if(CMAKE_CXX_COMPILER)

@@ -89,17 +89,20 @@ TEST(a_wait_that_fails_leaves_it_running) {
     check_waits(start((gort_command){.argv = ARGV("sleep", "100")}, NULL, NULL, NULL));
 }
 
-/* Makes this thread's kernel look older than 5.3. musl has no headers for the filter. */
-static void refuse_pidfd_open(void) {
-    enum { LOAD = 0x20, IF_EQUAL = 0x15, RETURN = 0x06, ERROR = 0x50000, ALLOW = 0x7fff0000 };
-    enum { SECCOMP_FILTER = 2 };
+/* musl has no headers for the filter. */
+static void refuse_pidfds_to_this_thread(void) {
+    enum { LOAD = 0x20, IF_EQUAL = 0x15, IF_SET = 0x45, RETURN = 0x06 };
+    enum { ERROR = 0x50000, ALLOW = 0x7fff0000 };
+    enum { SECCOMP_FILTER = 2, FIRST_ARGUMENT = 16, LINUX_CLONE_PIDFD = 0x1000 };
     struct step {
         uint16_t code;
         uint8_t if_true, if_false;
         uint32_t operand;
     } steps[] = {{LOAD, 0, 0, 0},
-                 {IF_EQUAL, 0, 1, SYS_pidfd_open},
-                 {RETURN, 0, 0, ERROR | ENOSYS},
+                 {IF_EQUAL, 0, 3, SYS_clone},
+                 {LOAD, 0, 0, FIRST_ARGUMENT},
+                 {IF_SET, 0, 1, LINUX_CLONE_PIDFD},
+                 {RETURN, 0, 0, ERROR | EINVAL},
                  {RETURN, 0, 0, ALLOW}};
     struct {
         uint16_t count;
@@ -109,12 +112,14 @@ static void refuse_pidfd_open(void) {
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_FILTER, &program)) {
         test_skip("no seccomp filters");
     }
-    CHECK_EQ(syscall(SYS_pidfd_open, getpid(), 0), -1);
 }
 
 TEST(waiting_works_without_a_pidfd, "native") {
-    refuse_pidfd_open();
-    check_waits(start((gort_command){.argv = ARGV("sleep", "100")}, NULL, NULL, NULL));
+    refuse_pidfds_to_this_thread();
+    int descriptors = count_pipes_and_pidfds();
+    gort_process *p = start((gort_command){.argv = ARGV("sleep", "100")}, NULL, NULL, NULL);
+    CHECK_EQ(count_pipes_and_pidfds(), descriptors);
+    check_waits(p);
 }
 
 TEST(a_signal_reaches_what_it_started) {
@@ -152,4 +157,65 @@ TEST(freeing_ends_it_even_under_an_ended_context) {
     check_no_children();
     CHECK_EQ(read_byte(out, GORT_FOREVER), 0);
     CHECK_EQ(gort_close(out), 0);
+}
+
+#define WORKER "trap \"sleep 0.05; echo saved; exit\" TERM; echo up; while :; do sleep 0.01; done"
+
+TEST(the_grace_is_the_whole_sessions) {
+    static const char *const scripts[] = {
+        "sh -c \"$0\" 2>&- & wait", "bash -c 'set -m; sh -c \"$0\" 2>&- &' \"$0\"; sleep 100"};
+    for (size_t i = 0; i < COUNT_OF(scripts); i++) {
+        gort_fd out;
+        gort_process *p = start((gort_command){.argv = SH(scripts[i], WORKER), .grace = AN_HOUR},
+                                NULL, &out, NULL);
+        expect_text(out, "up\n");
+        int status = -1;
+        CHECK_EQ(gort_process_stop(p, &status), 0);
+        check_killed(status, SIGTERM);
+        char said[16] = "";
+        CHECK_GT(gort_read(out, said, sizeof said - 1, GORT_NO_WAIT), 0);
+        CHECK_STR(said, "saved\n");
+        gort_process_free(p);
+        CHECK_EQ(gort_close(out), 0);
+    }
+}
+
+/* Each group is made just after the processes were last listed, for the round before. */
+TEST(a_group_is_found_however_new_it_is, "procs=2") {
+    gort_process *bystander = start((gort_command){.argv = ARGV("sleep", "100")}, NULL, NULL, NULL);
+    for (int round = 0; round < 5; round++) {
+        gort_fd out;
+        gort_command command = {.argv = SH("timeout 100 sh -c 'echo $$; exec sleep 100' & wait")};
+        gort_process *p = start(command, NULL, &out, NULL);
+        pid_t sleeper = read_id(out);
+        gort_process_free(p);
+        CHECK(!is_running(sleeper));
+        CHECK_EQ(gort_close(out), 0);
+    }
+    CHECK_EQ(gort_process_wait(bystander, NULL, GORT_NO_WAIT), -EAGAIN);
+    gort_process_free(bystander);
+}
+
+static int64_t cpu_time_to_end(int count) {
+    gort_process *all[count];
+    for (int i = 0; i < count; i++) {
+        all[i] = start((gort_command){.argv = ARGV("sleep", "100")}, NULL, NULL, NULL);
+    }
+    clock_t before = clock();
+    for (int i = 0; i < count; i++) {
+        gort_process_free(all[i]);
+    }
+    return clock() - before;
+}
+
+/* The bound is on CPU time, which a busy machine does not raise. */
+TEST(ending_one_costs_no_more_among_many, "heavy") {
+    if (access("/proc/sys/kernel/ns_last_pid", R_OK) != 0) {
+        test_skip("the kernel does not say which processes are new");
+    }
+    int64_t in_small_batches = 0;
+    for (int i = 0; i < 16; i++) {
+        in_small_batches += cpu_time_to_end(50);
+    }
+    CHECK_LT(cpu_time_to_end(16 * 50), 5 * in_small_batches / 2);
 }

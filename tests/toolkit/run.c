@@ -2,6 +2,7 @@
 #include "children.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -267,13 +268,150 @@ TEST(it_works_with_the_standard_descriptors_closed, "procs=2") {
     gort_output_free(&output);
 }
 
-TEST(ignoring_sigchld_costs_the_status_but_not_the_output, "procs=2") {
+/* The kernel then reaps it sooner than any thread could. */
+TEST(ignoring_sigchld_costs_at_most_the_status) {
+    bool is_kept = kernel_keeps_statuses();
     CHECK(signal(SIGCHLD, SIG_IGN) != SIG_ERR);
+    for (int round = 0; round < 20; round++) {
+        gort_output output;
+        int error = gort_run(&(gort_command){.argv = SH("echo hi; exit 7")}, &output, GORT_FOREVER);
+        CHECK_STR(output.out, "hi\n");
+        CHECK_EQ(error, is_kept ? 0 : -ECHILD);
+        CHECK_EQ(output.status, is_kept ? 7 << 8 : -1);
+        gort_output_free(&output);
+    }
+}
+
+static int up[2], hold[2];
+
+/* The program says that it is up, and ends when `hold` is closed. */
+static gort_command gated_command(void) {
+    static char script[64];
+    static const char *const argv[] = {"bash", "-c", script, NULL};
+    CHECK(pipe(up) == 0 && pipe(hold) == 0 && fcntl(hold[1], F_SETFD, FD_CLOEXEC) == 0);
+    snprintf(script, sizeof script, "echo hi; echo >&%d; read <&%d; exit 3", up[1], hold[0]);
+    return (gort_command){.argv = argv, .grace = AN_HOUR};
+}
+
+static int run_gated(gort_fn meanwhile, gort_output *output) {
+    gort_command command = gated_command();
+    gort_ctx *ctx = gort_ctx_new(NULL, GORT_FOREVER);
+    gort_waitgroup wg = {0};
+    spawn(&wg, meanwhile, ctx);
+    gort_ctx_swap(ctx);
+    int error = gort_run(&command, output, GORT_FOREVER);
+    gort_ctx_swap(NULL);
+    gort_waitgroup_wait(&wg);
+    gort_ctx_release(ctx);
+    CHECK_STR(output->out, "hi\n");
+    gort_output_free(output);
+    return error;
+}
+
+static void give_up_root_and_cancel(void *ctx) {
+    CHECK_GT(gort_os_fd_wait(up[0], GORT_READABLE, GORT_FOREVER), 0);
+    CHECK_EQ(setuid(65534), 0);
+    gort_ctx_cancel(ctx);
+}
+
+TEST(a_program_that_may_not_be_signalled_is_left_and_reaped_later, "native", "procs=2") {
+    if (setuid(0) != 0) {
+        test_skip("it takes root");
+    }
     gort_output output;
-    CHECK_EQ(gort_run(&(gort_command){.argv = ARGV("echo", "hi")}, &output, GORT_FOREVER), -ECHILD);
-    CHECK_STR(output.out, "hi\n");
+    CHECK_EQ(run_gated(give_up_root_and_cancel, &output), -EPERM);
     CHECK_EQ(output.status, -1);
-    gort_output_free(&output);
+    CHECK_EQ(close(hold[1]), 0);
+    WAIT_UNTIL(waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) != 0);
+}
+
+static void let_it_end_unseen_and_cancel(void *ctx) {
+    CHECK_GT(gort_os_fd_wait(up[0], GORT_READABLE, GORT_FOREVER), 0);
+    WAIT_UNTIL(stats_now().goroutines_waiting == 3); /* the caller and its two collectors */
+    CHECK_EQ(gort_stop_world(), 0);
+    CHECK_EQ(close(hold[1]), 0);
+    CHECK_EQ(waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
+    gort_start_world();
+    gort_ctx_cancel(ctx);
+}
+
+TEST(a_program_that_ended_while_this_one_was_paused_has_succeeded, "native", "procs=1") {
+    gort_output output;
+    CHECK_EQ(run_gated(let_it_end_unseen_and_cancel, &output), 0);
+    check_exit(output.status, 3);
+}
+
+static void close_soon(void *os_fd) {
+    let_others_park();
+    CHECK_EQ(close(*(int *)os_fd), 0);
+}
+
+/* Another thread's child holds it open in that way, between its fork and its exec. */
+TEST(a_script_that_is_open_for_a_moment_longer_runs, "native", "procs=2") {
+    char path[] = "./script-XXXXXX";
+    int file = mkostemp(path, O_CLOEXEC);
+    CHECK(write(file, "#!/bin/sh\necho hi", 17) == 17 && fchmod(file, 0700) == 0);
+    gort_waitgroup wg = {0};
+    spawn(&wg, close_soon, &file);
+    expect_output((gort_command){.argv = ARGV(path)}, "hi\n");
+    gort_waitgroup_wait(&wg);
+    CHECK_EQ(unlink(path), 0);
+}
+
+TEST(the_path_is_searched_as_a_shell_would, "native", "procs=2") {
+    CHECK_EQ(setenv("PATH", "/dev/null:/absent:/etc::/usr/bin:/bin", 1), 0);
+    expect_output((gort_command){.argv = ARGV("echo", "hi")}, "hi\n");
+    expect_refusal((gort_command){.argv = ARGV("fstab"), .dir = "/"}, GORT_FOREVER,
+                   access("/etc/fstab", F_OK) == 0 ? -EACCES : -ENOENT);
+    expect_refusal((gort_command){.argv = ARGV("")}, GORT_FOREVER, -ENOENT);
+    CHECK_EQ(setenv("PATH", "/absent:", 1), 0);
+    expect_output((gort_command){.argv = ARGV("echo", "hi"), .dir = "/bin"}, "hi\n");
+    CHECK_EQ(unsetenv("PATH"), 0);
+    expect_output((gort_command){.argv = ARGV("echo", "hi")}, "hi\n");
+}
+
+TEST(the_default_environment_is_right_for_the_child, "procs=2") {
+    CHECK_EQ(setenv("PWD", "/elsewhere", 1), 0);
+    expect_output((gort_command){.argv = ARGV("printenv", "PWD"), .dir = "/dev/../dev"}, "/dev\n");
+    expect_output((gort_command){.argv = ARGV("printenv", "PWD")}, "/elsewhere\n");
+    static const char *const names[] = {"GORT_TRACE", "GORT_PROFILE", "GORT_FLIGHT", "GORT_TRACER"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        CHECK_EQ(setenv(names[i], "x", 1), 0);
+    }
+    expect_output(
+        (gort_command){.argv = SH("echo $GORT_TRACE,$GORT_PROFILE,$GORT_FLIGHT,$GORT_TRACER")},
+        ",,,x\n");
+    expect_output((gort_command){.argv = ARGV("env"), .env = ARGV("GORT_TRACE=own")},
+                  "GORT_TRACE=own\n");
+}
+
+static void check_timer_slack(void *unused) {
+    (void)unused;
+    let_others_park();
+    CHECK_EQ(prctl(PR_GET_TIMERSLACK), 12345);
+    expect_output((gort_command){.argv = ARGV("cat", "/proc/self/timerslack_ns")}, "12345\n");
+}
+
+TEST_PLAIN(goroutines_and_their_programs_have_the_timer_slack_of_the_process, "native") {
+    CHECK_EQ(prctl(PR_SET_TIMERSLACK, 12345), 0);
+    run_many(3, check_timer_slack, NULL);
+}
+
+CHILD(write_the_same_files) {
+    CHECK_EQ(gort_trace_start(getenv("FILE")), -EBUSY);
+    CHECK_EQ(gort_profile_start(GORT_PROFILE_BLOCK, getenv("FILE")), -EBUSY);
+}
+
+TEST(no_other_program_overwrites_a_trace_that_is_being_written, "procs=2") {
+    char path[] = "trace-XXXXXX", setting[32];
+    CHECK_EQ(close(mkstemp(path)), 0);
+    snprintf(setting, sizeof setting, "FILE=%s", path);
+    for (int round = 0; round < 2; round++) {
+        CHECK_EQ(gort_trace_start(path), 0);
+        CHECK_EQ(RUN_CHILD(write_the_same_files, setting).status, 0);
+        CHECK_EQ(gort_trace_stop(), 0);
+    }
+    CHECK_EQ(unlink(path), 0);
 }
 
 TEST(running_out_of_descriptors_at_any_step_leaks_none, "native", "procs=2") {

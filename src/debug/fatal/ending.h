@@ -29,8 +29,8 @@ struct ending {
 /* If set, it is called as a report begins, and again when it is done. It must not wait for ever. */
 extern INTERNAL void (*_Atomic gort__ending_observer)(bool is_done);
 
-/* Writes the message and every goroutine to standard error. The caller then ends the process. If
- * another thread has got there first, this never returns. */
+/* Writes the message and every goroutine to standard error. The caller then ends the process,
+ * and its children follow. If another thread has got there first, this never returns. */
 void gort__ending_report(const struct ending *ending);
 
 #endif

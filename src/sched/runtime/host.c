@@ -2,21 +2,31 @@
  * container allows. The default number of Ps follows them, and so does a thread that has been
  * confined for a moment.
  *
- * An idle runtime is not woken to look. It looks at its next pass, which gort_maxprocs asks for. */
+ * An idle runtime is not woken to look. It looks at its next pass, which gort_maxprocs asks for.
+ *
+ * In a container's first process the monitor also reaps orphans, and wakes for that while there is
+ * any child: SIGCHLD is the program's. */
 #include "sched/runtime/host.h"
 
+#include <unistd.h>
+
 #include "os/cpus.h"
+#include "os/orphans.h"
 #include "sched/goroutine/enter.h"
 #include "sched/runtime/resize.h"
 #include "sched/runtime/stopper.h"
 
 /* As in Go. A look takes a few reads of small files. */
 #define RECOUNT_INTERVAL SECOND
+#define REAP_INTERVAL (100 * MILLISECOND)
+enum { REAP_INTERVAL_PER_COST = 100 }; /* it may have to look at every process */
 
 static _Atomic int64_t recount_at; /* NEVER once the program or its user has chosen a number */
-static bool knows_monitor;
+static bool knows_monitor, is_first_process;
+static int64_t reap_at;
 
 static void start(void) {
+    is_first_process = getpid() == 1;
     store_relaxed(&recount_at,
                   gort__options.maxprocs_is_default ? gort__os_now() + RECOUNT_INTERVAL : NEVER);
 }
@@ -35,6 +45,17 @@ static void meet_monitor(void) {
     }
 }
 
+static int64_t reap_orphans(int64_t now) {
+    if (now < reap_at) {
+        return reap_at;
+    }
+    int64_t used = gort__os_thread_cpu_time(gort__os_thread_id());
+    bool has_children = gort__os_orphans_reap();
+    used = gort__os_thread_cpu_time(gort__os_thread_id()) - used;
+    reap_at = now + REAP_INTERVAL + REAP_INTERVAL_PER_COST * used;
+    return has_children ? reap_at : NEVER;
+}
+
 static int64_t tick(struct g *self, int64_t now, bool idle) {
     (void)idle;
     if (!knows_monitor) {
@@ -47,7 +68,7 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
         }
         store_relaxed(&recount_at, now + RECOUNT_INTERVAL);
     }
-    return NEVER;
+    return is_first_process ? reap_orphans(now) : NEVER;
 }
 
 const struct service gort__host_service = {.start = start, .stop = stop, .tick = tick};
