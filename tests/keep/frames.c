@@ -218,6 +218,13 @@ TEST(migration_is_allowed_for_one_object_only, "procs=2") {
     CHECK_EQ(gort_allow_migration(&inner), -EINVAL);
 }
 
+TEST(a_user_of_gort_is_followed_by_its_frame_pointers, "procs=2") {
+    plain_call = function_of(load("bare_user"));
+    CHECK(!keeps_beneath(plain_call));
+    bool kept = false;
+    CHECK(library_call(call_plain_beneath, &kept) && kept);
+}
+
 static void block_as_plain_thread(void *unused) {
     run_many(1, nap, unused);
 }

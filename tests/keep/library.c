@@ -1,7 +1,13 @@
-/* Each kind is this file with another macro. None of them knows of gort. */
+/* Each kind is this file with another macro. */
 #include "library.h"
 
 #include <pthread.h>
+
+#ifdef WITH_GORT
+#include <gort.h>
+
+void (*library_yield)(void) = gort_yield;
+#endif
 
 #if defined(WITH_THREAD_LOCAL)
 

@@ -8,6 +8,7 @@
 #include <sys/time.h>
 #include <unwind.h>
 
+#include "debug/unwind/backtrace.h"
 #include "frames/walk.h"
 #include "os/images.h"
 
@@ -62,6 +63,52 @@ static __attribute__((noinline)) uint32_t recurse(int depth) {
 TEST_PLAIN(agrees_at_a_call) {
     gort__os_images_start();
     CHECK_GT(recurse(10), 12);
+}
+
+/* ---- Copies of a stack. On aarch64 this file's return addresses are signed. ---- */
+
+static const char *copied_top;
+
+__attribute__((no_sanitize("address"))) static void check_copy(struct switch_frame *frame,
+                                                               void *unused) {
+    (void)unused;
+    static uintptr_t words[1024];
+    size_t size = (size_t)(copied_top - (const char *)frame);
+    CHECK_LE(size, sizeof words);
+    for (size_t i = 0; i < size / sizeof *words; i++) {
+        words[i] = ((const volatile uintptr_t *)frame)[i];
+    }
+    struct registers registers = gort__arch_registers_of_frame(frame, (uintptr_t)(frame + 1));
+    struct backtrace original;
+    gort__backtrace_take(&original, &registers);
+    CHECK_GT(original.count, 6);
+
+    /* As a packed stack is seen, and then one whose thread is asleep. */
+    struct backtrace traces[2];
+    gort__backtrace_take_copy(&traces[0], words, size, (uintptr_t)frame);
+    struct stack_copy above = {words + sizeof *frame / sizeof *words, size - sizeof *frame,
+                               registers.general[ARCH_SP], registers.pc};
+    gort__backtrace_take_blind(&traces[1], &above, (const uintptr_t[2]){0});
+    for (int i = 0; i < 2; i++) {
+        CHECK_GT(traces[i].count, 6);
+        CHECK_EQ(memcmp(traces[i].pcs, original.pcs, 6 * sizeof *original.pcs), 0);
+    }
+}
+
+static __attribute__((noinline)) void nest(int depth) {
+    if (depth > 0) {
+        nest(depth - 1);
+    } else {
+        gort__arch_capture(check_copy, NULL);
+    }
+    __asm__ volatile("");
+}
+
+TEST_PLAIN(a_copy_unwinds_as_its_original_does) {
+    gort__os_images_start();
+    copied_top = __builtin_frame_address(0);
+    nest(6);
+    __asm__ volatile("");
 }
 
 #ifdef __GLIBC__ /* musl has no unwind tables */
