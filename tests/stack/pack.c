@@ -357,6 +357,36 @@ TEST(waking_races_with_the_packing_of_a_crowd, "GORT_DEBUG=slice=100us") {
     gort_waitgroup_wait(&wg);
 }
 
+static gort_chan *last_gate;
+
+static void wait_and_maybe_stay(void *gate) {
+    uint64_t words[24];
+    fill_words(words, COUNT_OF(words), gort_id());
+    started++;
+    CHECK_EQ(gort_chan_recv(gate, NULL), -EPIPE);
+    check_words(words, COUNT_OF(words), gort_id());
+    gort_waitgroup_done(gate == last_gate ? &latch : &wg);
+}
+
+/* Each would otherwise keep most of a shelf of 16 KiB. */
+TEST(a_few_survivors_take_less_than_a_page_of_stack_each, "procs=1,2", "GORT_DEBUG=slice=500us") {
+    enum { ALL = 8000, ONE_IN = 20 };
+    need_guard_markers();
+    make_channels();
+    last_gate = int_chan(0);
+    gort_waitgroup_add(&latch, ALL / ONE_IN);
+    gort_waitgroup_add(&wg, ALL - ALL / ONE_IN);
+    for (int i = 0; i < ALL; i++) {
+        CHECK_EQ(gort_go_with(&private, wait_and_maybe_stay, i % ONE_IN ? numbers : last_gate), 0);
+    }
+    WAIT_UNTIL(started == ALL && stats_now().stack_resident < ALL * KIB);
+    gort_chan_close(numbers);
+    gort_waitgroup_wait(&wg);
+    WAIT_UNTIL(stats_now().stack_resident < ALL / ONE_IN * (2 * KIB));
+    gort_chan_close(last_gate);
+    gort_waitgroup_wait(&latch);
+}
+
 TEST(a_million_peak_below_2000_bytes_and_settle_at_half_of_gos_size, "heavy", "timeout=300") {
     enum { MILLION = 1000000, HALF_OF_GOS_BYTES = 1384, PEAK_BYTES = 2000 };
     need_guard_markers();

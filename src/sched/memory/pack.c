@@ -2,7 +2,9 @@
  *
  * A shelf is the memory of a smallest stack, so the pools find it and give it back to the kernel.
  * One packer at a time adds to it, and whoever removes its last item frees it. Goroutines that park
- * together tend to wake together, so the gaps are not worth reusing. */
+ * together tend to wake together, so the gaps are not reused. But a few that stay must not keep a
+ * shelf each, so the sweep moves them off any that is under three quarters full. Then even the
+ * largest item costs no more than the page that it saves. */
 #include "sched/memory/pack.h"
 
 #include <string.h>
@@ -15,20 +17,46 @@
 
 /* Any more would save next to nothing of a page. This much always lies in the first one. */
 enum { LARGEST_PACKED = 3 << 10 };
+/* Far more than a shelf holds, so an open one is neither empty nor sparse. */
+enum { SHELF_OPEN = 1 << 30 };
 
 struct shelf {
     struct stack *stack;
-    _Atomic size_t holders; /* its items, and one more while it is open */
-    size_t used;
+    _Atomic size_t load; /* the bytes of its items, and SHELF_OPEN while more may be added */
+    size_t used, size;
 };
 
 static _Atomic(struct shelf *) open_shelf; /* a packer takes it away meanwhile */
 
-static void shelf_release(struct shelf *shelf) {
-    if (shelf && atomic_fetch_sub(&shelf->holders, 1) == 1) {
-        struct stack *stack = shelf->stack;
+static _Atomic bool any_sparse; /* written at most twice a sweep */
+
+static bool is_sparse(size_t load, size_t shelf_size) {
+    return load < shelf_size / 4 * 3;
+}
+
+static void shelf_lighten(struct shelf *shelf, size_t by) {
+    struct stack *stack = shelf->stack;
+    size_t size = shelf->size;
+    size_t load = atomic_fetch_sub(&shelf->load, by) - by;
+    if (load == 0) {
         gort__stack_give(&stack, 1);
+    } else if (is_sparse(load, size) && !atomic_load(&any_sparse)) {
+        atomic_store(&any_sparse, true);
     }
+}
+
+static void shelf_close(struct shelf *shelf) {
+    if (shelf) {
+        shelf_lighten(shelf, SHELF_OPEN);
+    }
+}
+
+static struct shelf *shelf_of(struct packed_stack *item) {
+    return (struct shelf *)((char *)item - item->offset);
+}
+
+static void remove_item(struct packed_stack *item) {
+    shelf_lighten(shelf_of(item), sizeof *item + item->size);
 }
 
 static struct shelf *shelf_new(void) {
@@ -39,21 +67,27 @@ static struct shelf *shelf_new(void) {
     struct stack *stack;
     gort__stack_take(pool, &stack, 1);
     struct shelf *shelf = (struct shelf *)gort__stack_bottom(stack);
-    *shelf = (struct shelf){.stack = stack, .holders = 1, .used = sizeof *shelf};
+    *shelf = (struct shelf){stack, SHELF_OPEN, sizeof *shelf, gort__stack_size(stack)};
     return shelf;
 }
 
 void gort__pack_pause(void) {
-    shelf_release(atomic_exchange(&open_shelf, NULL));
+    struct shelf *shelf = atomic_exchange(&open_shelf, NULL);
+    bool is_in_use = shelf && atomic_load(&shelf->load) > SHELF_OPEN;
+    shelf_close(is_in_use ? atomic_exchange(&open_shelf, shelf) : shelf);
+}
+
+void gort__pack_stop(void) {
+    store_relaxed(&open_shelf, NULL);
+    store_relaxed(&any_sparse, false);
 }
 
 /* Copies g's frames to *shelf, or to a new one that takes its place. */
-static bool save(struct g *g, struct shelf **shelf) {
-    const char *sp = load_relaxed(&g->sp);
-    size_t size = (size_t)(g->stack.top - sp);
+static bool save(struct g *g, const char *frames, struct shelf **shelf) {
+    size_t size = (size_t)(g->stack.top - (char *)load_relaxed(&g->sp));
     size_t needed = sizeof(struct packed_stack) + size;
-    if (!*shelf || (*shelf)->used + needed > gort__stack_size((*shelf)->stack)) {
-        shelf_release(*shelf);
+    if (!*shelf || (*shelf)->used + needed > (*shelf)->size) {
+        shelf_close(*shelf);
         *shelf = shelf_new();
         if (!*shelf) {
             return false;
@@ -62,9 +96,9 @@ static bool save(struct g *g, struct shelf **shelf) {
     struct packed_stack *item = (struct packed_stack *)((char *)*shelf + (*shelf)->used);
     item->size = (uint32_t)size;
     item->offset = (uint32_t)(*shelf)->used;
-    memcpy(item->bytes, sp, size);
+    memcpy(item->bytes, frames, size);
     (*shelf)->used += needed;
-    atomic_fetch_add(&(*shelf)->holders, 1);
+    atomic_fetch_add(&(*shelf)->load, needed);
     g->packed = item;
     return true;
 }
@@ -73,7 +107,7 @@ static void put_back(struct g *g) {
     struct packed_stack *item = g->packed;
     memcpy(g->stack.top - item->size, item->bytes, item->size);
     g->packed = NULL;
-    shelf_release((struct shelf *)((char *)item - item->offset));
+    remove_item(item);
 }
 
 static struct iovec first_page(const struct g *g) {
@@ -110,10 +144,10 @@ void gort__pack(struct g *const *gs, size_t count) {
     }
     struct shelf *shelf = atomic_exchange(&open_shelf, NULL);
     size_t saved = 0;
-    while (saved < count && save(gs[saved], &shelf)) {
+    while (saved < count && save(gs[saved], load_relaxed(&gs[saved]->sp), &shelf)) {
         saved++;
     }
-    shelf_release(atomic_exchange(&open_shelf, shelf));
+    shelf_close(atomic_exchange(&open_shelf, shelf));
 
     size_t sealed = saved > 0 ? seal(gs, saved) : 0;
     for (size_t i = sealed; i < saved; i++) {
@@ -122,6 +156,27 @@ void gort__pack(struct g *const *gs, size_t count) {
     for (size_t i = 0; i < count; i++) {
         gort__let_go(gs[i], i < sealed ? G_MARK_PACKED : G_MARK_SWEPT);
     }
+}
+
+bool gort__shelves_became_sparse(void) {
+    return atomic_load(&any_sparse) && atomic_exchange(&any_sparse, false);
+}
+
+/* Whoever resumes g takes its marks only when it is not held. So one that is held and still has
+ * G_MARK_PACKED keeps its item, whatever its state. */
+void gort__repack(struct g *g) {
+    if (!gort__hold(g, 0)) {
+        return;
+    }
+    struct packed_stack *item = atomic_load(&g->marks) & G_MARK_PACKED ? g->packed : NULL;
+    if (item && is_sparse(atomic_load(&shelf_of(item)->load), shelf_of(item)->size)) {
+        struct shelf *shelf = atomic_exchange(&open_shelf, NULL);
+        if (save(g, item->bytes, &shelf)) {
+            remove_item(item);
+        }
+        shelf_close(atomic_exchange(&open_shelf, shelf));
+    }
+    gort__let_go(g, 0);
 }
 
 /* A sandbox that was entered since the packing may refuse the advice, but hardly mmap. */

@@ -30,6 +30,12 @@ bool gort__may_pack(const struct g *g, const char *sp);
 void gort__pack(struct g *const *gs, size_t count);
 /* There will be no more packing for a while. */
 void gort__pack_pause(void);
+void gort__pack_stop(void);
+
+/* Whether, since the last call, a shelf has been left with too little on it. */
+bool gort__shelves_became_sparse(void);
+/* For the monitor: if g is packed on such a shelf, moves it to another. */
+void gort__repack(struct g *g);
 
 /* For the G's owner. */
 void gort__unpack(struct g *g);

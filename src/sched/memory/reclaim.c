@@ -39,6 +39,7 @@ static struct sweep {
     int64_t due;       /* of the next step */
     uint64_t activity; /* as the last sweep began */
     bool unfinished;   /* that sweep left something for the next */
+    bool repacks;
     struct stack_cursor cursor;
     int64_t walked;
 } sweep;
@@ -93,6 +94,9 @@ void gort__reclaim_settle(struct g *g) {
 
 static void visit(struct g *g, struct batch *batch) {
     uint8_t marks = load_relaxed(&g->marks);
+    if (sweep.repacks && (marks & G_MARK_PACKED)) {
+        gort__repack(g);
+    }
     if (marks & (G_MARK_PACKED | G_MARK_SWEPT)) {
         return;
     }
@@ -174,6 +178,7 @@ static void go_on_to(enum phase phase) {
 
 static void step(void) {
     if (sweep.phase == TRIMMING && !gort__stacks_trim()) {
+        sweep.repacks = gort__shelves_became_sparse();
         go_on_to(WALKING);
     } else if (sweep.phase == WALKING && !walk_some()) {
         gort__pack_pause();
@@ -217,7 +222,7 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
 }
 
 static void stop(void) {
-    gort__pack_pause();
+    gort__pack_stop();
     gort__pack_early_stop();
     gort__guard_hand_reset();
     sweep = (struct sweep){0};
