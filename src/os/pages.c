@@ -1,8 +1,10 @@
+/* pages.c: madvise for many ranges, and what /proc says about which pages are in memory. */
 #include "os/pages.h"
 
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 
@@ -65,10 +67,13 @@ bool gort__os_omit_from_core(void *start, size_t size) {
     return GORT_OS_SYSCALL(SYS_madvise, start, size, MADV_DONTDUMP) == 0;
 }
 
+static long open_to_read(const char *path) {
+    return gort__os_fd_lift(GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
+}
+
 /* The process's own is empty once its main thread has ended. */
 int gort__os_page_map_open(void) {
-    return (int)gort__os_fd_lift(
-        GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC));
+    return (int)open_to_read("/proc/thread-self/pagemap");
 }
 
 void gort__os_page_map_close(int page_map) {
@@ -77,7 +82,6 @@ void gort__os_page_map_close(int page_map) {
 
 #define PAGE_PRESENT (UINT64_C(1) << 63)
 #define PAGE_SWAPPED (UINT64_C(1) << 62)
-#define PAGE_FENCED (UINT64_C(1) << 57)
 enum { ENTRIES_AT_ONCE = 256 };
 
 /* Reads the entries of the first few of these pages, and returns how many. */
@@ -105,23 +109,78 @@ size_t gort__os_untouched_size(int page_map, const char *start, size_t size) {
     return done;
 }
 
-size_t gort__os_resident_size(int page_map, const char *start, size_t size) {
+size_t gort__os_stack_resident_size(int page_map, const char *bottom, size_t size) {
     size_t page = gort__os_page_size();
     uint64_t entries[ENTRIES_AT_ONCE] = {0};
-    size_t done = 0;
     size_t resident = 0;
-    for (size_t count; (count = read_entries(page_map, start + done, size - done, entries));) {
-        for (size_t i = 0; i < count; i++, done += page) {
-            resident += (entries[i] & (PAGE_PRESENT | PAGE_FENCED)) == PAGE_PRESENT ? page : 0;
+    for (bool is_in_use = true; is_in_use && size > 0;) {
+        size_t piece = size < ENTRIES_AT_ONCE * page ? size : ENTRIES_AT_ONCE * page;
+        size -= piece;
+        size_t count = read_entries(page_map, bottom + size, piece, entries);
+        is_in_use = false;
+        for (size_t i = 0; i < count; i++) {
+            is_in_use |= (entries[i] & (PAGE_PRESENT | PAGE_SWAPPED)) != 0;
+            resident += entries[i] & PAGE_PRESENT ? page : 0;
         }
     }
     return resident;
 }
 
+struct weighing {
+    bool (*is_wanted)(const void *start, size_t size);
+    uintptr_t start, end; /* of the mapping that is being described */
+    uint64_t resident;
+};
+
+/* A mapping's first line begins "START-END ", and a later one is "Rss: N kB". */
+static void weigh_line(struct weighing *weighing, const char *line) {
+    char *rest;
+    uintptr_t start = strtoul(line, &rest, 16);
+    if (*rest == '-') {
+        weighing->start = start;
+        weighing->end = strtoul(rest + 1, NULL, 16);
+    } else if (strncmp(line, "Rss:", 4) == 0) {
+        uint64_t kib = strtoul(line + 4, NULL, 10);
+        if (kib > 0 &&
+            weighing->is_wanted((void *)weighing->start, weighing->end - weighing->start)) {
+            weighing->resident += kib << 10;
+        }
+    }
+}
+
+void gort__os_weigh_mappings(bool (*is_wanted)(const void *start, size_t size),
+                             uint64_t *resident) {
+    long fd = open_to_read("/proc/thread-self/smaps");
+    if (fd < 0) {
+        return;
+    }
+    int errno_before = errno; /* strtoul may set it */
+    struct weighing weighing = {.is_wanted = is_wanted};
+    char text[2048];
+    char line[48]; /* only its beginning */
+    size_t length = 0;
+    long size;
+    while ((size = GORT_OS_SYSCALL(SYS_read, fd, text, sizeof text)) > 0) {
+        for (const char *c = text; c < text + size; c++) {
+            if (*c == '\n') {
+                line[length] = '\0';
+                weigh_line(&weighing, line);
+                length = 0;
+            } else if (length < sizeof line - 1) {
+                line[length++] = *c;
+            }
+        }
+    }
+    GORT_OS_SYSCALL(SYS_close, fd);
+    errno = errno_before;
+    if (size == 0) {
+        *resident = weighing.resident;
+    }
+}
+
 size_t gort__os_mapping_limit(void) {
     char text[16] = {0};
-    long fd = gort__os_fd_lift(
-        GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, "/proc/sys/vm/max_map_count", O_RDONLY | O_CLOEXEC));
+    long fd = open_to_read("/proc/sys/vm/max_map_count");
     if (fd >= 0) {
         GORT_OS_SYSCALL(SYS_read, fd, text, sizeof text - 1);
         GORT_OS_SYSCALL(SYS_close, fd);

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/uio.h>
 
 enum page_advice {
@@ -29,15 +30,20 @@ bool gort__os_renew(void *start, size_t size);
 /* Leaves whole pages out of a core dump. It splits the mapping, and fails when that is refused. */
 bool gort__os_omit_from_core(void *start, size_t size);
 
-/* The kernel's list of the process's pages: a descriptor, or a negative errno. mincore would
- * need none, but systemd's usual filter kills a process that calls it. */
+/* The kernel's list of the process's pages: a descriptor, or a negative errno. A process that
+ * is not dumpable, as after setuid, may not open it. mincore would serve, but systemd's usual
+ * filter kills a process that calls it. */
 int gort__os_page_map_open(void);
 void gort__os_page_map_close(int page_map);
 /* How many bytes from `start` on lie in pages that hold nothing, in memory or in swap. */
 size_t gort__os_untouched_size(int page_map, const char *start, size_t size);
 
-/* How many bytes of these pages are in memory. */
-size_t gort__os_resident_size(int page_map, const char *start, size_t size);
+/* How many bytes of a stack are in memory. It reads from the top, and stops after 256 pages that
+ * hold nothing. */
+size_t gort__os_stack_resident_size(int page_map, const char *bottom, size_t size);
+/* Stores how many bytes are in memory in the mappings that are wanted, unless there is no /proc.
+ * Any process may ask this, but the kernel goes through all its page tables to answer. */
+void gort__os_weigh_mappings(bool (*is_wanted)(const void *start, size_t size), uint64_t *resident);
 
 /* How many mappings the process may have. */
 size_t gort__os_mapping_limit(void);

@@ -125,6 +125,23 @@ struct stack *gort__arena_at(struct stack_arena *arena, const void *address) {
     return NULL;
 }
 
+bool gort__arena_overlaps(struct stack_arena *arena, const void *start, size_t size,
+                          bool with_gaps) {
+    for (struct slots run = {.arena = arena}; run.block < ARENA_BLOCKS; run.block++) {
+        uint64_t left = load_acquire(&gort__block_of(run)->mapped);
+        if (left && with_gaps) {
+            left = UINT64_MAX >> __builtin_clzll(left);
+        }
+        for (; (run.bits = gort__lowest_run(left)); left -= run.bits) {
+            uintptr_t first = (uintptr_t)gort__start_of(run);
+            if ((uintptr_t)start < first + size_of(run) && (uintptr_t)start + size > first) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 char *gort__stack_end(const struct stack *stack) {
     return (char *)round_up((uintptr_t)stack->top, gort__os_page_size());
 }

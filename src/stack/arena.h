@@ -66,6 +66,8 @@ void gort__arena_omit_uncarved(struct stack_arena *arena);
 struct stack *gort__arena_next(struct stack_arena *arena, size_t *index, bool only_protected);
 /* The record of the carved slot that holds `address`, or NULL. */
 struct stack *gort__arena_at(struct stack_arena *arena, const void *address);
+bool gort__arena_overlaps(struct stack_arena *arena, const void *start, size_t size,
+                          bool with_gaps);
 
 static inline uint64_t gort__bit(size_t index) {
     return UINT64_C(1) << index;

@@ -326,6 +326,10 @@ struct stack *gort__stack_next_protected(struct stack_cursor *cursor) {
     return next_stack(cursor, true);
 }
 
+static bool holds_stacks(const void *start, size_t size) {
+    return gort__stacks_overlap(start, size, false);
+}
+
 struct stack_usage gort__stacks_usage(void) {
     struct stack_usage usage = {0};
     int page_map = gort__os_page_map_open();
@@ -334,6 +338,8 @@ struct stack_usage gort__stacks_usage(void) {
     }
     if (page_map >= 0) {
         gort__os_page_map_close(page_map);
+    } else {
+        gort__os_weigh_mappings(holds_stacks, &usage.resident);
     }
     return usage;
 }
@@ -344,6 +350,14 @@ struct stack *gort__stack_at(const void *address) {
         stack = gort__arena_at(arena, address);
     }
     return stack;
+}
+
+bool gort__stacks_overlap(const void *start, size_t size, bool with_gaps) {
+    bool overlaps = false;
+    for (struct stack_arena *arena = NULL; !overlaps && (arena = arena_after(arena));) {
+        overlaps = gort__arena_overlaps(arena, start, size, with_gaps);
+    }
+    return overlaps;
 }
 
 void gort__stacks_omit_unused(void) {

@@ -109,7 +109,8 @@ void gort__stacks_unpin(void);
 struct stack_usage {
     uint64_t reserved, resident; /* in bytes */
 };
-/* It takes no lock, but up to a few milliseconds. */
+/* It takes no lock, but a few milliseconds, or longer where the page map is refused (os/pages.h).
+ */
 struct stack_usage gort__stacks_usage(void);
 
 struct stack_pool *gort__stack_pool_of(const struct stack *stack);
@@ -133,6 +134,9 @@ struct stack *gort__stack_next(struct stack_cursor *cursor);
 struct stack *gort__stack_next_protected(struct stack_cursor *cursor);
 /* The stack whose usable part or guard holds `address`, or NULL. Async-signal-safe, and slow. */
 struct stack *gort__stack_at(const void *address);
+/* Likewise, whether any of these addresses is mapped for stacks, used or not. The gaps that have
+ * been unmapped between stacks may count too. */
+bool gort__stacks_overlap(const void *start, size_t size, bool with_gaps);
 
 /* For a process that is dying: leaves out of its core the stacks that have never been used. */
 void gort__stacks_omit_unused(void);

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static gort_waitgroup wg;
@@ -79,7 +80,7 @@ static void touch_and_receive(void *ch) {
     __asm__ volatile("" : : "r"(used) : "memory");
 }
 
-TEST(stack_memory_is_what_was_touched, "procs=2", "native") {
+static void check_stack_memory(void) {
     enum { COUNT = 100 };
     gort_chan *ch = int_chan(0);
     spawn_many(&wg, COUNT, touch_and_receive, ch);
@@ -88,6 +89,20 @@ TEST(stack_memory_is_what_was_touched, "procs=2", "native") {
     CHECK_GT(stats_now().stack_reserved, COUNT * (256 << 10));
     gort_chan_close(ch);
     gort_waitgroup_wait(&wg);
+}
+
+TEST(stack_memory_is_what_was_touched, "procs=2", "native") {
+    check_stack_memory();
+}
+
+/* Such a process may not open its own page map. */
+TEST(and_likewise_once_privileges_are_dropped, "procs=2", "native") {
+    enum { NOBODY = 65534 };
+    if (getuid() == 0 && setuid(NOBODY) != 0) {
+        test_skip("there is no other user to become");
+    }
+    CHECK_EQ(prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L), 0);
+    check_stack_memory();
 }
 
 static uint64_t waits_from(int bucket) {
