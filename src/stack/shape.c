@@ -23,9 +23,9 @@ enum {
     LINE_STAGGER_STEP = 5 * 64,
     LINE_STAGGER_SPAN = 1024,
     /* The first pages of wide slots would likewise compete for one set of the TLB, and their
-     * entries in the page tables for one cache set, which holds the entries of 8 pages. */
-    PAGE_STAGGER_STEP = 9,
-    PAGE_STAGGER_SPAN = 512 << 10,
+     * entries in the page tables for one cache set. A line holds the entries of 8 pages. */
+    PAGE_STAGGER_STEP = 11,
+    PAGE_STAGGER_SPAN = WIDE_GUARD_SIZE - (64 << 10),
 };
 
 /* Room for over a million and a half wide stacks. */

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
@@ -76,6 +77,172 @@ TEST_PLAIN(a_frame_larger_than_the_guard_is_caught) {
     CHECK_CHILD(leap_over_the_guard, 2, "stack overflow");
 }
 
+/* ---- Frames of code that has no stack probes, as Debian's libraries have none ---- */
+
+/* Moves the stack pointer as such code does, and writes at the bottom of the frame. */
+static NOINLINE void make_unprobed_frame(size_t size) {
+#ifdef __x86_64__
+    __asm__ volatile("sub %0, %%rsp; movq $1, (%%rsp); add %0, %%rsp" ::"r"(size) : "memory");
+#else
+    __asm__ volatile("sub sp, sp, %0; str xzr, [sp]; add sp, sp, %0" ::"r"(size) : "memory");
+#endif
+}
+
+static NOINLINE void recurse_with_large_frames(void *arg) {
+    char frame[200 * KIB];
+    make_unprobed_frame(MIB);
+    if (always) {
+        recurse_with_large_frames(arg);
+    }
+    escape(frame);
+}
+
+static void park_crowd(int count) {
+    gate = int_chan(0);
+    spawn_many(&wg, count, wait_at_gate, NULL);
+    WAIT_UNTIL(started == count);
+}
+
+CHILD(overflow_by_large_frames) {
+    park_crowd(100);
+    run_with_limit(0, recurse_with_large_frames);
+}
+
+TEST_PLAIN(a_frame_of_1_mib_cannot_step_over_the_default_guard) {
+    static const char *const guards[] = {"GORT_DEBUG=guardmarkers=1", "GORT_DEBUG=guardmarkers=0"};
+    for (size_t i = 0; i < COUNT_OF(guards); i++) {
+        struct test_child child = RUN_CHILD(overflow_by_large_frames, guards[i]);
+        CHECK_EQ(child.status, 2);
+        CHECK_CONTAINS(child.err, "limit of 8192 KiB");
+        CHECK(!strstr(child.err, "stepped over"));
+    }
+}
+
+/* Small stacks lie 320 KiB apart. */
+static _Atomic(char *) highest_frame;
+
+static void leap_from_the_highest(void *size) {
+    char *frame = __builtin_frame_address(0);
+    highest_frame = frame > highest_frame ? frame : highest_frame;
+    wait_at_gate(NULL);
+    if (frame == highest_frame) {
+        printf("goroutine %lu has", (unsigned long)gort_id());
+        fflush(stdout);
+        make_unprobed_frame((size_t)size);
+    }
+}
+
+CHILD_PLAIN(leap_into_another_guard, "GORT_STACK_SIZE=256k", "GORT_MAXPROCS=1") {
+    gate = int_chan(0);
+    spawn_many(&wg, 40, leap_from_the_highest, (void *)((320 + 288) * KIB));
+    WAIT_UNTIL(started == 40);
+    gort_chan_close(gate);
+    gort_waitgroup_wait(&wg);
+}
+
+static void leap_into_nothing(void *unused) {
+    (void)unused;
+    make_unprobed_frame(1024 * MIB);
+}
+
+CHILD_PLAIN(leap_out_of_all_stacks) {
+    run_with_limit(64 * KIB, leap_into_nothing);
+}
+
+TEST_PLAIN(a_frame_that_steps_over_a_guard_and_faults_is_blamed) {
+    struct test_child child = RUN_CHILD(leap_into_another_guard);
+    CHECK_EQ(child.status, 2);
+    CHECK_CONTAINS(child.err, "stack overflow");
+    CHECK_CONTAINS(child.err, "stepped over");
+    CHECK_CONTAINS(child.err, child.out);
+    check_report(RUN_CHILD(leap_out_of_all_stacks));
+}
+
+/* ---- Stray pointers ---- */
+
+static void overrun_a_local(void *unused) {
+    (void)unused;
+    const volatile char *byte = __builtin_frame_address(0);
+    for (size_t i = 0; i < 64 * KIB; i++) {
+        (void)byte[i];
+    }
+}
+
+static void overrun_at_the_gate(void *unused) {
+    wait_at_gate(unused);
+    overrun_a_local(unused);
+}
+
+/* The first has the lowest slot, and the others come after it. */
+CHILD_PLAIN(overrun_into_the_next_guard, "GORT_STACK_SIZE=256k") {
+    gate = int_chan(0);
+    CHECK_EQ(gort_go_with(&(gort_attr){.name = "stray"}, overrun_at_the_gate, NULL), 0);
+    WAIT_UNTIL(started == 1);
+    spawn_many(&wg, 10, wait_at_gate, NULL);
+    WAIT_UNTIL(started == 11);
+    gort_chan_close(gate);
+    gort_sleep(AN_HOUR);
+}
+
+static char *frames[60];
+
+/* Every other one stays. */
+static void note_frame_and_maybe_stay(void *unused) {
+    int number = started;
+    frames[number] = __builtin_frame_address(0);
+    wait_at_gate(unused);
+    if (number % 2 == 1) {
+        gort_sleep(AN_HOUR);
+    }
+}
+
+static bool lies_beneath_one_that_stays(const char *frame) {
+    bool found = false;
+    for (size_t i = 1; i < COUNT_OF(frames); i += 2) {
+        found |= (uintptr_t)frames[i] - (uintptr_t)frame < 11 * MIB;
+    }
+    return found;
+}
+
+/* It runs on a stack of another size, and so takes none of theirs. */
+static void use_an_ended_goroutines_local(void *unused) {
+    (void)unused;
+    for (unsigned char in_memory;; gort_sleep(BRIEFLY)) {
+        for (size_t i = 0; i < COUNT_OF(frames); i += 2) {
+            char *page = frames[i] - (uintptr_t)frames[i] % (uintptr_t)sysconf(_SC_PAGESIZE);
+            if (lies_beneath_one_that_stays(frames[i]) && mincore(page, 1, &in_memory) != 0) {
+                *(volatile char *)frames[i] = 1;
+            }
+        }
+    }
+}
+
+CHILD_PLAIN(touch_a_gap, "GORT_DEBUG=slice=100us", "GORT_MAXPROCS=1") {
+    gate = int_chan(0);
+    spawn_many(&wg, COUNT_OF(frames), note_frame_and_maybe_stay, NULL);
+    WAIT_UNTIL(started == COUNT_OF(frames));
+    gort_chan_close(gate);
+    gort_attr attr = {.name = "stray", .stack_limit = 64 * KIB};
+    CHECK_EQ(gort_go_with(&attr, use_an_ended_goroutines_local, NULL), 0);
+    gort_sleep(AN_HOUR);
+}
+
+static void check_stray(struct test_child child, const char *place) {
+    CHECK_EQ(child.status, 2);
+    CHECK_CONTAINS(child.err, "access outside a stack");
+    CHECK_CONTAINS(child.err, place);
+    const char *first_listed = strstr(child.err, "\n\ngoroutine ");
+    CHECK(first_listed != NULL && strstr(first_listed, "stray") != NULL);
+    CHECK(strstr(first_listed, "stray") < strchr(first_listed + 2, '\n'));
+}
+
+TEST_PLAIN(a_fault_between_stacks_names_its_goroutine) {
+    check_stray(RUN_CHILD(overrun_into_the_next_guard), "the guard of another stack");
+    check_stray(RUN_CHILD(touch_a_gap), "unused space for stacks");
+}
+
+/* ---- Segments, and faults that are not ours ---- */
+
 CHILD(overflow_a_segment) {
     gort_grow_stack(10 * MIB, recurse_for_ever, NULL);
 }
@@ -102,12 +269,6 @@ TEST_PLAIN(another_fault_goes_to_the_hosts_handler) {
     struct test_child child = RUN_CHILD(fault_in_a_host_with_a_handler);
     CHECK_EQ(child.status, SIGSEGV);
     CHECK_STR(child.err, "");
-}
-
-static void park_crowd(int count) {
-    gate = int_chan(0);
-    spawn_many(&wg, count, wait_at_gate, NULL);
-    WAIT_UNTIL(started == count);
 }
 
 CHILD(overflow_the_last_of_a_million) {
@@ -231,9 +392,9 @@ TEST_PLAIN(a_segment_keeps_its_guard_in_a_crowd) {
 }
 
 /* Has the kernel write there, so that a guard gives an error and not a fault. A default stack has
- * between 8.5 and 9 MiB. */
+ * from 8 MiB and 64 KiB to 9 MiB. */
 static void check_own_guard(void) {
-    const char *guard = (const char *)__builtin_frame_address(0) - (9 * MIB + 256 * KIB);
+    const char *guard = (const char *)__builtin_frame_address(0) - (9 * MIB + 16 * KIB);
     CHECK_EQ(syscall(SYS_clock_gettime, CLOCK_MONOTONIC, guard), -1);
     CHECK_EQ(errno, EFAULT);
 }

@@ -1,12 +1,16 @@
+/* crash.c: the handlers of fatal signals. A fault in a stack's guard is always explained. Any other
+ * goes to the program's own handler, and is reported only if that was asked for. */
 #include "debug/fatal/crash.h"
 
 #include <unistd.h>
 
+#include "base/options.h"
 #include "base/race.h"
 #include "debug/fatal/core.h"
 #include "debug/fatal/ending.h"
 #include "debug/unwind/shield.h"
 #include "os/alarm.h"
+#include "os/pages.h"
 #include "os/signal.h"
 #include "sched/goroutine/enter.h"
 #include "sync/panic.h"
@@ -58,24 +62,40 @@ static NORETURN void report_and_exit(enum ending_kind kind, const char *message,
 
 /* ---- Faults that are ours ---- */
 
+/* Why a goroutine that named no limit had less than a thread would. */
+static const char *why_small(const struct g *g) {
+    const struct extras *extras = g->origin.extras;
+    if (gort__options.stack_size != 0 || (extras && extras->pool) ||
+        gort__stack_limit(&g->stack) >= STACK_THREAD_SIZE) {
+        return "";
+    }
+    return extras && extras->private_stack
+               ? "The default is 8 MiB, but not for GORT_PRIVATE_STACK.\n"
+               : "The default is 8 MiB, but not where address space is counted or short, as it is\n"
+                 "here: under ulimit -v or -d, strict overcommit, mlockall, a sanitizer or qemu.\n";
+}
+
 static NORETURN void report_overflow(const struct g *g, const struct stack *stack,
-                                     const ucontext_t *context) {
+                                     bool stepped_over, const ucontext_t *context) {
     char message[MESSAGE_SIZE];
     size_t kib = gort__stack_limit(stack) >> 10;
+    const char *step = stepped_over ? "A large frame has stepped over its guard. Compile that code "
+                                      "with\n-fstack-clash-protection.\n"
+                                    : "";
     if (stack == &g->stack) {
         gort__format(
             message, sizeof message,
             "fatal error: stack overflow\n"
             "goroutine %lu has used up its stack limit of %zu KiB. Raise the limit with\n"
-            "gort_attr.stack_limit or GORT_STACK_SIZE, or recurse through gort_grow_stack.\n",
-            g->origin.id, kib);
+            "gort_attr.stack_limit or GORT_STACK_SIZE, or recurse through gort_grow_stack.\n%s%s",
+            g->origin.id, kib, why_small(g), step);
     } else {
         gort__format(
             message, sizeof message,
             "fatal error: stack overflow\n"
             "goroutine %lu has used up a stack segment of %zu KiB. Ask gort_grow_stack for\n"
-            "more room, or call it at each level of the recursion.\n",
-            g->origin.id, kib);
+            "more room, or call it at each level of the recursion.\n%s",
+            g->origin.id, kib, step);
     }
     report_and_exit(ENDING_SIGNAL, message, context);
 }
@@ -88,19 +108,59 @@ static bool is_stack_of(const struct g *g, const struct stack *stack) {
     return segment || stack == &g->stack;
 }
 
-static void check_for_overflow(const siginfo_t *info, const ucontext_t *context) {
+/* A goroutine may also leave its stacks for one of the program's own making. But that is in none
+ * of our slots, and its stack pointer can be read. */
+static bool is_astray(const struct g *g, const char *sp) {
+    return !gort__segment_holding(g, sp) &&
+           (gort__stack_at(sp) || gort__os_would_fault(sp - (uintptr_t)sp % sizeof(long)));
+}
+
+/* The M names its next G a few instructions before it leaves the last one's stack. */
+static bool is_still_on(const struct g *g, const struct m *m) {
+    return gort__g_is_live(g) && g->m == m && !load_relaxed(&g->sp);
+}
+
+static void check_for_overflow(const struct g *g, const siginfo_t *info,
+                               const ucontext_t *context) {
     /* With no address, the kernel may have found no room for the frame of another signal. */
     const char *sp = (const char *)gort__arch_context_sp(context);
     const char *address = info->si_code == SI_KERNEL ? sp - LARGEST_SIGNAL_FRAME : info->si_addr;
     const struct stack *stack = gort__stack_at(address);
-    const struct m *m = gort__current_m();
-    const struct g *g = m ? load_relaxed(&m->g) : NULL;
-    if (g && stack && address < gort__stack_bottom(stack) && is_stack_of(g, stack)) {
-        report_overflow(g, stack, context);
+    if (stack && address < gort__stack_bottom(stack)) {
+        const struct g *user = is_stack_of(g, stack) ? g : (const struct g *)stack;
+        if (user == g || is_still_on(user, g->m)) {
+            report_overflow(user, stack, false, context);
+        }
+    }
+    const struct stack *own = g->segments ? g->segments : &g->stack;
+    if (own->arena && address >= sp - LARGEST_SIGNAL_FRAME && address < gort__stack_bottom(own) &&
+        is_astray(g, sp)) {
+        report_overflow(g, own, true, context);
     }
 }
 
-static void check_for_stray_access(const siginfo_t *info, const ucontext_t *context) {
+/* A guard marker, like a gap, counts as no mapping. A gap may also have become another's mapping.
+ */
+static void check_for_access_between_stacks(const struct g *g, const siginfo_t *info,
+                                            const ucontext_t *context) {
+    const char *address = info->si_addr;
+    const struct stack *stack = gort__stack_at(address);
+    if (stack ? address >= gort__stack_bottom(stack)
+              : info->si_code != SEGV_MAPERR || !gort__stacks_overlap(address, 1, true)) {
+        return;
+    }
+    char message[MESSAGE_SIZE];
+    gort__format(
+        message, sizeof message,
+        "fatal error: access outside a stack\n"
+        "goroutine %lu touched %p, which is in %s.\n"
+        "It may have overrun a local array, or used a local of a goroutine that has ended.\n",
+        g->origin.id, info->si_addr,
+        stack ? "the guard of another stack" : "unused space for stacks");
+    report_and_exit(ENDING_CRASH, message, context);
+}
+
+static void check_for_access_to_packed(const siginfo_t *info, const ucontext_t *context) {
     const struct stack *stack = gort__stack_at(info->si_addr);
     const struct g *owner = (const struct g *)stack;
     /* It may have been unpacked since, but nothing else makes a private stack fault. */
@@ -114,6 +174,18 @@ static void check_for_stray_access(const siginfo_t *info, const ucontext_t *cont
                  "GORT_PRIVATE_STACK: nothing else may touch its locals while it is parked.\n",
                  info->si_addr, owner->origin.id);
     report_and_exit(ENDING_CRASH, message, context);
+}
+
+static void check_stacks(const siginfo_t *info, const ucontext_t *context) {
+    const struct m *m = gort__current_m();
+    const struct g *g = m ? load_relaxed(&m->g) : NULL;
+    if (g) {
+        check_for_overflow(g, info, context);
+    }
+    if (g && g != &m->g0) {
+        check_for_access_between_stacks(g, info, context);
+    }
+    check_for_access_to_packed(info, context);
 }
 
 /* ---- Other signals ---- */
@@ -141,8 +213,7 @@ static void on_fault(int signo, siginfo_t *info, void *context) {
         gort__shield_catch();
     }
     if (is_fault && (signo == SIGSEGV || signo == SIGBUS) && has_runtime) {
-        check_for_overflow(info, context);
-        check_for_stray_access(info, context);
+        check_stacks(info, context);
     }
     const struct os_handler *handler = &caught_as(signo)->handler;
     if ((gort__os_handler_forward(handler, info, context) &&
