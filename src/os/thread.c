@@ -1,5 +1,7 @@
+/* thread.c: each thread has one mapping: a guard, its signal stack, and then its own stack. */
 #include "os/thread.h"
 
+#include <link.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -9,7 +11,8 @@
 #include "os/clock.h"
 #include "os/memory.h"
 
-/* Only the scheduler runs on this stack, but libc carves the program's thread-locals out of it. */
+/* For the scheduler and gort_call_on_thread_stack. libc also carves the thread-locals out of it, so
+ * their size is added. It asks for more if its tunables have it keep room for later ones. */
 enum { FIRST_STACK_SIZE = 2 << 20, LAST_STACK_SIZE = 512 << 20 };
 
 /* Threads that these start take after them. The first thread may have been pinned since. */
@@ -54,6 +57,29 @@ static int start_on_mapping(struct os_thread *thread, int open_signal) {
     return -error;
 }
 
+static int add_thread_locals(struct dl_phdr_info *info, size_t info_size, void *total) {
+    (void)info_size;
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        if (info->dlpi_phdr[i].p_type == PT_TLS) {
+            /* Aligning them may cost both before and after. */
+            *(size_t *)total += info->dlpi_phdr[i].p_memsz + 2 * info->dlpi_phdr[i].p_align;
+        }
+    }
+    return 0;
+}
+
+/* What libc takes is fixed when the program starts, so the loader's lock is needed only once. */
+static size_t thread_locals_size(void) {
+    static _Atomic size_t known;
+    if (known == 0) {
+        size_t page = gort__os_page_size();
+        size_t total = 0;
+        dl_iterate_phdr(add_thread_locals, &total);
+        known = (total / page + 1) * page;
+    }
+    return known;
+}
+
 static void unmap_stack(struct os_thread *thread) {
     gort__os_unmap(thread->mapping, thread->mapping_size);
     thread->mapping = NULL;
@@ -68,8 +94,8 @@ int gort__os_thread_start(struct os_thread *thread, void *(*fn)(void *arg), void
     }
     int result = -EINVAL; /* what libc says when the thread-locals do not fit */
     for (size_t size = FIRST_STACK_SIZE; result == -EINVAL && size <= LAST_STACK_SIZE; size *= 4) {
-        thread->mapping = gort__os_map(size);
-        thread->mapping_size = size;
+        thread->mapping_size = size + thread_locals_size();
+        thread->mapping = gort__os_map(thread->mapping_size);
         result = thread->mapping ? start_on_mapping(thread, open_signal) : -ENOMEM;
         if (result != 0 && thread->mapping) {
             unmap_stack(thread);
