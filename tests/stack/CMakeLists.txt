@@ -1,4 +1,6 @@
 gort_add_tests(alignment SOURCES alignment.c)
+gort_add_tests(default_stack SOURCES default.c OPTIONS procs=2 native)
+gort_add_tests(thread_locals SOURCES thread_locals.c OPTIONS procs=2 native)
 gort_add_tests(overflow SOURCES overflow.c OPTIONS procs=2 native)
 gort_add_tests(grow SOURCES grow.c)
 gort_add_tests(shrink SOURCES shrink.c OPTIONS native)
@@ -7,6 +9,12 @@ gort_add_tests(pack SOURCES pack.c OPTIONS native)
 gort_add_tests(scan SOURCES scan.c OPTIONS native GORT_STACK_SIZE=256k)
 # Only optimised code keeps a value in nothing but a register.
 target_compile_options(scan_test PRIVATE -O2)
+
+if(CMAKE_CXX_COMPILER)
+  gort_add_tests(regex SOURCES regex.cpp OPTIONS procs=2 native)
+else()
+  gort_missing("a C++ compiler" "the tests of stacks in C++")
+endif()
 
 # This one reaches into the static library.
 gort_add_tests(pool SOURCES pool.c LIBRARIES gort::static OPTIONS procs=1 NO_RUNTIME)
