@@ -16,8 +16,11 @@ enum {
 
 extern INTERNAL _Atomic unsigned gort__observers;
 
+/* An observer stores its hooks and then sets its bit. The acquire pairs with that, so whoever is
+ * told yes finds the hooks. It is a second load so that the usual no costs no barrier. */
 ALWAYS_INLINE bool gort__observed_by(unsigned observers) {
-    return unlikely(load_relaxed(&gort__observers) & observers);
+    return unlikely(load_relaxed(&gort__observers) & observers) &&
+           (load_acquire(&gort__observers) & observers);
 }
 
 #endif
