@@ -12,7 +12,7 @@ static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGABRT,
                               SIGFPE, SIGILL, SIGTRAP, SIGSYS};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic int hold_count; /* changed under the lock */
+static int hold_count; /* under the lock */
 static _Atomic bool ever_held;
 
 static struct sigaction action_of(int signo) {
