@@ -2,11 +2,12 @@
 #ifndef GORT_ARCH_CALL_H
 #define GORT_ARCH_CALL_H
 
-#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 #include <ucontext.h>
 
-enum { ARCH_CALL_ARGUMENTS = 6 };
+/* The second stands for a number or an argument that the call's result has replaced. */
+enum { ARCH_CALL_ARGUMENTS = 6, ARCH_LOST = -1 };
 
 struct arch_call {
     long number;
@@ -15,24 +16,36 @@ struct arch_call {
     uintptr_t pc; /* of the instruction after it */
 };
 
-/* gort__arch_call_was_cut() says whether the thread is at that very call, and either has `error`
- * from it or is to execute it next. gort__arch_call_return() makes it go on with `result`. */
+/* The port's part:
+ *   ARCH_CALL_CODE   the instruction;
+ *   call_ahead       the call that the thread makes next, if it is at that instruction;
+ *   call_behind      the call that it has made, and its result, if it is just after it;
+ *   call_return      makes it go on after `call`, with `result`. */
 
 #ifdef __x86_64__
 
-/* rax holds the number on the way in, and the result on the way out. */
-static inline bool gort__arch_call_was_cut(const struct arch_call *call, const ucontext_t *context,
-                                           long error) {
-    enum { INSTRUCTION_SIZE = 2 };
+#define ARCH_CALL_CODE \
+    { 0x0f, 0x05 }
+enum { ARCH_CALL_SIZE = 2 };
+
+static inline struct arch_call gort__arch_call_ahead(const ucontext_t *context) {
     static const int order[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
     const greg_t *registers = context->uc_mcontext.gregs;
-    bool same = (uintptr_t)registers[REG_RSP] == call->sp;
+    struct arch_call call = {.number = registers[REG_RAX],
+                             .sp = (uintptr_t)registers[REG_RSP],
+                             .pc = (uintptr_t)registers[REG_RIP] + ARCH_CALL_SIZE};
     for (int i = 0; i < ARCH_CALL_ARGUMENTS; i++) {
-        same &= (uintptr_t)registers[order[i]] == call->arguments[i];
+        call.arguments[i] = (uintptr_t)registers[order[i]];
     }
-    uintptr_t pc = (uintptr_t)registers[REG_RIP];
-    return same && ((pc == call->pc && registers[REG_RAX] == error) ||
-                    (pc == call->pc - INSTRUCTION_SIZE && registers[REG_RAX] == call->number));
+    return call;
+}
+
+static inline struct arch_call gort__arch_call_behind(const ucontext_t *context, long *result) {
+    struct arch_call call = gort__arch_call_ahead(context);
+    *result = call.number;
+    call.number = ARCH_LOST;
+    call.pc -= ARCH_CALL_SIZE;
+    return call;
 }
 
 static inline void gort__arch_call_return(const struct arch_call *call, ucontext_t *context,
@@ -43,18 +56,24 @@ static inline void gort__arch_call_return(const struct arch_call *call, ucontext
 
 #else
 
-/* x8 holds the number. x0 holds the first argument on the way in, and the result on the way out. */
-static inline bool gort__arch_call_was_cut(const struct arch_call *call, const ucontext_t *context,
-                                           long error) {
-    enum { INSTRUCTION_SIZE = 4 };
+#define ARCH_CALL_CODE \
+    { 0x01, 0x00, 0x00, 0xd4 }
+enum { ARCH_CALL_SIZE = 4 };
+
+static inline struct arch_call gort__arch_call_ahead(const ucontext_t *context) {
     const mcontext_t *machine = &context->uc_mcontext;
-    bool same = machine->sp == call->sp && (int)machine->regs[8] == call->number;
-    for (int i = 1; i < ARCH_CALL_ARGUMENTS; i++) {
-        same &= machine->regs[i] == call->arguments[i];
-    }
-    uintptr_t x0 = machine->regs[0];
-    return same && ((machine->pc == call->pc && x0 == (uintptr_t)error) ||
-                    (machine->pc == call->pc - INSTRUCTION_SIZE && x0 == call->arguments[0]));
+    struct arch_call call = {
+        .number = (int)machine->regs[8], .sp = machine->sp, .pc = machine->pc + ARCH_CALL_SIZE};
+    memcpy(call.arguments, machine->regs, sizeof call.arguments);
+    return call;
+}
+
+static inline struct arch_call gort__arch_call_behind(const ucontext_t *context, long *result) {
+    struct arch_call call = gort__arch_call_ahead(context);
+    *result = (long)call.arguments[0];
+    call.arguments[0] = (uintptr_t)ARCH_LOST;
+    call.pc -= ARCH_CALL_SIZE;
+    return call;
 }
 
 static inline void gort__arch_call_return(const struct arch_call *call, ucontext_t *context,

@@ -1,74 +1,103 @@
-/* blocked.c: the kernel says what a blocked thread is doing in /proc/self/task/ID/syscall.
+/* blocked.c: the kernel says what a blocked thread is doing in /proc/self/task/ID/syscall. That is
+ * closed to a process that is not dumpable, which has only the registers in a signal handler.
  *
- * A signal that finds a call waiting leaves it in one of three states, which the handler can tell
- * apart by the saved registers. If the call has a result, such as the bytes moved so far, that
- * stands. If it has returned EINTR, or has been wound back to start again, it has done nothing, and
- * is given another result. A thread that is only about to make the same call looks wound back too,
- * and failing that one loses nothing either. */
+ * A signal that finds a call waiting leaves it in one of three states, which those tell apart. If
+ * the call has a result, such as the bytes moved so far, that stands. If it has returned EINTR, or
+ * has been wound back to start again, it has done nothing, and may be given another result. */
 #include "os/blocked.h"
 
-#include <string.h>
+#include <sys/socket.h>
 
 #include "os/call.h"
 #include "os/tasks.h"
+#include "os/waits.h"
 
 enum { PAGE_AT_LEAST = 4096 };
 
-/* Waits whose callers are ready for an error. Never futex, on which glibc aborts if it does not
- * know the error, nor close, which has given up the descriptor by then, nor ioctl, which may be
- * anything. */
-static const int waits[] = {
-    /* clang-format off */
-    SYS_read, SYS_readv, SYS_pread64, SYS_preadv, SYS_preadv2,
-    SYS_write, SYS_writev, SYS_pwrite64, SYS_pwritev, SYS_pwritev2,
-    SYS_sendfile, SYS_splice, SYS_tee, SYS_vmsplice,
-    SYS_accept, SYS_accept4, SYS_connect,
-    SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg, SYS_sendto, SYS_sendmsg, SYS_sendmmsg,
-    SYS_ppoll, SYS_pselect6, SYS_epoll_pwait, SYS_io_getevents,
-    SYS_nanosleep, SYS_clock_nanosleep, SYS_rt_sigsuspend, SYS_rt_sigtimedwait,
-    SYS_wait4, SYS_waitid, SYS_openat, SYS_flock, SYS_fcntl,
-    SYS_msgrcv, SYS_msgsnd, SYS_semop, SYS_semtimedop, SYS_mq_timedreceive, SYS_mq_timedsend,
-    426 /* io_uring_enter */, 437 /* openat2 */, 441 /* epoll_pwait2 */,
-#ifdef SYS_poll
-    SYS_poll, SYS_select, SYS_epoll_wait, SYS_pause, SYS_open, SYS_creat,
-#endif
-    /* What a timed wait becomes once the process has been stopped and continued. */
-    SYS_restart_syscall,
-    /* clang-format on */
-};
+/* ---- From another thread ---- */
 
-static bool is_wait(long number) {
-    for (size_t i = 0; i < sizeof waits / sizeof *waits; i++) {
-        if (waits[i] == number) {
-            return true;
-        }
-    }
-    return false;
+/* An emulator's calls are its own. So a thread that asks about itself must be told of the read by
+ * which it asks. */
+static bool kernel_tells_the_truth(void) {
+    static bool is_proved;
+    struct os_task_call call;
+    is_proved = is_proved ||
+                (gort__os_task_call(gort__os_thread_id(), &call) == 0 && call.number == SYS_read &&
+                 (uintptr_t)__builtin_frame_address(0) - call.sp < PAGE_AT_LEAST);
+    return is_proved;
 }
 
-int gort__os_blocked_call(int thread_id, struct arch_call *call) {
+/* With no /proc at all, a thread that is waiting for a CPU passes for asleep. */
+static enum os_doing seems_to_be_doing(int thread_id) {
+    int asleep = gort__os_thread_is_asleep(thread_id);
+    if (asleep < 0) {
+        int64_t used = gort__os_thread_cpu_time(thread_id);
+        asleep = gort__os_thread_cpu_time(thread_id) == used;
+    }
+    if (!asleep) {
+        return OS_RUNNING;
+    }
+    return gort__os_thread_sleeps_in(thread_id, (const char *[]){"futex", NULL}) ? OS_ASLEEP
+                                                                                 : OS_WAITING;
+}
+
+enum os_doing gort__os_thread_doing(int thread_id, struct arch_call *call) {
+    *call = (struct arch_call){0};
     struct os_task_call found;
-    int error = gort__os_task_call(thread_id, &found);
-    if (error) {
-        return error == -EAGAIN ? 0 : error;
+    int error = kernel_tells_the_truth() ? gort__os_task_call(thread_id, &found) : -ENOTSUP;
+    if (error == -EAGAIN) {
+        return OS_RUNNING;
+    }
+    /* The second is what any timed wait becomes once the process has been stopped and continued. */
+    if (error || found.number == SYS_restart_syscall) {
+        return seems_to_be_doing(thread_id);
     }
     *call = (struct arch_call){.number = found.number, .sp = found.sp, .pc = found.pc};
     memcpy(call->arguments, found.arguments, sizeof call->arguments);
-    return is_wait(call->number);
+    return gort__os_is_wait(call->number) ? OS_WAITING : OS_ASLEEP;
 }
 
-/* A thread that asks about itself must be told of the read by which it asks. */
-int gort__os_blocked_calls_probe(void) {
-    struct os_task_call call = {0};
-    int error = gort__os_task_call(gort__os_thread_id(), &call);
-    bool is_true =
-        call.number == SYS_read && (uintptr_t)__builtin_frame_address(0) - call.sp < PAGE_AT_LEAST;
-    return error && error != -EAGAIN ? error : is_true ? 0 : -ENOTSUP;
+/* ---- From a signal handler ---- */
+
+bool gort__os_is_same_call(const struct arch_call *call, const struct arch_call *seen) {
+    return call->pc == seen->pc && call->sp == seen->sp &&
+           (call->number == seen->number || call->number == ARCH_LOST) &&
+           (call->arguments[0] == seen->arguments[0] ||
+            call->arguments[0] == (uintptr_t)ARCH_LOST) &&
+           memcmp(call->arguments + 1, seen->arguments + 1,
+                  sizeof call->arguments - sizeof *call->arguments) == 0;
 }
 
-void gort__os_fail_call(const struct arch_call *call, ucontext_t *context) {
-    /* A restarted wait may be a futex's. The signal has ended it, and it comes back as itself. */
-    if (call->number != SYS_restart_syscall && gort__arch_call_was_cut(call, context, -EINTR)) {
-        gort__arch_call_return(call, context, -ECANCELED);
+static bool is_in_the_code(const struct arch_call *call) {
+    static const uint8_t code[] = ARCH_CALL_CODE;
+    return gort__os_is_readable(call->pc - sizeof code, sizeof code) &&
+           memcmp((const void *)(call->pc - sizeof code), code, sizeof code) == 0;
+}
+
+/* When a signal ends a recvmmsg that has some messages, older kernels keep their code for "start
+ * again" as the socket's error, for whoever uses it next. Asking for the error clears it. */
+static void clear_socket_error(int fd) {
+    GORT_OS_SYSCALL(SYS_getsockopt, fd, SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)});
+}
+
+enum os_cut gort__os_cut_call(const ucontext_t *context, const struct arch_call *seen,
+                              struct arch_call *call) {
+    *call = gort__arch_call_ahead(context);
+    if (gort__os_is_same_call(call, seen) || is_in_the_code(call)) {
+        return OS_CUT_RESTART;
     }
+    long result;
+    *call = gort__arch_call_behind(context, &result);
+    if (gort__os_is_same_call(call, seen)) {
+        *call = *seen;
+    } else if (!is_in_the_code(call)) {
+        return OS_NOT_CUT;
+    }
+    if (result > 0 && gort__os_is_short_batch(call, result)) {
+        clear_socket_error((int)call->arguments[0]);
+    }
+    if (result == -EINTR && call->number == ARCH_LOST) {
+        call->number = gort__os_guess_wait(call);
+    }
+    return result == -EINTR ? OS_CUT_EINTR : OS_NOT_CUT;
 }

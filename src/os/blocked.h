@@ -1,4 +1,4 @@
-/* blocked.h: seeing which system call a thread is blocked in, and making that call fail. */
+/* blocked.h: seeing which system call a thread is blocked in, from outside it and from within. */
 #ifndef GORT_OS_BLOCKED_H
 #define GORT_OS_BLOCKED_H
 
@@ -6,16 +6,36 @@
 
 #include "arch/call.h"
 
-/* Returns 1 if the thread is blocked in a call that may be failed, and describes it; 0 if it is
- * doing anything else; or a negative errno. */
-int gort__os_blocked_call(int thread_id, struct arch_call *call);
+/* ---- From another thread ---- */
 
-/* Returns 0 if the kernel's account of calls can be read and is true of this program, or else a
- * negative errno. An emulator's calls are its own, which gives -ENOTSUP. */
-int gort__os_blocked_calls_probe(void);
+enum os_doing {
+    OS_RUNNING,
+    OS_ASLEEP,  /* in something that is never made to fail */
+    OS_WAITING, /* in a wait (waits.h), or so it may be */
+};
 
-/* In a signal handler: if the signal has cut `call` short before it did anything, makes it return
- * -ECANCELED. Otherwise changes nothing. */
-void gort__os_fail_call(const struct arch_call *call, ucontext_t *context);
+/* For OS_WAITING it fills in `call`, which is all zeros if the kernel will not say. One caller at a
+ * time. */
+enum os_doing gort__os_thread_doing(int thread_id, struct arch_call *call);
+
+static inline bool gort__os_call_is_known(const struct arch_call *call) {
+    return call->pc != 0;
+}
+
+/* ---- From a signal handler ---- */
+
+enum os_cut {
+    OS_NOT_CUT,     /* the thread is at no call, or has a result that stands */
+    OS_CUT_RESTART, /* it is to make the call next, most likely for the second time */
+    OS_CUT_EINTR,
+};
+
+/* Says how the signal has left the thread, and describes the call. What the registers have lost is
+ * taken from `seen` if that is the same call, and otherwise guessed. */
+enum os_cut gort__os_cut_call(const ucontext_t *context, const struct arch_call *seen,
+                              struct arch_call *call);
+
+/* Whether they agree in all that is not lost from the first. */
+bool gort__os_is_same_call(const struct arch_call *call, const struct arch_call *seen);
 
 #endif

@@ -55,6 +55,15 @@ int gort__os_thread_is_asleep(int thread_id) {
     return name_end ? name_end[2] == 'S' || name_end[2] == 'D' : result < 0 ? (int)result : -EIO;
 }
 
+bool gort__os_thread_sleeps_in(int thread_id, const char *const *words) {
+    char name[64] = "";
+    read_file(thread_id, "wchan", name, sizeof name - 1);
+    while (*words && !strstr(name, *words)) {
+        words++;
+    }
+    return *words != NULL;
+}
+
 static uint64_t hexadecimal_at(const char *text) {
     uint64_t value = 0;
     for (; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f'); text++) {

@@ -16,6 +16,10 @@ int64_t gort__os_thread_cpu_time(int thread_id);
 /* 1 if the thread is asleep in the kernel, or 0 if it could run. */
 int gort__os_thread_is_asleep(int thread_id);
 
+/* Whether the name of the kernel's function that the thread sleeps in has one of these words in it.
+ * The list ends with NULL. The process need not be dumpable, but some kernels name no function. */
+bool gort__os_thread_sleeps_in(int thread_id, const char *const *words);
+
 struct os_task_call {
     long
         number; /* -1 if it waits for something else, such as a page; then there are no arguments */

@@ -3,6 +3,7 @@
 #include "cancel.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,18 +12,10 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define CHECK_CANCELLED(call)       \
-    do {                            \
-        long outcome = (call);      \
-        int error = errno;          \
-        CHECK_EQ(outcome, -1);      \
-        CHECK_EQ(error, ECANCELED); \
-    } while (0)
 
 static int ends[2];
 static gort_waitgroup wg;
@@ -48,18 +41,25 @@ static void wait_in_every_way(void *unused) {
     read_in_vain(unused);
     CHECK_CANCELLED(poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, -1));
     CHECK_CANCELLED(select(0, NULL, NULL, NULL, NULL));
-    CHECK_CANCELLED(pause());
+    sigset_t none;
+    sigemptyset(&none);
+    CHECK_CANCELLED(sigsuspend(&none));
     CHECK_CANCELLED(nanosleep(&(struct timespec){3600, 0}, NULL));
     CHECK_GT(sleep(3600), 0);
 
+    /* In a program that may abort, it could be that of a library which is linked statically. */
     int epoll = epoll_create1(0);
-    CHECK_CANCELLED(epoll_wait(epoll, &(struct epoll_event){0}, 1, -1));
+    CHECK_EQ(epoll_wait(epoll, &(struct epoll_event){0}, 1, -1), -1);
+    CHECK(errno == ECANCELED || (TEST_MAY_ABORT && errno == EINTR));
     int port;
     int listener = silent_listener(&port);
     CHECK_CANCELLED(accept(listener, NULL, NULL));
     int pair[2];
     char byte;
     CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
+    CHECK_CANCELLED(recv(pair[0], &byte, 1, 0));
+    struct timeval hour = {3600, 0};
+    CHECK_EQ(setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &hour, sizeof hour), 0);
     CHECK_CANCELLED(recv(pair[0], &byte, 1, 0));
 }
 
@@ -132,6 +132,40 @@ TEST(a_call_that_has_moved_data_keeps_its_result) {
     CHECK_EQ(written, fcntl(ends[0], F_GETPIPE_SZ));
 }
 
+static void get_events_in_vain(void *ring) {
+    long event[4];
+    CHECK_CANCELLED(syscall(SYS_io_getevents, *(long *)ring, 1L, 1L, event, NULL, NULL));
+    CHECK_CANCELLED(syscall(SYS_io_pgetevents, *(long *)ring, 1L, 1L, event, NULL, NULL));
+}
+
+TEST(waits_for_asynchronous_io_fail) {
+    long ring = 0;
+    if (syscall(SYS_io_setup, 1, &ring) != 0) {
+        test_skip("there is no AIO");
+    }
+    cancel_when_blocked(get_events_in_vain, &ring);
+}
+
+static void receive_one_of_two(void *fd) {
+    char byte;
+    struct iovec into = {&byte, 1};
+    struct mmsghdr one = {.msg_hdr = {.msg_iov = &into, .msg_iovlen = 1}};
+    struct mmsghdr two[] = {one, one};
+    CHECK_EQ(recvmmsg(*(int *)fd, two, 2, 0, NULL), 1);
+}
+
+/* Linux 6.1 leaves ERESTARTSYS there, and later kernels nothing. */
+TEST(a_batch_that_is_cut_short_leaves_no_error_in_the_socket, "native") {
+    struct sockaddr_in own = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_DGRAM, 0);
+    CHECK_EQ(bind(fd, (struct sockaddr *)&own, sizeof own), 0);
+    CHECK_EQ(getsockname(fd, (struct sockaddr *)&own, &(socklen_t){sizeof own}), 0);
+    CHECK_EQ(connect(fd, (struct sockaddr *)&own, sizeof own), 0);
+    CHECK_EQ(send(fd, "a", 1, 0), 1);
+    cancel_when_blocked(receive_one_of_two, &fd);
+    CHECK_EQ(send(fd, "b", 1, 0), 1);
+}
+
 static void get_line_in_vain(void *stream) {
     char line[16];
     CHECK(fgets(line, sizeof line, stream) == NULL);
@@ -148,41 +182,6 @@ TEST(a_stream_reads_on_after_clearerr) {
     CHECK_EQ(write(ends[1], "next\n", 5), 5);
     CHECK_STR(fgets(line, sizeof line, stream), "next\n");
     fclose(stream);
-}
-
-static void print_in_vain(void *stream) {
-    while (fputs("a line for a reader who has stalled\n", stream) != EOF) {
-    }
-    CHECK_EQ(errno, ECANCELED);
-    CHECK(ferror(stream));
-    fclose(stream);
-}
-
-TEST(printing_to_a_stalled_pipe_fails) {
-    open_pipe();
-    cancel_when_blocked(print_in_vain, fdopen(ends[1], "w"));
-}
-
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-
-static void wait_on_a_condition(void *unused) {
-    gort_ctx_cancel(gort_ctx_current());
-    pthread_cond_t never = PTHREAD_COND_INITIALIZER;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_nsec += 30 * GORT_MILLISECOND;
-    deadline.tv_sec += deadline.tv_nsec / GORT_SECOND;
-    deadline.tv_nsec %= GORT_SECOND;
-    pthread_mutex_lock(&mutex);
-    CHECK_EQ(pthread_cond_timedwait(&never, &mutex, &deadline), ETIMEDOUT);
-    pthread_mutex_unlock(&mutex);
-    read_in_vain(unused);
-}
-
-TEST(a_pthread_wait_goes_on_and_the_next_call_fails) {
-    open_pipe();
-    GORT_WITH_DEADLINE(GORT_FOREVER);
-    CHECK_EQ(gort_call_cancellable(wait_on_a_condition, NULL), -ECANCELED);
 }
 
 /* ---- The scope ---- */
@@ -383,31 +382,4 @@ TEST(a_wait_that_was_stopped_and_continued_is_cancelled, "procs=2") {
     await_blocked(thread);
     gort_ctx_cancel(gort_group_ctx(group));
     CHECK_EQ(gort_group_join(group), -ECANCELED);
-}
-
-/* ---- Where /proc does not say ---- */
-
-static void cancel_and_sleep(void *unused) {
-    (void)unused;
-    gort_ctx_cancel(gort_ctx_current());
-    CHECK_EQ(poll(NULL, 0, 300), 0);
-}
-
-CHILD(cancel_without_being_dumpable) {
-    CHECK(getuid() != 0 || setuid(65534) == 0);
-    CHECK_EQ(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), 0);
-    for (int i = 0; i < 2; i++) {
-        GORT_WITH_DEADLINE(GORT_FOREVER);
-        CHECK_EQ(gort_call_cancellable(cancel_and_sleep, NULL), -ECANCELED);
-    }
-    CHECK_EQ(prctl(PR_SET_DUMPABLE, 1, 0, 0, 0), 0);
-    open_pipe();
-    cancel_when_blocked(read_in_vain, NULL);
-}
-
-TEST(a_process_that_is_not_dumpable_is_told_once, "procs=2", "native") {
-    struct test_child child = RUN_CHILD(cancel_without_being_dumpable);
-    CHECK_EQ(child.status, 0);
-    CHECK_EQ(test_occurrences(child.err, "cannot interrupt system calls"), 1);
-    CHECK_CONTAINS(child.err, "not dumpable");
 }

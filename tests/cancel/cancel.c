@@ -3,20 +3,25 @@
 #include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
+#include <string.h>
 #include <unistd.h>
 
+static bool task_file_has(int64_t thread_id, const char *name, const char *part) {
+    char text[256];
+    snprintf(text, sizeof text, "/proc/self/task/%d/%s", (int)thread_id, name);
+    FILE *file = fopen(text, "re");
+    CHECK(file && fgets(text, sizeof text, file));
+    fclose(file);
+    return strstr(text, part) != NULL;
+}
+
+static bool is_blocked(int64_t thread_id) {
+    return task_file_has(thread_id, "stat", ") S ") && !task_file_has(thread_id, "wchan", "futex");
+}
+
 void await_blocked(int64_t thread_id) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", (int)thread_id);
-    for (;; usleep(200)) {
-        char line[32] = "";
-        FILE *file = fopen(path, "re");
-        CHECK(file && fgets(line, sizeof line, file));
-        fclose(file);
-        if (line[0] >= '0' && line[0] <= '9' && strtol(line, NULL, 10) != SYS_futex) {
-            return;
-        }
+    while (!is_blocked(thread_id)) {
+        usleep(200);
     }
 }
 

@@ -4,6 +4,16 @@
 
 #include "go.h"
 
+#include <errno.h>
+
+#define CHECK_CANCELLED(call)       \
+    do {                            \
+        long outcome = (call);      \
+        int error = errno;          \
+        CHECK_EQ(outcome, -1);      \
+        CHECK_EQ(error, ECANCELED); \
+    } while (0)
+
 /* Returns once that thread is asleep in a system call other than futex. Any thread may wait. */
 void await_blocked(int64_t thread_id);
 

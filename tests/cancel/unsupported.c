@@ -1,4 +1,4 @@
-/* Under an emulator or ThreadSanitizer, calls cannot be interrupted, and the program is told. */
+/* Under ThreadSanitizer, calls cannot be interrupted, and the program is told. */
 #include "go.h"
 
 #include <poll.h>

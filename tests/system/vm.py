@@ -19,6 +19,8 @@ from pathlib import Path
 
 KERNEL_PACKAGE = "linux-image-cloud-amd64"
 FOLDERS = ("stack", "preempt", "io")
+# Those of cancellation that depend on what the kernel says of a call, or leaves after it.
+CANCEL_CASES = r"cancellable\w*\.(every_wait|a_batch|waits_for|a_pthread_wait)"
 SETTINGS_CASES = ("strict_overcommit_leaves_no_holes",
                   "a_piped_core_is_about_the_size_of_what_is_in_use")
 CPUSET_CASE = "every_thread_follows_a_cpuset_that_grows"
@@ -75,7 +77,7 @@ def fetch_kernel(build: Path, scratch: Path) -> Path:
 
 
 def list_cases(build: Path, pattern: str) -> list[Case]:
-    """Those of FOLDERS that are not heavy, each at one P count: 2 if it has that."""
+    """Those of FOLDERS and CANCEL_CASES that are not heavy, each at one P count: 2 if it has that."""
     tests = json.loads(output_of("ctest", "--test-dir", str(build), "--show-only=json-v1",
                                  "--label-exclude", "heavy"))["tests"]
     chosen: dict[str, Case] = {}
@@ -83,7 +85,7 @@ def list_cases(build: Path, pattern: str) -> list[Case]:
         properties = {item["name"]: item["value"] for item in test["properties"]}
         name = test["name"]
         folder = Path(properties["WORKING_DIRECTORY"]).name
-        if folder not in FOLDERS or not re.search(pattern, name):
+        if not (folder in FOLDERS or re.match(CANCEL_CASES, name)) or not re.search(pattern, name):
             continue
         if "command" not in test:
             sys.exit(f"{name} has not been built")

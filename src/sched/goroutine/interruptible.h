@@ -4,8 +4,9 @@
  * is, and the system call that it is blocked in is made to fail with ECANCELED:
  *
  *     the context ends    its record is handed to the monitor (monitor/interrupter.h)
- *     the monitor         sees the thread blocked in a wait, notes that in `target`, and signals
- *     the handler         fails the call if it is still that one, and has done nothing
+ *     the monitor         sees the thread asleep, notes in `target` in which call, and signals
+ *     the handler         fails the call if it has done nothing, and its recipient can take an
+ *                         error (recipient.h). Otherwise it spares it
  *
  * The monitor goes on looking until the record is taken back, since the thread may block again. */
 #ifndef GORT_SCHED_GOROUTINE_INTERRUPTIBLE_H
@@ -14,19 +15,41 @@
 #include "arch/call.h"
 #include "sched/state/m.h"
 
+/* What has become of the last signal. */
+enum verdict {
+    VERDICT_NONE,    /* there was none, or it found nothing to decide */
+    VERDICT_PENDING, /* the handler has yet to run */
+    VERDICT_FAILED,
+    VERDICT_SPARED, /* the call has had EINTR, or starts again, as after any signal */
+};
+
+/* The interrupter's notes on a thread, under its lock. */
+struct vigil {
+    struct link link;
+    int level; /* which list it is in */
+    int64_t look_at;
+    int64_t used; /* the thread's CPU time at the last look */
+    enum { VIGIL_STIRRED, VIGIL_ASLEEP, VIGIL_WOKEN } rest;
+    int64_t doubt_at, patience;
+    unsigned signals;
+};
+
 /* In the frame of the outermost such call, which keeps its thread. */
 struct interruptible {
     int thread_id;
     struct link ctx_link; /* under the lock of whichever context the thread is under */
+    struct vigil vigil;
 
-    /* The interrupter's, under its lock. */
-    struct link link;
-    bool signalled; /* since it was handed over */
-    int64_t look_at, pause;
-
-    /* The monitor's while `aimed` is clear, and then the handler's, which clears it. */
+    /* The monitor makes it VERDICT_PENDING, and the handler anything else. That hands over the
+     * fields below: the monitor writes the first, and the handler the second. */
+    _Atomic enum verdict verdict;
     struct arch_call target;
-    _Atomic bool aimed;
+    char spared_for[32]; /* the recipient's name; empty if the call is never made to fail */
+
+    /* The thread's own. */
+    struct arch_call restarted; /* what the last signal wound back */
+    uint64_t last_failed;       /* a hash of that wait's place and descriptors */
+    unsigned failures;          /* of that wait, in a row */
 };
 
 /* Read it through gort__interruptible(). */
@@ -39,6 +62,7 @@ ALWAYS_INLINE struct interruptible *gort__interruptible(void) {
     return call;
 }
 
+/* Outside the runtime. */
 void gort__interruptible_set(struct interruptible *call);
 
 /* For the handler, whoever sent the signal, since two that are sent together may arrive as one. */

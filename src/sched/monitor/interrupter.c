@@ -2,7 +2,16 @@
  *
  * No call outside the scope may see the signal, even as EINTR. So it is sent under the lock that
  * the thread takes on leaving. If one was sent, the thread then makes a system call of its own, on
- * the way out of which the kernel delivers whatever is pending. */
+ * the way out of which the kernel delivers whatever is pending.
+ *
+ * Nothing tells us when a thread blocks again, so the cost is kept down in three ways:
+ *   - The pause between looks doubles until a signal is sent, and grows with the number of signals
+ *     too, so that code that ignores the error does not spin.
+ *   - A thread that was asleep, and whose CPU clock has stood still, needs no further look.
+ *   - A wait that has been spared is left alone. Were it signalled at a steady rate, one that
+ *     starts its timeout afresh after EINTR would never end.
+ * The last two can be wrong: a clock may be coarse, and a new wait may pass for the spared one. So
+ * they are doubted from time to time, ever more seldom. */
 #include "sched/monitor/interrupter.h"
 
 #include "base/race.h"
@@ -10,31 +19,37 @@
 #include "sched/goroutine/signals.h"
 #include "sched/state/sched.h"
 
-/* A library that has just had an error often blocks again at once, so the next look comes soon. The
- * pause then grows by half each time that the thread is found computing or waiting for a lock. */
+/* The pause at level 0. A library that has just had an error often blocks again at once. */
 #define SHORTEST_PAUSE (50 * MICROSECOND)
-#define LONGEST_PAUSE (10 * MILLISECOND)
+/* With many calls, the longest pauses grow until they allow this much time for each. */
+#define TIME_PER_CALL (250 * MICROSECOND)
+#define FIRST_PATIENCE MILLISECOND
+/* A spared wait that ends before the patience has grown to this earns no warning. */
+#define WARNING_PATIENCE (500 * MILLISECOND)
 
-/* A look and its signal take about 10 us, and the monitor has other duties. */
-enum { LOOKS_PER_PASS = 32 };
+enum {
+    LEVELS = 17,
+    AWAKE_LEVEL = 7,   /* the highest for a thread that runs: 6.4 ms */
+    ASLEEP_LEVEL = 10, /* and for one that sleeps, or is signalled again and again: 51 ms */
+    SIGNALS_PER_LEVEL = 32,
+    PATIENCE_GROWTH = 8,
+    LOOKS_PER_PASS = 32, /* a look and its signal take about 10 us, and there are other duties */
+};
 
 static struct {
     struct lock lock;
-    struct list calls; /* whichever was looked at last is at the back */
+    struct list levels[LEVELS]; /* all in one have the same pause, so each is in order of look_at */
+    int64_t count;
     /* The one that the monitor is reading about, without the lock. NULL if that has left since. */
     struct interruptible *in_hand;
     _Atomic int64_t due; /* no look is due before this. 0 if there are no calls */
-
-    /* The monitor's. */
-    bool probed, warned;
 } interrupter;
 
 void gort__interrupter_add(struct interruptible *call) {
     gort__lock(&interrupter.lock, RANK_M);
-    call->signalled = false;
-    call->look_at = 0;
-    call->pause = SHORTEST_PAUSE;
-    gort__list_prepend(&interrupter.calls, &call->link);
+    call->vigil = (struct vigil){.look_at = 1, .patience = FIRST_PATIENCE};
+    gort__list_prepend(&interrupter.levels[0], &call->vigil.link);
+    interrupter.count++;
     store_relaxed(&interrupter.due, 1);
     gort__unlock(&interrupter.lock, RANK_M);
     /* Its exchange publishes `due` to the pass that it causes. */
@@ -43,97 +58,170 @@ void gort__interrupter_add(struct interruptible *call) {
 
 void gort__interrupter_remove(struct interruptible *call) {
     gort__lock(&interrupter.lock, RANK_M);
-    gort__list_remove(&interrupter.calls, &call->link);
+    gort__list_remove(&interrupter.levels[call->vigil.level], &call->vigil.link);
+    interrupter.count--;
     if (interrupter.in_hand == call) {
         interrupter.in_hand = NULL;
     }
-    bool signalled = call->signalled;
+    bool signalled = call->vigil.signals > 0;
     gort__unlock(&interrupter.lock, RANK_M);
-    store_relaxed(&call->aimed, false);
+    store_relaxed(&call->verdict, VERDICT_NONE);
+    call->failures = 0;
     if (signalled) {
         gort__os_thread_id();
     }
 }
 
-/* Moves it to the back. If none is due, returns NULL and notes when one will be. */
-static struct interruptible *take_due_locked(int64_t now) {
-    int64_t due = NEVER;
-    for (struct link *link = interrupter.calls.first; link; link = link->next) {
-        struct interruptible *call = CONTAINER_OF(link, struct interruptible, link);
-        if (call->look_at <= now) {
-            gort__list_remove(&interrupter.calls, link);
-            gort__list_append(&interrupter.calls, link);
-            return call;
+/* ---- When to look ---- */
+
+/* If none is due, returns NULL and notes when one will be. */
+static struct interruptible *first_due_locked(int64_t now) {
+    struct interruptible *first = NULL;
+    for (int level = 0; level < LEVELS; level++) {
+        struct link *link = interrupter.levels[level].first;
+        struct interruptible *call =
+            link ? CONTAINER_OF(link, struct interruptible, vigil.link) : NULL;
+        if (call && (!first || call->vigil.look_at < first->vigil.look_at)) {
+            first = call;
         }
-        due = gort__earlier(due, call->look_at);
     }
-    store_relaxed(&interrupter.due, due == NEVER ? 0 : due);
-    return NULL;
+    store_relaxed(&interrupter.due, first ? first->vigil.look_at : 0);
+    return first && first->vigil.look_at <= now ? first : NULL;
 }
 
-/* While the last target has not been taken, the signal is only sent again. */
-static bool aim_locked(struct interruptible *call, const struct arch_call *target) {
-    if (!load_acquire(&call->aimed)) {
-        call->target = *target;
-        store_release(&call->aimed, true);
+/* The time is rounded, so that one pass serves many calls. */
+static void look_again_locked(struct vigil *vigil, int64_t now, unsigned wanted, int highest) {
+    while (highest < LEVELS - 1 && SHORTEST_PAUSE << highest < interrupter.count * TIME_PER_CALL) {
+        highest++;
     }
-    call->signalled = true;
-    return gort__signals_send_to(call->thread_id);
+    gort__list_remove(&interrupter.levels[vigil->level], &vigil->link);
+    vigil->level = wanted < (unsigned)highest ? (int)wanted : highest;
+    int64_t pause = SHORTEST_PAUSE << vigil->level;
+    vigil->look_at = now + pause - now % (pause / 2);
+    gort__list_append(&interrupter.levels[vigil->level], &vigil->link);
 }
 
-static int find_wait(int thread_id, struct arch_call *target) {
-    /* The tool runs a handler late, and on a copy of the registers. */
-    int error = __tsan_acquire ? -ENOTSUP : interrupter.probed ? 0 : gort__os_blocked_calls_probe();
-    interrupter.probed = error == 0;
-    return error ? error : gort__os_blocked_call(thread_id, target);
+/* ---- What to do ---- */
+
+struct sight {
+    int64_t now, used;
+    enum os_doing doing;
+    struct arch_call call;
+};
+
+/* What to say once the lock has been released. */
+struct trouble {
+    enum { TROUBLE_NONE, TROUBLE_SPARED, TROUBLE_HANDLER, TROUBLE_TSAN } kind;
+    char name[sizeof interrupter.in_hand->spared_for];
+};
+
+/* Whether a thread that has run is in another wait than the one that was last signalled. Where the
+ * kernel will not say, it is if it has woken since it went back to sleep. */
+static bool has_moved_on(const struct interruptible *call, const struct sight *sight) {
+    const struct arch_call *last = &call->target;
+    if (!gort__os_call_is_known(&sight->call)) {
+        return call->vigil.rest == VIGIL_WOKEN;
+    }
+    return sight->call.pc != last->pc || sight->call.sp != last->sp ||
+           sight->call.arguments[0] != last->arguments[0];
 }
 
-static const char *explain(int error) {
-    switch (-error) {
-    case ENOTSUP:
-        return "the program runs under an emulator, Valgrind or ThreadSanitizer";
-    case EBUSY:
-        return "the handler of gort's signal has been replaced";
-    case EMFILE:
-    case ENFILE:
-        return "no descriptor is free to read /proc with";
-    case EACCES:
-    case EPERM:
-        return "/proc/self/task/*/syscall is closed to it, as when a process is not dumpable";
-    default:
-        return "/proc/self/task/*/syscall cannot be read";
+/* While the last signal is pending, it is only sent again. */
+static void send_locked(struct interruptible *call, enum verdict last, const struct sight *sight,
+                        struct trouble *trouble) {
+    bool has_lasted =
+        ++call->vigil.signals > SIGNALS_PER_LEVEL || call->vigil.patience >= WARNING_PATIENCE;
+    if (last == VERDICT_SPARED && has_lasted && call->spared_for[0]) {
+        trouble->kind = TROUBLE_SPARED;
+        memcpy(trouble->name, call->spared_for, sizeof trouble->name);
+    }
+    if (last != VERDICT_PENDING) {
+        call->target = sight->call;
+        store_release(&call->verdict, VERDICT_PENDING);
+    }
+    /* That tool runs a handler late, and on a copy of the registers. */
+    if (__tsan_acquire) {
+        trouble->kind = TROUBLE_TSAN;
+    } else if (!gort__signals_send_to(call->thread_id)) {
+        trouble->kind = TROUBLE_HANDLER;
+    }
+}
+
+/* Returns whether it has sent a signal. */
+static bool act_locked(struct interruptible *call, const struct sight *sight,
+                       struct trouble *trouble) {
+    struct vigil *vigil = &call->vigil;
+    bool has_run = sight->used != vigil->used;
+    vigil->used = sight->used;
+    if (has_run && vigil->rest == VIGIL_ASLEEP) {
+        vigil->rest = VIGIL_WOKEN;
+    }
+    if (sight->doing == OS_RUNNING) {
+        return false;
+    }
+    enum verdict last = load_acquire(&call->verdict);
+    bool is_dealt_with = last == VERDICT_SPARED || last == VERDICT_PENDING;
+    bool is_new =
+        is_dealt_with ? vigil->rest != VIGIL_ASLEEP && has_moved_on(call, sight) : has_run;
+    bool is_doubted = sight->now >= vigil->doubt_at;
+    if (is_new || is_doubted) {
+        vigil->patience = is_new ? FIRST_PATIENCE : vigil->patience * PATIENCE_GROWTH;
+        vigil->doubt_at = sight->now + vigil->patience;
+    }
+    bool sends = sight->doing == OS_WAITING && (!is_dealt_with || is_new || is_doubted);
+    vigil->rest = sends ? VIGIL_STIRRED : VIGIL_ASLEEP;
+    if (sends) {
+        send_locked(call, last, sight, trouble);
+    }
+    return sends;
+}
+
+static void report(const struct trouble *trouble) {
+    static unsigned reported;
+    if (trouble->kind == TROUBLE_NONE || (reported >> trouble->kind & 1)) {
+        return;
+    }
+    reported |= 1U << trouble->kind;
+    if (trouble->kind == TROUBLE_SPARED) {
+        gort__warn("gort_call_cancellable leaves a wait in %s to end by itself, since an error "
+                   "there could end the process, lose output or be ignored",
+                   trouble->name);
+    } else {
+        gort__warn("gort_call_cancellable cannot interrupt system calls: %s",
+                   trouble->kind == TROUBLE_TSAN
+                       ? "the program runs under ThreadSanitizer"
+                       : "the handler of gort's signal has been replaced");
     }
 }
 
 /* Returns false if no look was due. */
 static bool look_at_one(int64_t now) {
     gort__lock(&interrupter.lock, RANK_M);
-    struct interruptible *call = interrupter.in_hand = take_due_locked(now);
+    struct interruptible *call = interrupter.in_hand = first_due_locked(now);
     int thread_id = call ? call->thread_id : 0;
+    struct vigil before = call ? call->vigil : (struct vigil){0};
     gort__unlock(&interrupter.lock, RANK_M);
     if (!call) {
         return false;
     }
-    struct arch_call target;
-    int found = find_wait(thread_id, &target);
+    struct sight sight = {.now = now, .used = gort__os_thread_cpu_time(thread_id)};
+    bool is_unchanged =
+        before.rest == VIGIL_ASLEEP && sight.used == before.used && now < before.doubt_at;
+    sight.doing = is_unchanged ? OS_ASLEEP : gort__os_thread_doing(thread_id, &sight.call);
 
+    struct trouble trouble = {0};
     gort__lock(&interrupter.lock, RANK_M);
-    bool is_still_there = interrupter.in_hand == call;
-    if (is_still_there) {
-        bool took_the_last = !load_relaxed(&call->aimed);
-        if (found > 0 && !aim_locked(call, &target)) {
-            found = -EBUSY;
+    if (interrupter.in_hand == call) {
+        struct vigil *vigil = &call->vigil;
+        if (!is_unchanged && act_locked(call, &sight, &trouble)) {
+            look_again_locked(vigil, now, vigil->signals / SIGNALS_PER_LEVEL, ASLEEP_LEVEL);
+        } else {
+            look_again_locked(vigil, now, (unsigned)vigil->level + 1,
+                              sight.doing == OS_RUNNING ? AWAKE_LEVEL : ASLEEP_LEVEL);
         }
-        call->pause = found > 0 && took_the_last
-                          ? SHORTEST_PAUSE
-                          : gort__earlier(call->pause + call->pause / 2, LONGEST_PAUSE);
-        call->look_at = now + call->pause;
     }
     gort__unlock(&interrupter.lock, RANK_M);
-    if (is_still_there && found < 0 && !interrupter.warned) {
-        interrupter.warned = true;
-        gort__warn("gort_call_cancellable cannot interrupt system calls: %s", explain(found));
-    }
+    report(&trouble);
     return true;
 }
 

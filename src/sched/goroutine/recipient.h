@@ -1,0 +1,47 @@
+/* recipient.h: the code that is to get a system call's result, and whether it can take an error.
+ *
+ * No manual gives ECANCELED as an error of poll, and libuv, ZeroMQ and libev abort on an error that
+ * is not in the manual. They would take EINTR, but libcurl and libpq try again after that, and to
+ * the kernel all of them look alike. What differs is the code. So a wait is made to fail only where
+ * that is an error like any other, or where the code has no means to treat it as fatal. */
+#ifndef GORT_SCHED_GOROUTINE_RECIPIENT_H
+#define GORT_SCHED_GOROUTINE_RECIPIENT_H
+
+#include <stdbool.h>
+
+#include "os/waits.h"
+
+/* The program's own code is whatever is in its executable or uses gort. A library that has been
+ * linked statically cannot be told from that. */
+enum temper {
+    TEMPER_MILD,       /* a library that cannot end the process, or own code that cannot abort */
+    TEMPER_OWN_ABORTS, /* own code that may */
+    TEMPER_CLIENT,     /* a library that can end the process, but has to outlive its connections */
+    TEMPER_LOOP,  /* one with abort and an event loop of its own, or of which nothing is known */
+    TEMPER_STDIO, /* stdio writing, which on an error discards its buffer, whoever filled it */
+};
+
+struct recipient {
+    enum temper temper;
+    const char *path; /* of its object; good while the thread is in the call */
+};
+
+/* In a signal handler that has cut `call` short. */
+struct recipient gort__recipient_of(const struct arch_call *call, const ucontext_t *context);
+
+static inline bool gort__takes_an_error(enum temper temper, struct os_wait wait) {
+    switch (temper) {
+    case TEMPER_MILD:
+        return true;
+    case TEMPER_OWN_ABORTS:
+        return !wait.is_loop;
+    case TEMPER_CLIENT:
+        return wait.is_fallible || wait.watches_socket;
+    case TEMPER_LOOP:
+        return wait.is_fallible;
+    default:
+        return false;
+    }
+}
+
+#endif
