@@ -73,13 +73,21 @@ static bool hides_mask(const struct os_task_call *call) {
         return call->arguments[3] != 0;
     case SYS_epoll_pwait:
     case 441: /* epoll_pwait2 */
+    case 426: /* io_uring_enter */
         return call->arguments[4] != 0;
     case SYS_pselect6:
+    case SYS_io_pgetevents:
         return call->arguments[5] != 0;
     default:
         return false;
     }
 }
+
+/* Where the call cannot be seen: the kernel's functions for locks, sleeps, children, and reading
+ * from a pipe, a terminal or a socket. */
+static const char *const plain_waits[] = {
+    "futex", "nanosleep", "do_wait", "pipe_", "wait_woken", "accept", "skb_wait", "unix_", NULL,
+};
 
 /* Returns false if the thread may block more than `blocked` says. */
 static bool read_settled_mask(int process, uint64_t *blocked) {
@@ -93,11 +101,13 @@ static bool read_settled_mask(int process, uint64_t *blocked) {
             return false;
         }
         int asleep = error == 0 ? 1 : error == -EAGAIN ? 0 : gort__os_thread_is_asleep(process);
+        bool shows_mask =
+            error == 0 ? !hides_mask(&call) : gort__os_thread_sleeps_in(process, plain_waits);
         if (asleep != 0 && gort__os_thread_cpu_time(process) == used) {
-            return error == 0 && !hides_mask(&call);
+            return shows_mask;
         }
         if (used - first > SETTLING_TIME || gort__os_now() > give_up_at) {
-            return error == 0 || error == -EAGAIN;
+            return error == 0 || asleep == 0 || shows_mask;
         }
     }
 }

@@ -85,6 +85,12 @@ TEST_PLAIN(workers_have_the_process_cpus_policy_and_mask) {
     check_workers();
 }
 
+TEST_PLAIN(so_they_have_in_a_process_that_is_not_dumpable, "procs=2") {
+    CHECK(getuid() != 0 || setuid(NOBODY) == 0);
+    CHECK_EQ(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), 0);
+    workers_have_the_process_cpus_policy_and_mask();
+}
+
 TEST_PLAIN(the_default_count_is_the_process, "procs=1", "unset=GORT_MAXPROCS") {
     int usual = gort_maxprocs();
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
