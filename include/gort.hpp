@@ -741,6 +741,9 @@ class fd {
     int close_write() const noexcept {
         return gort_close_write(fd_);
     }
+    int set_exclusive() const noexcept {
+        return gort_set_exclusive(fd_);
+    }
     /* [parks] It may come while others are using the descriptor, and more than once. */
     int close() const noexcept {
         return gort_close(fd_);

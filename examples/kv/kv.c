@@ -86,9 +86,6 @@ static void handle(gort_fd fd, void *arg) {
     unsubscribe_all(&client);
     gort_chan_close(client.outbox);
     gort_waitgroup_wait(&writer);
-    /* After a protocol error input is left unread, and a plain close would lose the last replies.
-     */
-    gort_set_linger(fd, GORT_SECOND);
 }
 
 static int run(int argc, char **argv) {

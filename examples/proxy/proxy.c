@@ -101,7 +101,6 @@ static void handle(gort_fd fd, void *arg) {
         return;
     }
     GORT_DEFER_CLOSE(upstream.fd);
-    gort_set_linger(fd, GORT_SECOND); /* or else unread input would cost the client that answer */
     complain("relay", relay(client, upstream), client.tls);
 }
 

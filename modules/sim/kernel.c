@@ -9,8 +9,10 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 
 #include "base/race.h"
+#include "io/linger.h"
 #include "network.h"
 #include "os/call.h"
 #include "sched/proc/watch.h"
@@ -67,6 +69,11 @@ void gort__sim_kernel_end(void) {
 
 /* ---- Waiting ---- */
 
+int gort__poller_open(poller_fn deliver) {
+    (void)deliver;
+    return 0;
+}
+
 int gort__poller_add(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver) {
     struct socket *s = find(os_fd);
     if (!s) {
@@ -84,6 +91,13 @@ void gort__poller_remove(int os_fd) {
         find(os_fd)->deliver = NULL;
     }
 }
+
+void gort__poller_forget(int os_fd) {
+    gort__poller_remove(os_fd);
+}
+
+/* A simulated peer does not outlive the process. */
+void gort__linger_finish(void) {}
 
 /* The bits of poll and of epoll are the same. */
 static uint32_t ready_among(const struct socket *s, uint32_t events) {
@@ -186,10 +200,12 @@ static int get_option(struct socket *s, int level, int option, int *value) {
     return 0;
 }
 
-static int count_unacknowledged(const struct socket *s) {
+/* As in TCP, the end of a stream counts as one. */
+static int count_bytes(const struct list *packets) {
     size_t count = 0;
-    for (const struct link *link = s->outbox.first; link; link = link->next) {
-        count += ((const struct packet *)link)->size;
+    for (const struct link *link = packets->first; link; link = link->next) {
+        const struct packet *packet = (const struct packet *)link;
+        count += packet->size - packet->taken + (packet->kind == PACKET_END);
     }
     return (int)count;
 }
@@ -247,8 +263,10 @@ static long call_on_socket(long number, struct socket *s, const union argument *
         return 0;
     case SYS_getsockopt:
         return get_option(s, (int)a[1].number, (int)a[2].number, a[3].pointer);
-    case SYS_ioctl: /* how much is unacknowledged, or else unsent */
-        *(int *)a[2].pointer = (unsigned)a[1].number == TIOCOUTQ ? count_unacknowledged(s) : 0;
+    case SYS_ioctl: /* nothing is ever unsent */
+        *(int *)a[2].pointer = (unsigned)a[1].number == TIOCOUTQ   ? count_bytes(&s->outbox)
+                               : (unsigned)a[1].number == FIONREAD ? count_bytes(&s->inbox)
+                                                                   : 0;
         return 0;
     case SYS_sendto:
         return send_to(s, buffer, a[4].pointer, (socklen_t)a[5].number);
@@ -274,6 +292,9 @@ static bool simulate(long number, const union argument *a, long *result) {
                is_simulated(((struct pollfd *)a[0].pointer)->fd)) {
         *result = poll_once(a[0].pointer, (size_t)a[1].number);
     } else if (number == SYS_unlinkat) { /* a Unix socket has no file here */
+        *result = 0;
+    } else if (number == SYS_prlimit64 && a[1].number == RLIMIT_NOFILE && a[3].pointer) {
+        *(struct rlimit *)a[3].pointer = (struct rlimit){MOST_DESCRIPTORS, MOST_DESCRIPTORS};
         *result = 0;
     } else if (find(fd)) {
         *result = call_on_socket(number, find(fd), a);

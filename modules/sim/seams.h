@@ -65,9 +65,12 @@ SEAM void gort__timer_arm(struct g *self, struct timer *timer,
 SEAM bool gort__timer_disarm(struct timer *timer);
 
 /* kernel.c */
+SEAM int gort__poller_open(void (*deliver)(uint64_t, uint32_t, struct g_list *));
 SEAM int gort__poller_add(int os_fd, uint32_t epoll_events, uint64_t token,
                           void (*deliver)(uint64_t, uint32_t, struct g_list *));
 SEAM void gort__poller_remove(int os_fd);
+SEAM void gort__poller_forget(int os_fd);
+SEAM void gort__linger_finish(void);
 
 /* hosts.c */
 SEAM int gort__look_up(const struct endpoint *endpoint, gort_time deadline, struct candidates *out);

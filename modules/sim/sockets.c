@@ -252,21 +252,22 @@ ssize_t gort__sim_socket_send(struct socket *s, const struct msghdr *message) {
 }
 
 /* Any part of what has arrived, so that a message is split at every place by some seed. */
-static size_t choose_read_size(const struct socket *s, size_t wanted) {
+static size_t choose_read_size(const struct socket *s, size_t wanted, bool discards) {
     size_t arrived = 0;
     for (const struct link *link = s->inbox.first; link && arrived < wanted; link = link->next) {
         const struct packet *packet = (const struct packet *)link;
         arrived += packet->size - packet->taken;
     }
     size_t size = smaller(arrived, wanted);
-    if (size <= 1 || short_read_odds == 0 || !gort__sim_one_in(short_read_odds)) {
+    if (size <= 1 || discards || short_read_odds == 0 || !gort__sim_one_in(short_read_odds)) {
         return size;
     }
     return 1 + gort__sim_below((uint32_t)(gort__sim_one_in(4) ? smaller(size, 8) : size));
 }
 
-static ssize_t receive_from_stream(struct socket *s, char *buffer, size_t wanted, bool peeks) {
-    size_t size = choose_read_size(s, wanted);
+static ssize_t receive_from_stream(struct socket *s, char *buffer, size_t wanted, int flags) {
+    bool peeks = flags & MSG_PEEK;
+    size_t size = choose_read_size(s, wanted, flags & MSG_TRUNC);
     struct packet *packet = (struct packet *)s->inbox.first;
     for (size_t done = 0; done < size;) {
         struct packet *next = (struct packet *)packet->link.next;
@@ -296,7 +297,7 @@ ssize_t gort__sim_socket_receive(struct socket *s, struct msghdr *message, int f
     }
     if (s->is_stream) {
         message->msg_namelen = 0;
-        return receive_from_stream(s, into->iov_base, into->iov_len, flags & MSG_PEEK);
+        return receive_from_stream(s, into->iov_base, into->iov_len, flags);
     }
     size_t size = smaller(packet->size, into->iov_len);
     if (size > 0) {

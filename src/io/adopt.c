@@ -31,6 +31,13 @@ static int make_nonblocking(struct description *is) {
 
 /* ---- Sockets ---- */
 
+/* A socket with no address yet still gives its family. */
+static bool is_of_ip(int os_fd) {
+    union ip_address local = {.v6 = {0}};
+    gort__os_socket_local(os_fd, &local, &(socklen_t){sizeof local});
+    return gort__ip_size(&local) > 0;
+}
+
 /* Each transfer can be told not to wait. Accepting cannot, but a listener carries no data. */
 static int describe_socket(struct description *is, bool standard) {
     int type = gort__os_socket_get(is->os_fd, SOL_SOCKET, SO_TYPE);
@@ -39,6 +46,7 @@ static int describe_socket(struct description *is, bool standard) {
     is->kind = type == SOCK_STREAM ? KIND_STREAM : KIND_DATAGRAM;
     if (type == SOCK_STREAM) { /* the peer of another socket can change */
         is->peer = peer;
+        is->is_tcp = is_of_ip(is->os_fd);
     }
     is->may_block = standard && (connected || type == SOCK_DGRAM);
     return is->may_block ? 0 : make_nonblocking(is);
@@ -109,7 +117,7 @@ gort_fd gort_fd_adopt(int os_fd) {
     if (gort__descriptor_is_owned(os_fd)) {
         return -EEXIST;
     }
-    struct description is = {.os_fd = os_fd};
+    struct description is = {.os_fd = os_fd, .was_adopted = true};
     int error = describe(&is);
     if (error) {
         gort__os_fd_close(os_fd);
@@ -119,11 +127,13 @@ gort_fd gort_fd_adopt(int os_fd) {
 }
 
 int gort_fd_os(gort_fd fd) {
-    struct call call;
-    int result = gort__call_hold(&call, fd);
-    if (result == 0) {
-        result = call.d->is.os_fd;
-        gort__call_end(&call);
+    struct g *self = gort__enter();
+    struct descriptor *d = gort__descriptor_lock(fd);
+    int result = d ? d->is.os_fd : -EBADF;
+    if (d) {
+        d->usage.holders = d->usage.holders == HOLDERS_DENIED ? HOLDERS_DENIED : HOLDERS_UNKNOWN;
+        gort__descriptor_unlock(d);
     }
+    gort__leave(self);
     return result;
 }

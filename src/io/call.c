@@ -24,6 +24,13 @@ ALWAYS_INLINE int park_and_unlock(struct g *self, struct call *call, struct list
 /* An operation that is ready wins over its deadline, even if the event has yet to be delivered. So
  * the first timeout is not an error, but leads to one last attempt. */
 ALWAYS_INLINE int await_event_and_unlock(struct g *self, struct call *call) {
+    if (unlikely(!call->d->is_registered) && call->directions) {
+        int error = gort__descriptor_register_locked(call->d);
+        if (error) {
+            gort__descriptor_unlock(call->d);
+            return error;
+        }
+    }
     int result = park_and_unlock(self, call, &call->d->waiters);
     /* Acquire: the next attempt comes after whatever the events counted so far were about. */
     call->edges_seen = load_acquire(&call->d->edges);
@@ -47,6 +54,7 @@ ALWAYS_INLINE void end_and_unlock(struct g *self, struct call *call) {
     struct descriptor *d = call->d;
     struct g *next = NULL;
     if (call->has_turn) {
+        d->usage.directions |= call->directions;
         /* A hang-up that has been delivered already brings no further event. */
         if (call->drained && call->edges_seen == load_relaxed(&d->edges) && !d->hung_up) {
             d->exhausted |= call->directions;
@@ -145,6 +153,15 @@ int gort__call_pause(struct call *call, int64_t pause) {
         gort__descriptor_unlock(nap.d);
     }
     gort__leave(self);
+    return result;
+}
+
+int gort__call_await_writer(const struct call *call) {
+    struct call turn;
+    int result = gort__call_begin(&turn, call->d->id, GORT_WRITABLE, CALL_IN_TURN, call->deadline);
+    if (result == 0) {
+        gort__call_end(&turn);
+    }
     return result;
 }
 

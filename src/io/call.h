@@ -33,13 +33,15 @@ struct call {
     bool drained; /* for the caller to set: the next attempt would have given EAGAIN */
 };
 
-/* Returns 0, -EBADF, -ECANCELED, -ETIMEDOUT or -EAGAIN. */
+/* Returns 0, -EBADF, -ECANCELED, -ETIMEDOUT, -EAGAIN, or the poller's refusal. */
 int gort__call_begin(struct call *call, gort_fd fd, unsigned directions, enum call_manner manner,
                      int64_t deadline);
 /* After EAGAIN. Returns 0 when another attempt is worth making, or one of the same errors. */
 int gort__call_wait(struct call *call);
 /* The same where no event will come: it waits for `pause` instead. */
 int gort__call_pause(struct call *call, int64_t pause);
+/* For a reader: waits until the writes that are under way are over. */
+int gort__call_await_writer(const struct call *call);
 void gort__call_end(struct call *call);
 
 /* For an operation that never waits. Returns 0 or -EBADF. */

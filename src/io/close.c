@@ -1,58 +1,84 @@
-/* close.c: gort_close, and the wait that may come first.
- *
- * A closed TCP socket answers any input with a reset, whether that was there unread or comes later,
- * and throws away the output that it still holds. SO_LINGER does not prevent it. So a lingering
- * socket stays open, and its input is discarded, until it holds no output or no input can come. */
+/* close.c: gort_close, which sees to it that a TCP connection's output is delivered (closing.h). */
 #include "io/descriptor.h"
+#include "io/linger.h"
+#include "os/fd.h"
 #include "os/io.h"
 
-/* No event tells of an acknowledgement, so this asks, after pauses that double. */
+/* No event tells of an acknowledgement, so a close that waits asks, after pauses that double. */
 #define FIRST_PAUSE (250 * MICROSECOND)
 #define LONGEST_PAUSE (16 * MILLISECOND)
 
-enum { READ_SIZE = 1024, READS_IN_A_ROW = 64 };
-
-/* Returns -EAGAIN if more may come, 0 at the end of the input, or the connection's error. */
-static int discard_input(int os_fd) {
-    char unwanted[READ_SIZE];
-    for (int i = 0; i < READS_IN_A_ROW; i++) {
-        ssize_t got = gort__os_socket_receive(os_fd, unwanted, sizeof unwanted, NULL, NULL);
-        if (got <= 0) {
-            return (int)got;
-        }
-    }
-    return -EAGAIN;
+/* For a record that has been retired. */
+static bool may_lose_output(const struct description *is, const struct usage *usage) {
+    return is->is_tcp && usage->linger != 0 && !usage->input_ended && usage->failure == 0 &&
+           ((usage->directions & GORT_WRITABLE) || usage->holders != HOLDERS_ONLY_GORT);
 }
 
-static int linger(int os_fd, int64_t patience) {
-    if (gort__os_socket_aborts(os_fd)) {
+/* Returns as gort__closing_look() does. */
+static int begin_closing(struct closing *closing, const struct usage *usage) {
+    int result = gort__closing_look(closing, gort__os_now());
+    if (result != -EAGAIN && (result != 0 || !closing->had_input)) {
+        return result;
+    }
+    if (gort__os_socket_has_linger(closing->os_fd)) { /* the program has chosen how it ends */
         return 0;
     }
-    int least_left = INT32_MAX;
-    gort_time give_up = GORT_FOREVER;
+    /* The peer need not wait for the end, and has it before any reset that its input may draw. */
+    if (!closing->output_ended && usage->holders != HOLDERS_UNKNOWN) {
+        closing->output_ended = gort__os_socket_close_write(closing->os_fd) == 0;
+    }
+    return result;
+}
+
+static int await_delivery(struct closing *closing, int64_t patience) {
     for (int64_t pause = FIRST_PAUSE;; pause = gort__earlier(2 * pause, LONGEST_PAUSE)) {
-        int input = discard_input(os_fd);
-        if (input != -EAGAIN) {
-            /* A peer that has read all it wants may well close before it has acknowledged that. So
-             * only output that never left is known to be lost. */
-            return gort__os_tcp_unsent(os_fd) > 0 ? input : 0;
-        }
-        int left = gort__os_tcp_unacknowledged(os_fd);
-        if (left <= 0) {
-            return 0;
-        }
-        if (left < least_left) {
-            least_left = left;
-            give_up = gort_after(patience);
-        } else if (give_up.ns <= gort__os_now()) {
-            return -ETIMEDOUT;
-        }
-        struct pollfd entry = {.fd = os_fd, .events = POLLIN};
+        struct pollfd entry = {.fd = closing->os_fd, .events = POLLIN};
         if (gort_poll(&entry, 1, gort_after(pause)) == -ECANCELED) {
             return -ECANCELED;
         }
+        int64_t now = gort__os_now();
+        int result = gort__closing_look(closing, now);
+        if (result != -EAGAIN || now - closing->progress_at >= patience) {
+            return result == -EAGAIN ? -ETIMEDOUT : result;
+        }
     }
 }
+
+/* An adopted socket gives its number back at once, since the program may have plans for it. */
+static void leave_lingering(struct closing *closing, const struct description *is) {
+    if (is->was_adopted) {
+        closing->os_fd = gort__os_fd_duplicate(is->os_fd);
+        gort__description_dispose(is);
+    }
+    if (closing->os_fd >= 0) {
+        gort__linger(closing);
+    }
+}
+
+int gort_close(gort_fd fd) {
+    struct retired retired;
+    int result = gort__descriptor_retire(ENTRY_PARKING, fd, &retired);
+    const struct usage *usage = &retired.usage;
+    if (result != 0 || !may_lose_output(&retired.is, usage)) {
+        return result ? result : gort__description_dispose(&retired.is);
+    }
+    bool waits = usage->linger > 0;
+    struct closing closing = {.os_fd = retired.is.os_fd,
+                              .discards = waits || usage->holders != HOLDERS_UNKNOWN,
+                              .output_ended = usage->output_ended};
+    result = begin_closing(&closing, usage);
+    if (result == -EAGAIN && waits) {
+        result = await_delivery(&closing, usage->linger);
+    }
+    if (result == -EAGAIN || result == -ECANCELED) {
+        leave_lingering(&closing, &retired.is);
+        return result == -EAGAIN ? 0 : result;
+    }
+    int error = gort__description_dispose(&retired.is);
+    return result ? result : error;
+}
+
+/* ---- Settings ---- */
 
 int gort_set_linger(gort_fd fd, gort_duration patience) {
     if (patience < 0) {
@@ -61,22 +87,20 @@ int gort_set_linger(gort_fd fd, gort_duration patience) {
     struct g *self = gort__enter();
     struct descriptor *d = gort__descriptor_lock(fd);
     if (d) {
-        bool is_tcp =
-            d->is.kind <= KIND_STREAM && !d->is.owns_path && gort__ip_size(&d->is.peer) > 0;
-        d->linger = is_tcp ? patience : 0;
+        d->usage.linger = patience;
         gort__descriptor_unlock(d);
     }
     gort__leave(self);
     return d ? 0 : -EBADF;
 }
 
-int gort_close(gort_fd fd) {
-    struct retired retired;
-    int error = gort__descriptor_retire(ENTRY_PARKING, fd, &retired);
-    if (error) {
-        return error;
+int gort_set_exclusive(gort_fd fd) {
+    struct g *self = gort__enter();
+    struct descriptor *d = gort__descriptor_lock(fd);
+    if (d) {
+        d->usage.holders = HOLDERS_DENIED;
+        gort__descriptor_unlock(d);
     }
-    int undelivered = retired.linger > 0 ? linger(retired.is.os_fd, retired.linger) : 0;
-    error = gort__description_dispose(&retired.is);
-    return undelivered ? undelivered : error;
+    gort__leave(self);
+    return d ? 0 : -EBADF;
 }

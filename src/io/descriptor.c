@@ -5,8 +5,9 @@
  *     63   62 ............ 32   31   30 ...... 24   23 ........ 0
  *     0    generation, high     1    and low bits   OS descriptor
  *
- * so it is positive, and negative once cut down to an int. Generations come from one counter, which
- * outlives the runtime. It is also the poller's token. A watch's has bit 31 clear. */
+ * so it is positive, and negative once cut down to an int. Each number counts its own generations.
+ * It is also the poller's token. A watch's has bit 31 clear, and a serial number in the high half.
+ */
 #include "io/descriptor.h"
 
 #include <sys/epoll.h>
@@ -14,50 +15,50 @@
 
 #include "base/race.h"
 #include "base/random.h"
+#include "io/linger.h"
+#include "io/table.h"
 #include "os/io.h"
-#include "os/memory.h"
 #include "sched/proc/watch.h"
 #include "sched/state/service.h"
 #include "sched/state/start.h"
 #include "sync/waitq.h"
 
-enum { NUMBER_BITS = 24, LOW_GENERATION_BITS = 31 - NUMBER_BITS };
-enum { MAX_NUMBER = (1 << NUMBER_BITS) - 1, CHUNK_LENGTH = 4096 };
-#define CHUNK_SIZE (CHUNK_LENGTH * sizeof(struct descriptor))
+enum { LOW_GENERATION_BITS = 31 - NUMBER_BITS };
 #define GORT_FD_BIT (UINT64_C(1) << 31)
-#define WATCH_BIT (UINT64_C(1) << 32)
 
 /* A gort_fd is registered for whatever a watch may ask. */
 #define EVERY_EVENT                                                                         \
     (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLRDNORM | EPOLLWRNORM | EPOLLRDBAND | \
      EPOLLWRBAND)
 
-static _Atomic(struct descriptor *) chunks[(MAX_NUMBER + 1) / CHUNK_LENGTH];
-static _Atomic uint64_t generations_issued;
+static struct table table;
+
+/* The high halves of gort_fds. No record has gone beyond `highest`, and the next runtime starts
+ * above that, so it turns away the handles of this one. */
+static struct {
+    uint32_t first;
+    _Atomic uint32_t highest;
+} generations;
 
 /* ---- The table ---- */
 
-static gort_fd new_id(int os_fd) {
-    uint64_t generation = atomic_fetch_add_explicit(&generations_issued, 1, memory_order_relaxed);
-    uint64_t high = generation >> LOW_GENERATION_BITS;
-    uint64_t low = generation & ((1U << LOW_GENERATION_BITS) - 1);
-    return (gort_fd)((high << 32 | GORT_FD_BIT | low << NUMBER_BITS | (uint64_t)os_fd) & INT64_MAX);
+static gort_fd next_id(gort_fd last, int os_fd) {
+    uint64_t low = ((uint64_t)last >> NUMBER_BITS) + 1;
+    low &= (1U << LOW_GENERATION_BITS) - 1;
+    uint32_t high = last ? (uint32_t)(last >> 32) + (low == 0) : generations.first;
+    for (uint32_t highest = load_relaxed(&generations.highest);
+         highest < high && !atomic_compare_exchange_weak(&generations.highest, &highest, high);) {
+    }
+    return (gort_fd)(((uint64_t)high << 32 | GORT_FD_BIT | low << NUMBER_BITS | (uint64_t)os_fd) &
+                     INT64_MAX);
 }
 
 static struct descriptor *find_record(int os_fd) {
-    /* Acquire: pairs with make_record(). */
-    struct descriptor *chunk = load_acquire(&chunks[os_fd / CHUNK_LENGTH]);
-    return likely(chunk) ? &chunk[os_fd % CHUNK_LENGTH] : NULL;
+    return gort__table_find(&table, os_fd, sizeof(struct descriptor));
 }
 
 static struct descriptor *make_record(int os_fd) {
-    if (!find_record(os_fd)) {
-        struct descriptor *none = NULL, *chunk = gort__os_map(CHUNK_SIZE);
-        if (chunk && !atomic_compare_exchange_strong(&chunks[os_fd / CHUNK_LENGTH], &none, chunk)) {
-            gort__os_unmap(chunk, CHUNK_SIZE);
-        }
-    }
-    return find_record(os_fd);
+    return gort__table_make(&table, os_fd, sizeof(struct descriptor));
 }
 
 struct descriptor *gort__descriptor_lock(gort_fd fd) {
@@ -95,15 +96,13 @@ static void mark_original(const struct description *is, bool in_use) {
     }
 }
 
-static void unmap_table(void) {
-    for (size_t i = 0; i < COUNT_OF(chunks); i++) {
-        if (load_relaxed(&chunks[i])) {
-            gort__os_unmap(atomic_exchange(&chunks[i], NULL), CHUNK_SIZE);
-        }
-    }
+static void stop(void) {
+    gort__linger_stop();
+    gort__table_unmap(&table, sizeof(struct descriptor));
+    generations.first = load_relaxed(&generations.highest) + 1;
 }
 
-const struct service gort__io_service = {.stop = unmap_table};
+const struct service gort__io_service = {.prepare_to_stop = gort__linger_finish, .stop = stop};
 
 /* ---- Events ---- */
 
@@ -139,10 +138,16 @@ static void ring_watches(struct descriptor *d, uint32_t events, struct g_list *w
     }
 }
 
-/* The registration is spent, so every watch must be begun again, whatever the event was. */
-static void deliver_to_watches(int os_fd, struct g_list *woken) {
-    struct descriptor *d = find_record(os_fd);
+/* The registration is spent, so every watch must be begun again, whatever the event was. An event
+ * of an earlier registration may be another file's. */
+static void deliver_to_watches(uint64_t token, uint32_t events, struct g_list *woken) {
+    struct descriptor *d = find_record((int)(token & MAX_NUMBER));
     gort__lock(&d->lock, RANK_FD);
+    for (struct link *link = d->watches.first; link && token >> 32 == d->watch_serial;
+         link = link->next) {
+        struct watch *watch = (struct watch *)link;
+        watch->revents = events & (watch->events | EPOLLHUP | EPOLLERR);
+    }
     ring_watches(d, EPOLLHUP, woken);
     gort__descriptor_unlock(d);
 }
@@ -150,7 +155,7 @@ static void deliver_to_watches(int os_fd, struct g_list *woken) {
 static void deliver(uint64_t token, uint32_t events, struct g_list *woken) {
     if (!(token & GORT_FD_BIT)) {
         gort__racy();
-        deliver_to_watches((int)(token & MAX_NUMBER), woken);
+        deliver_to_watches(token, events, woken);
         return;
     }
     unsigned directions = 0;
@@ -172,21 +177,40 @@ static void deliver(uint64_t token, uint32_t events, struct g_list *woken) {
     }
 }
 
-/* It reports whatever is ready by now. */
-static int register_open(int os_fd, gort_fd fd) {
-    return gort__poller_add(os_fd, EVERY_EVENT | EPOLLET, (uint64_t)fd, deliver);
+static int register_open_locked(const struct descriptor *d) {
+    uint32_t events = EVERY_EVENT | EPOLLET | (d->is_registered ? POLLER_RENEWS : 0);
+    return gort__poller_add(d->is.os_fd, events, (uint64_t)d->id, deliver);
+}
+
+int gort__descriptor_register_locked(struct descriptor *d) {
+    int error = register_open_locked(d);
+    d->is_registered = error == 0;
+    return error;
 }
 
 /* ---- Watches ---- */
 
+static int watch_open_locked(struct descriptor *d) {
+    if (d->is_registered) {
+        return register_open_locked(d);
+    }
+    int error = gort__descriptor_register_locked(d);
+    if (!error) {
+        gort__poller_keep(d->is.os_fd);
+    }
+    return error;
+}
+
 /* The lock keeps a watch's registration from replacing that of a gort_fd being opened. */
 static int register_watch_locked(struct descriptor *d, int os_fd, uint32_t events) {
     if (d->state != DESCRIPTOR_FREE) {
-        return d->state == DESCRIPTOR_OPEN ? register_open(os_fd, d->id) : -EBADF;
+        return d->state == DESCRIPTOR_OPEN ? watch_open_locked(d) : -EBADF;
     }
     d->watched_events = (d->watches.first ? d->watched_events : 0) | (events & EVERY_EVENT);
-    return gort__poller_add(os_fd, d->watched_events | EPOLLONESHOT, WATCH_BIT | (uint64_t)os_fd,
-                            deliver);
+    uint32_t manner = EPOLLONESHOT | (d->watch_serial ? POLLER_RENEWS : 0);
+    d->watch_serial = (uint16_t)(d->watch_serial % UINT16_MAX + 1);
+    return gort__poller_add(os_fd, d->watched_events | manner,
+                            (uint64_t)d->watch_serial << 32 | (uint64_t)os_fd, deliver);
 }
 
 bool gort__watch_begin(struct watch *watch, int os_fd) {
@@ -203,7 +227,7 @@ bool gort__watch_begin(struct watch *watch, int os_fd) {
     return watch->d != NULL;
 }
 
-void gort__watch_end(struct watch *watch) {
+void gort__watch_end(struct watch *watch, int os_fd) {
     struct descriptor *d = watch->d;
     if (d) {
         gort__lock(&d->lock, RANK_FD);
@@ -211,7 +235,7 @@ void gort__watch_end(struct watch *watch) {
             gort__list_remove(&d->watches, &watch->link);
         }
         gort__descriptor_unlock(d);
-        gort__poller_forget();
+        gort__poller_forget(os_fd);
     }
 }
 
@@ -228,7 +252,7 @@ static void remove_path(const struct description *is) {
     }
 }
 
-static int close_number(int os_fd) {
+int gort__number_close(int os_fd) {
     if (!gort__observed_by(OBSERVER_SANITIZER)) {
         return gort__os_fd_close(os_fd);
     }
@@ -247,9 +271,9 @@ int gort__description_dispose(const struct description *is) {
         remove_path(is);
     }
     if (is->has_original) {
-        close_number(is->original);
+        gort__number_close(is->original);
     }
-    return close_number(is->os_fd);
+    return gort__number_close(is->os_fd);
 }
 
 /* It must come before the OS descriptor is closed, when another thread may get the number. */
@@ -295,10 +319,12 @@ int gort__descriptor_retire(enum entry entry, gort_fd fd, struct retired *out) {
         gort__leave(self);
         return -EBADF;
     }
-    *out = (struct retired){d->is, d->linger};
     end_calls_locked(self, d);
-    if (out->is.kind != KIND_FILE) {
-        gort__poller_remove(out->is.os_fd);
+    *out = (struct retired){d->is, d->usage}; /* nobody else can change it now */
+    if (d->is_registered && (d->is.was_adopted || d->usage.holders == HOLDERS_UNKNOWN)) {
+        gort__poller_remove(d->is.os_fd);
+    } else if (d->is_registered) { /* closing the last descriptor of a file removes it */
+        gort__poller_forget(d->is.os_fd);
     }
     free_record(d);
     GORT_COUNT(self, objects, -1);
@@ -325,25 +351,24 @@ static gort_fd install(const struct description *is, unsigned exhausted) {
     if (!d || (is->has_original && !make_record(is->original))) {
         return -ENOMEM;
     }
-    gort_fd fd = new_id(is->os_fd);
     gort__lock(&d->lock, RANK_FD);
     if (d->state != DESCRIPTOR_FREE) {
         gort__descriptor_unlock(d);
         return -EEXIST;
     }
-    d->id = fd;
+    gort_fd fd = d->id = next_id(d->id, is->os_fd);
     d->state = DESCRIPTOR_OPEN;
     d->exhausted = (uint8_t)exhausted;
-    d->hung_up = false;
-    d->linger = 0;
+    d->hung_up = d->is_registered = false;
+    d->usage = (struct usage){.linger = DEFAULT_LINGER,
+                              .holders = is->was_adopted ? HOLDERS_UNKNOWN : HOLDERS_ONLY_GORT};
     d->is = *is;
+    /* The poller is opened now, as no descriptor may be left for it by the first wait. */
+    int error = is->kind == KIND_FILE ? 0
+                : gort__is_socket(d)  ? gort__poller_open(deliver)
+                                      : gort__descriptor_register_locked(d);
     gort__descriptor_unlock(d);
     mark_original(is, true);
-    if (is->kind == KIND_FILE) {
-        return fd;
-    }
-
-    int error = register_open(is->os_fd, fd); /* which corrects `exhausted` */
     if (error) {
         free_record(d);
     }

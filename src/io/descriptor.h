@@ -24,6 +24,8 @@ enum descriptor_kind {
 struct description {
     int os_fd;
     uint8_t kind;
+    bool is_tcp; /* with gort's options or without */
+    bool was_adopted;
     bool was_blocking; /* closing makes it so again */
     bool may_block;    /* it is shared, so it was not made non-blocking (adopt.c) */
     bool has_original; /* os_fd is a second opening of `original`, which is closed along with it */
@@ -36,6 +38,24 @@ struct description {
             ino_t inode;
         } path;
     };
+};
+
+/* Whether other descriptors may refer to the same open file. */
+enum holders {
+    HOLDERS_ONLY_GORT,
+    HOLDERS_UNKNOWN, /* it was adopted, or the program has asked for its number */
+    HOLDERS_DENIED,  /* gort_set_exclusive has ruled them out */
+};
+
+enum { DEFAULT_LINGER = -1 };
+
+/* What has happened since the opening. */
+struct usage {
+    int64_t linger;     /* gort_set_linger's */
+    int16_t failure;    /* the error that ended a stream socket, which the kernel gives only once */
+    uint8_t directions; /* in which calls have taken turns */
+    uint8_t holders;
+    bool input_ended, output_ended;
 };
 
 enum descriptor_state { DESCRIPTOR_FREE, DESCRIPTOR_OPEN, DESCRIPTOR_CLOSING };
@@ -56,7 +76,9 @@ struct descriptor {
     struct g *closer;           /* waits for call_count to reach 0 */
     uint32_t watched_events;    /* at least those that the watches ask for */
     bool is_original;           /* of another record's description */
-    int64_t linger;             /* gort_set_linger's */
+    bool is_registered;         /* with the poller, as a gort_fd */
+    uint16_t watch_serial;      /* of the watches' latest registration; 0 if there is none */
+    struct usage usage;
 
     struct description is;
 };
@@ -71,7 +93,8 @@ struct watch {
     struct link link;
     _Atomic uint64_t *bell; /* an event sets it to 1, and wakes whoever waits on it (waitq.h) */
     uint32_t events;        /* poll's, which epoll numbers alike */
-    bool listed;            /* under the lock */
+    uint32_t revents;       /* under the lock: those that rang the bell, or 0 if that is unsure */
+    bool listed;            /* likewise */
     struct descriptor *d;   /* NULL unless it has begun */
 };
 
@@ -97,20 +120,27 @@ static inline void gort__descriptor_unlock(struct descriptor *d) {
     gort__unlock(&d->lock, RANK_FD);
 }
 
+/* Registers it with the poller, which then reports whatever is ready already. A socket is left
+ * until its first wait, since many never have one. Returns 0 or an error. */
+int gort__descriptor_register_locked(struct descriptor *d);
+
 /* Inside the runtime, with `bell` and `events` set and the rest zero. An event that is ready
  * already counts. Returns false if the descriptor cannot be watched. */
 bool gort__watch_begin(struct watch *watch, int os_fd);
 /* Inside the runtime, whether or not it has begun. Afterwards nobody touches it or its bell. */
-void gort__watch_end(struct watch *watch);
+void gort__watch_end(struct watch *watch, int os_fd);
 
 /* The two halves of closing, both outside the runtime. The first ends every call on fd and frees
  * its record, and returns 0 or -EBADF. The second closes the OS descriptor, which may block. */
 struct retired {
     struct description is;
-    int64_t linger;
+    struct usage usage;
 };
 int gort__descriptor_retire(enum entry entry, gort_fd fd, struct retired *out);
 int gort__description_dispose(const struct description *is);
+
+/* close(2), as sanitizers need it. */
+int gort__number_close(int os_fd);
 
 /* gort_close for a descriptor that nobody else has been told of. It never parks. */
 void gort__descriptor_discard(gort_fd fd);

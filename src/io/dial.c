@@ -44,10 +44,17 @@ struct race {
     int begun, running;
     int64_t next_start;
     int winner;                            /* or -1 */
-    uint8_t kind;                          /* of every socket */
+    gort_fd handles[MAX_CANDIDATES];       /* so that the winner keeps its registration */
     struct pollfd sockets[MAX_CANDIDATES]; /* once an attempt has failed, its fd is the error */
     int64_t starts[MAX_CANDIDATES];
 };
+
+static bool is_unspecified(const union ip_address *ip) {
+    const struct in6_addr *v6 = &ip->v6.sin6_addr;
+    return ip->any.sa_family == AF_INET
+               ? ip->v4.sin_addr.s_addr == INADDR_ANY
+               : IN6_IS_ADDR_UNSPECIFIED(v6) || (IN6_IS_ADDR_V4MAPPED(v6) && v6->s6_addr32[3] == 0);
+}
 
 /* TCP lets a socket meet itself, if it is given the very port that it dials and nobody listens. */
 static bool is_own_peer(int os_fd, const union ip_address *peer) {
@@ -60,7 +67,7 @@ static bool is_own_peer(int os_fd, const union ip_address *peer) {
 }
 
 static void drop_out(struct race *race, int i, int error) {
-    gort__os_fd_close(race->sockets[i].fd);
+    gort__descriptor_discard(race->handles[i]);
     race->sockets[i].fd = error;
     race->running--;
     race->next_start = 0;
@@ -68,13 +75,19 @@ static void drop_out(struct race *race, int i, int error) {
 
 /* The first call begins to connect, and each later one learns how that is going. */
 static void try_connecting(struct race *race, int i) {
-    const union ip_address *peer = &race->found.addresses[i];
+    union ip_address *peer = &race->found.addresses[i];
     int os_fd = race->sockets[i].fd;
     int error = gort__os_socket_connect(os_fd, peer, gort__ip_size(peer));
     if (error == -EINPROGRESS) { /* on loopback it is over already */
         error = gort__os_socket_connect(os_fd, peer, gort__ip_size(peer));
     }
-    if (error == 0 && race->kind == KIND_TCP && is_own_peer(os_fd, peer)) {
+    if (error == 0 && is_unspecified(peer)) { /* Linux has chosen one of this machine's */
+        error = gort__os_socket_peer(os_fd, peer, &(socklen_t){sizeof *peer});
+        error = error ? -ECONNRESET : 0;
+    }
+    if (error == 0 && race->request->endpoint.type == SOCK_STREAM && is_own_peer(os_fd, peer)) {
+        gort__os_socket_abort_on_close(
+            os_fd); /* or TIME_WAIT would keep the port from its server */
         error = -ECONNREFUSED;
     }
     if (error == 0) {
@@ -112,13 +125,13 @@ static void begin_attempt(struct race *race, int64_t now) {
         return;
     }
     race->begun++;
-    race->sockets[i] = (struct pollfd){.fd = is.os_fd, .events = POLLOUT};
+    gort_fd fd = race->handles[i] = is.os_fd < 0 ? is.os_fd : gort__descriptor_open(&is, 0);
+    race->sockets[i] = (struct pollfd){.fd = fd < 0 ? (int)fd : is.os_fd, .events = POLLOUT};
     race->starts[i] = now;
-    if (is.os_fd < 0) {
+    if (fd < 0) {
         race->next_start = 0;
         return;
     }
-    race->kind = is.kind;
     race->running++;
     try_connecting(race, i);
 }
@@ -152,7 +165,7 @@ static void close_losers(void *arg) {
     const struct race *race = arg;
     for (int i = 0; i < race->begun; i++) {
         if (race->sockets[i].fd >= 0 && i != race->winner) {
-            gort__os_fd_close(race->sockets[i].fd);
+            gort__descriptor_discard(race->handles[i]);
         }
     }
 }
@@ -179,10 +192,13 @@ static gort_fd dial_ip(const struct socket_request *request, gort_time deadline)
     if (error) {
         return error;
     }
-    struct description is = {.os_fd = race.sockets[race.winner].fd,
-                             .kind = race.kind,
-                             .peer = race.found.addresses[race.winner]};
-    return gort__descriptor_open(&is, 0);
+    gort_fd fd = race.handles[race.winner];
+    struct g *self = gort__enter();
+    struct descriptor *d = gort__descriptor_lock(fd);
+    d->is.peer = race.found.addresses[race.winner]; /* nobody else has been told of it yet */
+    gort__descriptor_unlock(d);
+    gort__leave(self);
+    return fd;
 }
 
 gort_fd gort_dial_with(const char *network, const char *address, gort_socket_fn prepare, void *arg,

@@ -1,6 +1,7 @@
 /* poll.c: waiting on OS descriptors that someone else owns.
  *
- * The kernel's poll gives every answer. Watches (descriptor.h) only say when to ask it again. */
+ * The kernel's poll gives the answers, and watches (descriptor.h) say when to ask it again. For a
+ * single descriptor, the event itself is usually answer enough. */
 #include <stdlib.h>
 
 #include "io/call.h"
@@ -35,8 +36,8 @@ static bool watch_all(struct vigil *vigil, const struct pollfd *fds, size_t n) {
     return complete;
 }
 
-/* Returns 0 when the descriptors are worth another look, or -ECANCELED. */
-static int await_change(const struct pollfd *fds, size_t n, int64_t until) {
+/* Returns 1 if the only descriptor is ready, 0 if they are worth another look, or -ECANCELED. */
+static int await_change(struct pollfd *fds, size_t n, int64_t until) {
     int64_t soon = gort__earlier(until, gort__os_now() + UNWATCHED_PAUSE);
     bool can_watch = gort__current_m() || gort__threads_ensure() == 0;
     struct vigil *vigil = can_watch ? calloc(1, sizeof *vigil + n * sizeof(struct watch)) : NULL;
@@ -50,12 +51,15 @@ static int await_change(const struct pollfd *fds, size_t n, int64_t until) {
     struct g *self = gort__enter_parking();
     int result = gort__waitq_wait(self, &vigil->bell, 0, WAIT_IO, WAIT_CANCELS, until);
     for (size_t i = 0; i < n; i++) {
-        gort__watch_end(&vigil->watches[i]);
+        gort__watch_end(&vigil->watches[i], fds[i].fd);
     }
     GORT_COUNT(self, objects, -1);
     gort__leave(self);
+    if (n == 1) {
+        fds->revents = (short)vigil->watches[0].revents;
+    }
     free(vigil);
-    return result == -ECANCELED ? result : 0;
+    return result == -ECANCELED ? result : n == 1 && fds->revents != 0;
 }
 
 static int check_context(int64_t deadline) {

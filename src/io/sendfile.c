@@ -4,7 +4,9 @@
  * not. */
 #include <stdlib.h>
 
+#include "io/ending.h"
 #include "io/transfer.h"
+#include "os/io.h"
 #include "os/sendfile.h"
 
 /* The context is looked at between steps, as a destination that keeps up never causes a wait. */
@@ -32,6 +34,9 @@ static int send_directly(struct call *call, struct range *range) {
         do {
             sent = gort__os_file_send(call->d->is.os_fd, range->file,
                                       range->offset + (off_t)range->done, (size_t)step);
+            if (sent < 0 && sent != -EAGAIN && !gort__os_socket_is_connected(call->d->is.os_fd)) {
+                sent = gort__note_ending(call, sent); /* or else the error may be the file's */
+            }
         } while (gort__call_again(call, &sent));
         if (sent <= 0) {
             return sent == 0 ? -ENODATA : (int)sent;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "io/call.h"
+#include "io/linger.h"
 #include "io/resolve.h"
 #include "os/io.h"
 
@@ -52,7 +53,10 @@ struct description gort__socket_new(const struct socket_request *request,
                                     const union ip_address *ip) {
     const struct endpoint *endpoint = &request->endpoint;
     int family = ip ? ip->any.sa_family : AF_UNIX;
-    struct description is = {.os_fd = gort__os_socket_open(family, endpoint->type)};
+    struct description is = {.is_tcp = ip && endpoint->type == SOCK_STREAM};
+    do {
+        is.os_fd = gort__os_socket_open(family, endpoint->type);
+    } while (gort__linger_make_room(is.os_fd));
     if (is.os_fd < 0) {
         return is;
     }
@@ -166,7 +170,8 @@ static int accept_once(int listener, union ip_address *peer) {
     int result, failed_count = 0;
     do {
         result = gort__os_socket_accept(listener, peer, &(socklen_t){sizeof *peer});
-    } while (is_of_a_failed_connection(result) && failed_count++ < MOST_FAILED_CONNECTIONS);
+    } while ((is_of_a_failed_connection(result) && failed_count++ < MOST_FAILED_CONNECTIONS) ||
+             gort__linger_make_room(result));
     return result;
 }
 
@@ -176,7 +181,7 @@ gort_fd gort_accept(gort_fd listener, gort_time deadline) {
     if (result < 0) {
         return result;
     }
-    struct description is = {.kind = call.d->is.kind};
+    struct description is = {.kind = call.d->is.kind, .is_tcp = call.d->is.is_tcp};
     do {
         result = accept_once(call.d->is.os_fd, &is.peer);
     } while (gort__call_again(&call, &result));

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/race.h"
+#include "io/ending.h"
 #include "os/io.h"
 
 /* Between attempts to send to a Unix socket that is full. */
@@ -32,10 +33,10 @@ ALWAYS_INLINE ssize_t read_once(struct call *call, void *buf, size_t size) {
     if (likely(call->d->is.kind == KIND_TCP)) {
         /* A short read would not prove as much: it also stops at urgent data, and a read that fills
          * the buffer exactly is not short. */
-        return gort__os_tcp_receive(os_fd, buf, size, &call->drained);
+        return gort__mind_ending(call, gort__os_tcp_receive(os_fd, buf, size, &call->drained));
     }
     if (gort__is_socket(call->d)) {
-        return gort__os_socket_receive(os_fd, buf, size, NULL, NULL);
+        return gort__mind_ending(call, gort__os_socket_receive(os_fd, buf, size, NULL, NULL));
     }
     if (would_block(call, POLLIN)) {
         return -EAGAIN;
@@ -78,6 +79,7 @@ ssize_t gort_recvfrom(gort_fd fd, void *buf, size_t size, gort_addr *from, gort_
         sender.size = sizeof sender.storage;
         result =
             gort__os_socket_receive(call.d->is.os_fd, buf, size, &sender.storage, &sender.size);
+        result = size == 0 && result == 0 ? 0 : gort__mind_ending(&call, result);
     } while (gort__call_again(&call, &result));
     gort__call_end(&call);
     if (result >= 0) {
@@ -132,8 +134,9 @@ ALWAYS_INLINE ssize_t write_once(struct call *call, const struct iovec *iov, int
         }
         count = IOV_MAX;
     }
-    return likely(gort__is_socket(call->d)) ? gort__os_socket_gather(os_fd, iov, count)
-                                            : write_to_file(call, iov, count);
+    return likely(gort__is_socket(call->d))
+               ? gort__mind_ending(call, gort__os_socket_gather(os_fd, iov, count))
+               : write_to_file(call, iov, count);
 }
 
 /* It makes one attempt even with nothing to write, since a datagram may be empty. */
@@ -232,6 +235,11 @@ int gort_close_write(gort_fd fd) {
     if (result == 0) {
         gort__race_release(&all_io);
         result = gort__os_socket_close_write(call.d->is.os_fd);
+        struct g *self = gort__enter();
+        gort__lock(&call.d->lock, RANK_FD);
+        call.d->usage.output_ended |= result == 0;
+        gort__descriptor_unlock(call.d);
+        gort__leave(self);
         gort__call_end(&call);
     }
     return result;

@@ -1,10 +1,12 @@
 #include "os/fd.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 
 #include "os/call.h"
 
@@ -17,11 +19,21 @@ __attribute__((noinline)) static int call(long number, long a, long b, long c) {
 
 static atomic_bool has_lifted;
 
+int gort__os_fd_duplicate(int fd) {
+    return call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+__attribute__((noinline)) int gort__os_fd_limit(void) {
+    struct rlimit limit = {0};
+    GORT_OS_SYSCALL(SYS_prlimit64, 0L, (long)RLIMIT_NOFILE, NULL, &limit);
+    return limit.rlim_cur < INT_MAX ? (int)limit.rlim_cur : INT_MAX;
+}
+
 int gort__os_fd_lift(long fd) {
     if (fd < 0 || fd > STDERR_FILENO) {
         return (int)fd;
     }
-    int higher = call(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int higher = gort__os_fd_duplicate((int)fd);
     call(SYS_close, fd, 0, 0);
     atomic_store_explicit(&has_lifted, true, memory_order_relaxed); /* only a hint */
     return higher == -EINVAL ? -EMFILE : higher; /* EINVAL: the limit is 3 or less */

@@ -13,6 +13,10 @@ int gort__os_fd_lift(long fd);
 bool gort__os_fd_lifts(void);
 /* Returns 0 if a descriptor above 2 could be made now, or else -EMFILE or -ENFILE. */
 int gort__os_fd_check_room(void);
+/* Returns another number for the file, as gort__os_fd_lift would have it. */
+int gort__os_fd_duplicate(int fd);
+/* Returns how many descriptors the process may have open. */
+int gort__os_fd_limit(void);
 
 /* Returns the file's status flags. */
 int gort__os_fd_flags(int fd);

@@ -137,10 +137,20 @@ int gort__os_socket_close_write(int fd) {
     return (int)CALL(SYS_shutdown, fd, SHUT_WR);
 }
 
-bool gort__os_socket_aborts(int fd) {
+bool gort__os_socket_is_connected(int fd) {
+    struct sockaddr_in6 peer;
+    return gort__os_socket_peer(fd, &peer, &(socklen_t){sizeof peer}) == 0;
+}
+
+bool gort__os_socket_has_linger(int fd) {
     struct linger linger = {0};
     CALL(SYS_getsockopt, fd, SOL_SOCKET, SO_LINGER, &linger, &(socklen_t){sizeof linger});
-    return linger.l_onoff && linger.l_linger == 0;
+    return linger.l_onoff;
+}
+
+void gort__os_socket_abort_on_close(int fd) {
+    struct linger linger = {.l_onoff = 1};
+    CALL(SYS_setsockopt, fd, SOL_SOCKET, SO_LINGER, &linger, sizeof linger);
 }
 
 static int ask_count(int fd, unsigned request) {
@@ -155,6 +165,16 @@ int gort__os_tcp_unacknowledged(int fd) {
 
 int gort__os_tcp_unsent(int fd) {
     return ask_count(fd, ASK_UNSENT);
+}
+
+int gort__os_tcp_unread(int fd) {
+    return ask_count(fd, FIONREAD);
+}
+
+/* With MSG_TRUNC nothing is copied, but emulators and Valgrind still want a buffer. */
+ssize_t gort__os_tcp_discard(int fd) {
+    static char untouched[64 << 10];
+    return CALL(SYS_recvfrom, fd, untouched, sizeof untouched, MSG_DONTWAIT | MSG_TRUNC);
 }
 
 ssize_t gort__os_socket_receive(int fd, void *buf, size_t size, void *from, socklen_t *from_size) {

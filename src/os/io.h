@@ -41,17 +41,22 @@ int gort__os_socket_connect(int fd, const void *address, socklen_t size);
 int gort__os_socket_local(int fd, void *address, socklen_t *size);
 int gort__os_socket_peer(int fd, void *address, socklen_t *size);
 int gort__os_socket_close_write(int fd);
-/* Whether SO_LINGER asks for a close to reset the connection. */
-bool gort__os_socket_aborts(int fd);
+bool gort__os_socket_is_connected(int fd);
+/* Whether SO_LINGER is on, and turning it on so that a close resets the connection. */
+bool gort__os_socket_has_linger(int fd);
+void gort__os_socket_abort_on_close(int fd);
 /* How many of the bytes written have not been acknowledged, and how many not even sent. */
 int gort__os_tcp_unacknowledged(int fd);
 int gort__os_tcp_unsent(int fd);
+int gort__os_tcp_unread(int fd);
 
 /* These neither wait nor raise SIGPIPE, whatever the socket's flags. The addresses may be NULL. */
 ssize_t gort__os_socket_receive(int fd, void *buf, size_t size, void *from, socklen_t *from_size);
 ssize_t gort__os_socket_send(int fd, const void *buf, size_t size, const void *to,
                              socklen_t to_size);
 ssize_t gort__os_socket_gather(int fd, const struct iovec *iov, int count);
+/* Throws away up to 64 KiB of input. */
+ssize_t gort__os_tcp_discard(int fd);
 /* Sets *drained if the kernel says that nothing is left, which it does once TCP_INQ is set. */
 ssize_t gort__os_tcp_receive(int fd, void *buf, size_t size, bool *drained);
 

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <sys/timerfd.h>
 
 #include "os/call.h"
@@ -16,11 +15,13 @@ int gort__os_epoll_open(void) {
     return gort__os_fd_lift(GORT_OS_CALL(epoll_create1(EPOLL_CLOEXEC)));
 }
 
-int gort__os_epoll_add(int epoll, int fd, uint32_t events, uint64_t token) {
+int gort__os_epoll_add(int epoll, int fd, uint32_t events, uint64_t token, bool expects_one) {
     struct epoll_event event = {.events = events, .data.u64 = token};
-    long result = GORT_OS_SYSCALL(SYS_epoll_ctl, epoll, EPOLL_CTL_ADD, fd, &event);
-    if (result == -EEXIST) {
-        result = GORT_OS_SYSCALL(SYS_epoll_ctl, epoll, EPOLL_CTL_MOD, fd, &event);
+    int guess = expects_one ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    long result = GORT_OS_SYSCALL(SYS_epoll_ctl, epoll, guess, fd, &event);
+    if (result == -EEXIST || result == -ENOENT) {
+        int other = expects_one ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
+        result = GORT_OS_SYSCALL(SYS_epoll_ctl, epoll, other, fd, &event);
     }
     return (int)result;
 }

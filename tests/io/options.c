@@ -139,6 +139,7 @@ TEST(a_lingering_close_says_when_it_gives_up) {
     CHECK_EQ(gort_close(pair.near), -ECANCELED);
     leave_context();
     CHECK_EQ(gort_close(pair.near), -EBADF);
+    reset(pair.far);
 }
 
 TEST(a_lingering_close_reports_output_lost_to_a_reset, "native") {

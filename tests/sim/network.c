@@ -206,13 +206,50 @@ static void partition_and_heal(void *unused) {
 
     CHECK_EQ(gort_sim_partition("test", "far"), 0);
     gort_time start = gort_now();
-    CHECK_EQ(gort_read(pair.server, &(char){0}, 1, GORT_FOREVER), -ETIMEDOUT);
+    CHECK_EQ(gort_read(pair.server, &(char){0}, 1, GORT_FOREVER), -ECONNABORTED);
     CHECK_EQ((gort_since(start) + GORT_MILLISECOND) / GORT_SECOND, 150);
+    CHECK_EQ(read_byte(pair.server, GORT_SECOND), -ECONNABORTED);
     CHECK_EQ(gort_dial("tcp", "far:80", GORT_FOREVER), -ETIMEDOUT);
 }
 
 TEST_PLAIN(a_partition_holds_a_stream_back_and_in_the_end_breaks_it) {
     check_passes(partition_and_heal, NULL, SEEDS);
+}
+
+static void close_with_input_unread(void *unused) {
+    (void)unused;
+    struct pair pair = connect_far();
+    CHECK_EQ(write_byte(pair.client), 0);
+    CHECK_EQ(gort_fd_wait(pair.server, GORT_READABLE, GORT_FOREVER), GORT_READABLE);
+    CHECK_EQ(write_byte(pair.server), 0);
+    CHECK_EQ(gort_close(pair.server), 0);
+    CHECK_EQ(write_byte(pair.client), 0);
+    CHECK_EQ(read_byte(pair.client, GORT_SECOND), 1);
+}
+
+TEST_PLAIN(a_close_delivers_its_output_despite_unread_input) {
+    check_passes(close_with_input_unread, NULL, SEEDS);
+}
+
+/* The patience is 5 seconds. Input that comes after it finds the socket closed. */
+static void close_during_a_partition(void *seconds) {
+    struct pair pair = connect_far();
+    CHECK_EQ(gort_sim_delay("test", "far", GORT_MILLISECOND, GORT_MILLISECOND), 0);
+    CHECK_EQ(gort_sim_partition("far", NULL), 0);
+    CHECK_EQ(write_byte(pair.server), 0);
+    gort_time start = gort_now();
+    CHECK_EQ(gort_close(pair.server), 0);
+    CHECK_LT(gort_since(start), GORT_MILLISECOND);
+    gort_sleep(*(int *)seconds * GORT_SECOND);
+    CHECK_EQ(gort_sim_heal(NULL, NULL), 0);
+    CHECK_EQ(write_byte(pair.client), 0);
+    gort_sleep(10 * GORT_MILLISECOND);
+    CHECK_EQ(write_byte(pair.client) < 0, *(int *)seconds > 5);
+}
+
+TEST_PLAIN(a_closed_socket_lingers_for_five_seconds) {
+    check_passes(close_during_a_partition, &(int){4}, SEEDS);
+    check_passes(close_during_a_partition, &(int){6}, SEEDS);
 }
 
 static void reset_and_delay(void *unused) {

@@ -8,13 +8,11 @@ static void run_proxy(void *unused) {
     MAIN(proxy, "upstream:80", ":80");
 }
 
-/* It answers the first byte and closes, as a server does that refuses an upload. Lingering makes
- * sure that the answer gets there. */
+/* It answers the first byte and closes, as a server does that refuses an upload. */
 static void refuse_an_upload(void *listener) {
     gort_fd fd = gort_accept(*(gort_fd *)listener, GORT_FOREVER);
     CHECK_EQ(gort_read(fd, &(char){0}, 1, GORT_FOREVER), 1);
     CHECK_EQ(gort_printf(fd, GORT_FOREVER, "too large"), 0);
-    gort_set_linger(fd, GORT_SECOND);
     gort_close(fd);
 }
 

@@ -30,8 +30,9 @@ static int open_locked(poller_fn deliver) {
     }
     int interrupt = gort__os_counter_open();
     /* Level-triggered, and cleared only by the watcher, so that no other poll can swallow it. */
-    int error =
-        interrupt < 0 ? interrupt : gort__os_epoll_add(epoll, interrupt, EPOLLIN, INTERRUPT_TOKEN);
+    int error = interrupt < 0
+                    ? interrupt
+                    : gort__os_epoll_add(epoll, interrupt, EPOLLIN, INTERRUPT_TOKEN, false);
     if (error) {
         if (interrupt >= 0) {
             gort__os_fd_close(interrupt);
@@ -46,27 +47,40 @@ static int open_locked(poller_fn deliver) {
     return 0;
 }
 
-int gort__poller_register(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver) {
+int gort__poller_open(poller_fn deliver) {
     int error = 0;
     if (unlikely(!load_acquire(&poller.deliver))) {
         gort__lock(&poller.lock, RANK_LEAF);
         error = load_relaxed(&poller.deliver) ? 0 : open_locked(deliver);
         gort__unlock(&poller.lock, RANK_LEAF);
     }
+    return error;
+}
+
+int gort__poller_register(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver) {
+    int error = gort__poller_open(deliver);
     if (!error) { /* a number that its owner has closed may have become the poller's own */
-        error = os_fd == gort__sched.watcher_fd
-                    ? -EBADF
-                    : gort__os_epoll_add(poller.epoll, os_fd, epoll_events, token);
+        error =
+            os_fd == gort__sched.watcher_fd
+                ? -EBADF
+                : gort__os_epoll_add(poller.epoll, os_fd, epoll_events & ~(uint32_t)POLLER_RENEWS,
+                                     token, epoll_events & POLLER_RENEWS);
     }
     return error ? error : atomic_fetch_add(&poller.descriptor_count, 1);
 }
 
-void gort__poller_remove(int os_fd) {
-    gort__os_epoll_remove(poller.epoll, os_fd);
-    gort__poller_forget();
+void gort__poller_keep(int os_fd) {
+    (void)os_fd;
+    atomic_fetch_add(&poller.descriptor_count, 1);
 }
 
-void gort__poller_forget(void) {
+void gort__poller_remove(int os_fd) {
+    gort__os_epoll_remove(poller.epoll, os_fd);
+    gort__poller_forget(os_fd);
+}
+
+void gort__poller_forget(int os_fd) {
+    (void)os_fd;
     atomic_fetch_sub(&poller.descriptor_count, 1);
 }
 

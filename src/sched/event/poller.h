@@ -8,11 +8,19 @@
  * that it claims to `woken`. A descriptor's token may still arrive just after its removal. */
 typedef void (*poller_fn)(uint64_t token, uint32_t epoll_events, struct g_list *woken);
 
-/* For gort__poller_add(). Returns how many others are registered, or a negative errno. */
+/* Among the events of a registration: it probably replaces another, which saves a system call. */
+enum { POLLER_RENEWS = 1 << 24 };
+
+/* Inside the runtime: opens the poller's descriptors ahead of need. Returns 0 or a negative errno.
+ */
+int gort__poller_open(poller_fn deliver);
+/* For gort__poller_add(). Returns a negative errno, or 0 if no other is registered. */
 int gort__poller_register(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver);
-/* Each success of that needs one of these two. The second leaves the registration in place. */
+/* Counts one more user of a registration. */
+void gort__poller_keep(int os_fd);
+/* Each success of those two needs one of these. The second leaves the registration in place. */
 void gort__poller_remove(int os_fd);
-void gort__poller_forget(void);
+void gort__poller_forget(int os_fd);
 
 /* The scheduler's side. */
 

@@ -1,0 +1,48 @@
+#include "io/closing.h"
+
+#include <errno.h>
+
+#include "os/io.h"
+
+/* A megabyte, so that a peer that never stops cannot keep the caller. */
+enum { DISCARDS_IN_A_ROW = 16 };
+
+/* Returns -EAGAIN if more may come, 0 at the end of the input, or the connection's error. */
+static int discard_input(struct closing *closing) {
+    closing->had_input = false;
+    for (int i = 0; i < DISCARDS_IN_A_ROW; i++) {
+        ssize_t got = gort__os_tcp_discard(closing->os_fd);
+        if (got <= 0) {
+            return (int)got;
+        }
+        closing->had_input = true;
+    }
+    return -EAGAIN;
+}
+
+/* The peer sees no end of a shared socket's output until the close, and may put off its
+ * acknowledgement for 200 ms. That delay is accepted only with a reason to fear a loss. */
+static bool is_worth_keeping_untouched(const struct closing *closing) {
+    int os_fd = closing->os_fd;
+    return (closing->output_ended || gort__os_tcp_unsent(os_fd) > 0 ||
+            gort__os_tcp_unread(os_fd) > 0) &&
+           gort__os_socket_is_connected(os_fd);
+}
+
+int gort__closing_look(struct closing *closing, int64_t now) {
+    int input = closing->discards ? discard_input(closing) : -EAGAIN;
+    if (input != -EAGAIN) {
+        /* A peer that has read all it wants may well close before it has acknowledged that. So only
+         * output that never left is known to be lost. */
+        return input < 0 && gort__os_tcp_unsent(closing->os_fd) > closing->output_ended ? input : 0;
+    }
+    int left = gort__os_tcp_unacknowledged(closing->os_fd) - closing->output_ended;
+    if (left <= 0 || (!closing->discards && !is_worth_keeping_untouched(closing))) {
+        return 0;
+    }
+    if (closing->least_left == 0 || left < closing->least_left) {
+        closing->least_left = left;
+        closing->progress_at = now;
+    }
+    return -EAGAIN;
+}
