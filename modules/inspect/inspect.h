@@ -3,6 +3,8 @@
 #define GORT_INSPECT_INSPECT_H
 
 #include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "gort-inspect.h"
@@ -35,7 +37,19 @@ struct request {
     const char *debug;
     const char *type;      /* of the body, if it is not plain text */
     const char *complaint; /* why it failed, if the error does not say */
+    int print_error;       /* the first, after which the body is not whole */
 };
+
+/* Adds to the body, or sets print_error. */
+__attribute__((format(printf, 2, 3))) static inline void
+gort__inspect_print(struct request *request, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (request->print_error == 0 && vdprintf(request->body, format, arguments) < 0) {
+        request->print_error = -errno;
+    }
+    va_end(arguments);
+}
 
 struct page {
     const char *url;
@@ -48,6 +62,6 @@ struct page {
 /* Returns NULL if there is none. */
 const struct page *gort__inspect_page(const char *url);
 
-void gort__inspect_write_metrics(int fd);
+void gort__inspect_write_metrics(struct request *request);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,14 +30,21 @@ static int seconds_of(const struct page *page, struct request *request) {
                : (int)seconds;
 }
 
-/* It ends early if nobody is waiting for the result, or that is becoming too large. */
-static void let_time_pass(const struct request *request, int seconds) {
+/* Returns 0, or -EINVAL if it ends early, since the result would pass for that of the whole time. A
+ * client that has only shut down its own half cannot be told from one that has left. */
+static int let_time_pass(struct request *request, int seconds) {
     gort_time start = gort_now();
     struct pollfd client = {.fd = request->socket, .events = POLLRDHUP};
-    while (gort_since(start) < seconds * GORT_SECOND &&
-           lseek(request->body, 0, SEEK_END) < LARGEST_BODY &&
-           poll(&client, 1, CHECK_EVERY_MS) <= 0) {
+    while (gort_since(start) < seconds * GORT_SECOND) {
+        if (lseek(request->body, 0, SEEK_END) >= LARGEST_BODY) {
+            return complain(request, -EINVAL, "the trace reached 256 MiB: ask for fewer seconds");
+        }
+        if (poll(&client, 1, CHECK_EVERY_MS) > 0) {
+            return complain(request, -EINVAL,
+                            "the client shut its connection before the time was up");
+        }
     }
+    return 0;
 }
 
 static int write_profile(const struct page *page, struct request *request) {
@@ -48,9 +54,10 @@ static int write_profile(const struct page *page, struct request *request) {
         return error == -EBUSY ? complain(request, error, "that profile is being taken already")
                                : error;
     }
-    let_time_pass(request, seconds);
+    int cut_short = let_time_pass(request, seconds);
+    error = gort_profile_stop(page->kind);
     request->type = PROFILE_TYPE;
-    return gort_profile_stop(page->kind);
+    return cut_short ? cut_short : error;
 }
 
 static int write_goroutines(const struct page *page, struct request *request) {
@@ -65,9 +72,10 @@ static int write_trace(const struct page *page, struct request *request) {
         return error == -EBUSY ? complain(request, error, "a trace is being written already")
                                : error;
     }
-    let_time_pass(request, seconds);
+    int cut_short = let_time_pass(request, seconds);
+    error = gort_trace_stop();
     request->type = TRACE_TYPE;
-    return gort_trace_stop();
+    return cut_short ? cut_short : error;
 }
 
 static int write_flight(const struct page *page, struct request *request) {
@@ -87,11 +95,13 @@ static int write_command_line(const struct page *page, struct request *request) 
         return -errno;
     }
     char buffer[4096];
-    ssize_t size;
-    while ((size = read(fd, buffer, sizeof buffer)) > 0 &&
-           (size = write(request->body, buffer, (size_t)size)) > 0) {
+    ssize_t size = 0, written = 0;
+    while (written >= 0 && (size = read(fd, buffer, sizeof buffer)) > 0) {
+        for (ssize_t done = 0; written >= 0 && done < size; done += written) {
+            written = write(request->body, buffer + done, (size_t)(size - done));
+        }
     }
-    int error = size < 0 ? -errno : 0;
+    int error = written < 0 || size < 0 ? -errno : 0;
     close(fd);
     return error;
 }
@@ -99,13 +109,14 @@ static int write_command_line(const struct page *page, struct request *request) 
 /* pprof asks this only of a profile that lacks names, and then there are none to give. */
 static int write_no_symbols(const struct page *page, struct request *request) {
     (void)page;
-    return dprintf(request->body, "num_symbols: 0\n") < 0 ? -errno : 0;
+    gort__inspect_print(request, "num_symbols: 0\n");
+    return 0;
 }
 
 static int write_metrics(const struct page *page, struct request *request) {
     (void)page;
     request->type = "text/plain; version=0.0.4; charset=utf-8";
-    gort__inspect_write_metrics(request->body);
+    gort__inspect_write_metrics(request);
     return 0;
 }
 
@@ -131,17 +142,19 @@ static const struct page pages[] = {
 
 /* Nothing in it comes from the program or the client. */
 static int write_index(const struct page *page, struct request *request) {
-    int fd = request->body;
     request->type = "text/html; charset=utf-8";
-    dprintf(fd, "<!doctype html>\n<title>gort</title>\n<h1>gort %s</h1>\n<table>\n", GORT_VERSION);
+    gort__inspect_print(
+        request, "<!doctype html>\n<title>gort</title>\n<h1>gort %s</h1>\n<table>\n", GORT_VERSION);
     for (page = pages; page->summary; page++) {
-        dprintf(fd, "<tr><td><a href=\"%s\">%s</a><td>%s", page->url, page->url, page->summary);
+        gort__inspect_print(request, "<tr><td><a href=\"%s\">%s</a><td>%s", page->url, page->url,
+                            page->summary);
         if (page->default_seconds > 0) {
-            dprintf(fd, ", over <code>?seconds=%d</code>", page->default_seconds);
+            gort__inspect_print(request, ", over <code>?seconds=%d</code>", page->default_seconds);
         }
-        dprintf(fd, "\n");
+        gort__inspect_print(request, "\n");
     }
-    return dprintf(fd, "</table>\n") < 0 ? -errno : 0;
+    gort__inspect_print(request, "</table>\n");
+    return 0;
 }
 
 const struct page *gort__inspect_page(const char *url) {

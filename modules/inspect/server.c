@@ -84,6 +84,7 @@ static enum MHD_Result serve_page(struct MHD_Connection *connection, const struc
     /* A client that is waiting for us is not idle. */
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     int error = page->write(page, &request);
+    error = error ? error : request.print_error;
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
     struct MHD_Response *response =
         error ? NULL
@@ -164,6 +165,26 @@ static void *keep_accepting(void *unused) {
     }
 }
 
+/* libmicrohttpd takes the lowest free descriptor, and a program that started without 0 to 2 may yet
+ * print there. So those are filled meanwhile, with what can no more be used than a closed one. */
+static struct MHD_Daemon *start_daemon(void) {
+    int fillers[STDERR_FILENO + 1], count = 0;
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            fillers[count++] = open("/", O_PATH | O_CLOEXEC);
+        }
+    }
+    struct MHD_Daemon *daemon = MHD_start_daemon(
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC |
+            MHD_USE_NO_LISTEN_SOCKET,
+        0, NULL, NULL, answer, NULL, MHD_OPTION_NOTIFY_CONNECTION, count_connection, NULL,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    while (count > 0) {
+        close(fillers[--count]);
+    }
+    return daemon;
+}
+
 /* They inherit a full mask, and so take none of the program's signals. */
 static bool start_threads(void) {
     sigset_t all;
@@ -171,11 +192,7 @@ static bool start_threads(void) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     sem_init(&server.counted, 0, 0);
-    server.daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION |
-                                         MHD_USE_ITC | MHD_USE_NO_LISTEN_SOCKET,
-                                     0, NULL, NULL, answer, NULL, MHD_OPTION_NOTIFY_CONNECTION,
-                                     count_connection, NULL, MHD_OPTION_CONNECTION_TIMEOUT,
-                                     (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    server.daemon = start_daemon();
     if (server.daemon && pthread_create(&server.acceptor, NULL, keep_accepting, NULL) != 0) {
         MHD_stop_daemon(server.daemon);
         server.daemon = NULL;

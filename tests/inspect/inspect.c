@@ -2,6 +2,7 @@
 #include "go.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <gort-inspect.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -200,5 +201,35 @@ TEST_PLAIN(it_rests_while_there_is_no_free_descriptor, "native") {
     CHECK_LT(clock() - used, CLOCKS_PER_SEC / 20);
     CHECK_EQ(setrlimit(RLIMIT_NOFILE, &before), 0);
     CHECK_EQ(status_of(gort_fd_adopt(client)), 200);
+    CHECK_EQ(gort_inspect_stop(), 0);
+}
+
+/* The limit lets each page begin, and none end. */
+TEST(a_page_that_cannot_be_written_whole_is_an_error) {
+    static const char *const urls[] = {"/metrics", "/debug/pprof/", "/debug/pprof/cmdline",
+                                       "/debug/pprof/symbol", "/debug/pprof/goroutine?debug=2"};
+    const char *address = serve_on_loopback();
+    struct rlimit before;
+    CHECK_EQ(getrlimit(RLIMIT_FSIZE, &before), 0);
+    for (size_t i = 0; i < COUNT_OF(urls); i++) {
+        CHECK_EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){10, before.rlim_max}), 0);
+        int status = status_of(ask("tcp", address, urls[i]));
+        CHECK_EQ(setrlimit(RLIMIT_FSIZE, &before), 0);
+        CHECK_EQ(status, 500);
+    }
+    CHECK_EQ(gort_inspect_stop(), 0);
+}
+
+TEST(a_profile_that_is_cut_short_is_not_served) {
+    gort_fd fd = begin_long_profile(serve_on_loopback());
+    CHECK_EQ(shutdown(gort_fd_os(fd), SHUT_WR), 0);
+    CHECK_EQ(status_of(fd), 400);
+    CHECK_EQ(gort_inspect_stop(), 0);
+}
+
+TEST(a_closed_standard_descriptor_is_left_to_the_program) {
+    CHECK_EQ(close(STDIN_FILENO), 0);
+    serve_on_loopback();
+    WAIT_UNTIL(fcntl(STDIN_FILENO, F_GETFD) < 0); /* the runtime may be opening a file */
     CHECK_EQ(gort_inspect_stop(), 0);
 }
