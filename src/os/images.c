@@ -33,15 +33,16 @@ static struct listed {
 static _Atomic size_t claimed_count;
 static _Atomic bool lagging;
 
+/* A park beneath a plug-in pays for this, so it only adds, and two words at a time. */
 static uint64_t stamp_at(uintptr_t start) {
-    const uint64_t *words = (const uint64_t *)(start - start % LEAST_PAGE_SIZE);
-    uint64_t even = 0;
-    uint64_t odd = 0;
-    for (size_t i = 0; i < STAMPED_SIZE / sizeof *words; i += 2) {
-        even += words[i];
-        odd += words[i + 1];
+    typedef uint64_t pair __attribute__((vector_size(16)));
+    const pair *pairs = (const pair *)(start - start % LEAST_PAGE_SIZE);
+    pair sum = {0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < STAMPED_SIZE / sizeof *pairs; i += 4) {
+        sum += (pairs[i] + pairs[i + 1]) + (pairs[i + 2] + pairs[i + 3]);
     }
-    return (even * UINT64_C(0x9e3779b97f4a7c15) + odd) * UINT64_C(0xd6e8feb86659fd93) | 1;
+    return (sum[0] * UINT64_C(0x9e3779b97f4a7c15) + sum[1]) * UINT64_C(0xd6e8feb86659fd93) | 1;
 }
 
 static bool is_still_loaded(const struct os_image *image) {

@@ -234,7 +234,9 @@ static void look_from(struct switch_frame *innermost, void *arg) {
 }
 
 struct finding gort__look_beneath(const struct g *self) {
-    struct look look = {.self = self};
+    struct look look; /* clearing all of it would take as long as following three frames */
+    look.self = self;
+    look.image.start = look.image.end = look.finding.address = 0;
     gort__arch_capture(look_from, &look);
     return look.finding;
 }
