@@ -1,5 +1,7 @@
 /* chans.c: channels and select. The twin of ../go/chans.go.
  * Where Go abandons goroutines, so does this, and their channels last until the process exits. */
+#include <stdlib.h>
+
 #include "support.h"
 #include "workloads.h"
 
@@ -34,6 +36,32 @@ double bench_pingpong(int64_t n) {
     MUST(gort_chan_close(ping));
     check(value, (uint64_t)n);
     return ns_per(elapsed, n);
+}
+
+/* pingpong with one side 100 calls down, which each of its parks must look through. */
+static __attribute__((noinline)) double pingpong_below(int depth, int64_t n) {
+    double result = depth > 0 ? pingpong_below(depth - 1, n) : bench_pingpong(n);
+    __asm__ volatile("");
+    return result;
+}
+
+double bench_pingpong_deep(int64_t n) {
+    return pingpong_below(100, n);
+}
+
+static int64_t kept_count;
+static double kept_result;
+
+static int compare_after_pingpong(const void *a, const void *b) {
+    kept_result = bench_pingpong(kept_count);
+    return *(const int *)a - *(const int *)b;
+}
+
+/* pingpong with one side beneath libc, so that it keeps its thread at each park. */
+double bench_pingpong_kept(int64_t n) {
+    kept_count = n;
+    qsort((int[]){1, 0}, 2, sizeof(int), compare_after_pingpong);
+    return kept_result;
 }
 
 /* ---- ring ---- */

@@ -33,6 +33,8 @@ static const struct workload workloads[] = {
     {"request", bench_request, 300000, "ns/request"},
     {"rpc", bench_rpc, 500000, "ns/call"},
     /* These have no twin in Go. */
+    {"pingpong-deep", bench_pingpong_deep, 500000, "ns/roundtrip"},
+    {"pingpong-kept", bench_pingpong_kept, 20000, "ns/roundtrip"},
     {"blocking-unannounced", bench_blocking_unannounced, 200, "ms"},
     {"parked-private", bench_parked_private, 1000000, "bytes/goroutine"},
     {"stop-world", bench_stop_world, 10000, "us"},

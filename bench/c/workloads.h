@@ -17,6 +17,8 @@ double bench_hello(int64_t n);
 
 /* chans.c */
 double bench_pingpong(int64_t n);
+double bench_pingpong_deep(int64_t n);
+double bench_pingpong_kept(int64_t n);
 double bench_ring(int64_t n);
 double bench_mpmc(int64_t n);
 double bench_select(int64_t n);

@@ -51,8 +51,8 @@ static const char *keeper_name(const struct keeping *keeping) {
 static void warn(void) {
     struct keep_census census;
     gort__keep_census(&census);
-    gort__warn("%d parked goroutines each keep a thread, most of them for %s; see \"Keeping the "
-               "thread\" in c-rules.md",
+    gort__warn("%d parked goroutines each keep a thread, most of them for %s; see "
+               "keeping.md in the manual",
                WORTH_A_WARNING, census.chief);
 }
 
