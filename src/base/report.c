@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/backlog.h"
-#include "os/children.h"
+#include "os/death.h"
 
 enum { LINE_SIZE = 1024 };
 
@@ -108,7 +108,7 @@ void gort__fatal(const char *format, ...) {
     write_line("fatal error: ", format, arguments);
     va_end(arguments);
     gort__backlog_finish();
-    gort__os_children_end();
+    gort__os_prepare_to_die();
     _exit(2);
 }
 

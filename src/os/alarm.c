@@ -1,8 +1,8 @@
 #include "os/alarm.h"
 
 #include "os/call.h"
-#include "os/children.h"
 #include "os/clock.h"
+#include "os/death.h"
 #include "os/thread.h"
 
 int gort__os_alarm_start(int signo, void *tag, int64_t period) {
@@ -25,7 +25,7 @@ void gort__os_alarm_stop(int alarm) {
 }
 
 void gort__os_die_on_return(int signo) {
-    gort__os_children_end();
+    gort__os_prepare_to_die();
     GORT_OS_CALL(sigaction(signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL));
     GORT_OS_SYSCALL(SYS_tgkill, getpid(), gort__os_thread_id(), signo);
 }

@@ -15,7 +15,7 @@ static inline bool gort__os_alarm_sent(const siginfo_t *info, const void *tag) {
 }
 
 /* Ends the process by this signal's default action, once the calling handler has returned. A core
- * file then shows the interrupted code. The process's children end too (children.h). */
+ * file then shows the interrupted code. It calls gort__os_prepare_to_die(). */
 void gort__os_die_on_return(int signo);
 
 #endif

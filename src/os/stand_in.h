@@ -1,6 +1,5 @@
 /* stand_in.h: handlers that stand in for the default action of the signals that end a process,
- * while it has children that must end with it (children.h). The process still ends, by the same
- * signal.
+ * while there is something to be done first (death.h). The process still ends, by the same signal.
  *
  * A signal that the program handles or ignores is left alone, and so is every signal of a PID
  * namespace's first process, on which the default actions have no effect. */

@@ -172,6 +172,34 @@ TEST(a_nearly_full_stack_does_not_overflow, "native", "procs=1") {
     CHECK_EQ(gort_profile_stop(GORT_PROFILE_BLOCK), 0);
 }
 
+CHILD(end_abnormally) {
+    CHECK(signal(SIGINT, SIG_DFL) != SIG_ERR);
+    CHECK_EQ(gort_profile_start(GORT_PROFILE_BLOCK, getenv("FILE")), 0);
+    CHECK_EQ(gort_chan_recv_until(int_chan(0), NULL, gort_after(BRIEFLY)), -ETIMEDOUT);
+    if (getenv("PANIC")) {
+        gort_panic("a bug");
+    }
+    CHECK_EQ(kill(getpid(), SIGINT), 0);
+    gort_sleep(AN_HOUR);
+}
+
+static bool was_written(int fd, const char *word) {
+    static char text[1 << 16];
+    ssize_t size = pread(fd, text, sizeof text, 0);
+    return size > 0 && memmem(text, (size_t)size, word, strlen(word));
+}
+
+TEST_PLAIN(ctrl_c_and_a_panic_leave_them_written, "native", "procs=2") {
+    int block = memfd_create("block", 0), cpu = memfd_create("cpu", 0);
+    char file[32], setting[48];
+    snprintf(file, sizeof file, "FILE=/dev/fd/%d", block);
+    snprintf(setting, sizeof setting, "GORT_PROFILE=cpu=/dev/fd/%d", cpu);
+    CHECK_EQ(RUN_CHILD(end_abnormally, file, setting).status, 128 + SIGINT);
+    CHECK(was_written(block, "chan receive") && was_written(cpu, "samples"));
+    CHECK_EQ(RUN_CHILD(end_abnormally, file, setting, "PANIC=1").status, 2);
+    CHECK(was_written(block, "chan receive") && was_written(cpu, "samples"));
+}
+
 CHILD(deadlock_while_profiled) {
     start_all("/dev/null");
     gort_chan_recv(NULL, NULL);
@@ -189,20 +217,26 @@ TEST_PLAIN(stopping_the_runtime_finishes_them, "native") {
     int64_t threads = test_thread_count();
     int64_t descriptors = test_descriptor_count();
     for (int round = 0; round < 2; round++) {
-        int fd = memfd_create("profile", 0);
-        char path[32];
-        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-        start_all(path);
+        int fds[GORT_PROFILE_GOROUTINE + 1];
+        FOR_EACH_KIND(kind) {
+            char path[32];
+            snprintf(path, sizeof path, "/proc/self/fd/%d", fds[kind] = memfd_create("profile", 0));
+            CHECK_EQ(gort_profile_start(kind, path), 0);
+        }
         burn_cpu(20 * GORT_MILLISECOND);
         pid_t child = fork();
         if (child == 0) {
             exit(0);
         }
         CHECK_EQ(waitpid(child, NULL, 0), child);
-        CHECK_EQ(size_of(fd), 0);
+        FOR_EACH_KIND(kind) {
+            CHECK_EQ(size_of(fds[kind]), 0);
+        }
         CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
-        CHECK_GT(size_of(fd), 0);
-        close(fd);
+        FOR_EACH_KIND(kind) {
+            CHECK_GT(size_of(fds[kind]), 0);
+            close(fds[kind]);
+        }
     }
     CHECK_EQ(test_descriptor_count(), descriptors);
     while (test_thread_count() != threads) { /* the kernel counts a joined thread a little longer */

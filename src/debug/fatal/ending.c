@@ -5,7 +5,7 @@
 
 #include "debug/dump/guests.h"
 #include "debug/dump/listing.h"
-#include "os/children.h"
+#include "os/death.h"
 #include "os/memory.h"
 #include "os/signal.h"
 #include "os/wait.h"
@@ -132,7 +132,7 @@ void gort__ending_report(const struct ending *ending) {
         tell_observer(false);
         gort__arch_capture(report_from, (void *)ending);
         tell_observer(true);
-        gort__os_children_end();
+        gort__os_prepare_to_die();
         return;
     }
     while (first != self) { /* if it is self, the report itself has crashed */

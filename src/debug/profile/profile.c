@@ -1,27 +1,37 @@
 /* profile.c: starting and finishing profiles, by call or by GORT_PROFILE.
  *
- * Whoever moves a profile to CHANGING owns it. That is no lock, since the owner may park. */
+ * Whoever moves a profile to CHANGING owns it. That is no lock, since the owner may park.
+ *
+ * Writing one allocates, which a signal handler may not. So each has a thread that sleeps until the
+ * profile is stopped, and that writes it if the process is about to end abnormally before then. */
 #include <string.h>
 
 #include "base/race.h"
 #include "debug/profile/pprof.h"
 #include "debug/unwind/symbols.h"
+#include "os/death.h"
 #include "os/file.h"
 #include "os/images.h"
+#include "os/stand_in.h"
 #include "sched/goroutine/enter.h"
 #include "sched/proc/world.h"
 #include "sched/state/service.h"
 #include "sched/state/start.h"
 
-enum phase { OFF, CHANGING, ON };
+/* The saver may need a lock that the end of the process has left held. */
+#define SAVE_PATIENCE (10 * SECOND)
+
+enum phase { OFF, CHANGING, ON, SAVING };
 
 static struct profile {
     const struct profile_kind *kind;
     _Atomic int phase;
-    pid_t process; /* a child of fork sees its parent's */
+    _Atomic pid_t process; /* a child of fork sees its parent's */
     int fd, result;
     int64_t started;
     bool runtime_is_stopping;
+    struct os_thread saver;
+    struct note saver_note;
 } profiles[] = {
     [GORT_PROFILE_CPU] = {.kind = &gort__cpu_profile},
     [GORT_PROFILE_BLOCK] = {.kind = &gort__block_profile},
@@ -44,6 +54,90 @@ static void put_back(struct profile *profile, int phase) {
     atomic_store(&profile->phase, phase);
 }
 
+/* Of one moment, rather than of the time since it began. */
+static bool is_picture(const struct profile *profile) {
+    return !profile->kind->start;
+}
+
+static void warn_of_loss(const struct profile *profile, int error) {
+    gort__warn("the %s profile is incomplete: %s", profile->kind->name, strerror(-error));
+}
+
+/* It needs SYMBOLS_STACK_ROOM. */
+static void complete(void *arg) {
+    struct profile *profile = arg;
+    const struct profile_kind *kind = profile->kind;
+    int stopped = is_picture(profile) && profile->runtime_is_stopping ? 0 : kind->stop();
+    gort__tally_close(kind->tally);
+    int written = gort__pprof_write(profile->fd, kind,
+                                    is_picture(profile) ? 0 : gort__os_now() - profile->started);
+    int closed = gort__os_file_close(profile->fd);
+    gort__tally_free(kind->tally);
+    profile->result = stopped ? stopped : written ? written : closed;
+}
+
+/* ---- When the process ends abnormally ---- */
+
+static void *save_if_asked(void *arg) {
+    struct profile *profile = arg;
+    gort__os_thread_name("gort-saver");
+    gort__note_sleep(&profile->saver_note, NEVER);
+    if (atomic_load(&profile->phase) == SAVING) {
+        gort__race_acquire(profile);
+        complete(profile);
+        if (profile->result != 0) {
+            warn_of_loss(profile, profile->result);
+        }
+        put_back(profile, CHANGING);
+    }
+    atomic_fetch_sub(&gort__sched.thread_count, 1);
+    return NULL;
+}
+
+static void await_saver(const struct profile *profile, int64_t deadline) {
+    while (atomic_load(&profile->phase) == SAVING && gort__os_now() < deadline) {
+        gort__os_nap(MILLISECOND);
+    }
+}
+
+static void save_all(void) {
+    static _Atomic int64_t deadline;
+    atomic_compare_exchange_strong(&deadline, &(int64_t){0}, gort__os_now() + SAVE_PATIENCE);
+    FOR_EACH_PROFILE(profile) {
+        if (!is_picture(profile) && atomic_load(&profile->process) == getpid()) {
+            if (atomic_compare_exchange_strong(&profile->phase, &(int){ON}, SAVING)) {
+                gort__note_wake(&profile->saver_note);
+            }
+            await_saver(profile, atomic_load(&deadline));
+        }
+    }
+}
+
+static int start_saver(struct profile *profile) {
+    if (is_picture(profile)) {
+        return 0;
+    }
+    /* A goroutine must remain stoppable here: it may wait for a lock that a stopped one holds. */
+    int error = gort__os_thread_start(&profile->saver, save_if_asked, profile,
+                                      gort__current_m() ? gort__options.preempt_signal : 0);
+    if (error == 0) {
+        atomic_fetch_add(&gort__sched.thread_count, 1);
+        atomic_store(&gort__os_death_observer, save_all);
+        gort__os_stand_ins_hold();
+    }
+    return error;
+}
+
+static void stop_saver(struct profile *profile) {
+    if (!is_picture(profile)) {
+        gort__note_wake(&profile->saver_note);
+        gort__os_thread_join(&profile->saver);
+        gort__os_stand_ins_release();
+    }
+}
+
+/* ---- Starting and stopping ---- */
+
 static int begin(struct profile *profile) {
     const struct profile_kind *kind = profile->kind;
     int result = gort__tally_open(kind->tally);
@@ -53,7 +147,10 @@ static int begin(struct profile *profile) {
     gort__os_images_refresh();
     profile->process = getpid();
     profile->started = gort__os_now();
-    result = kind->start ? kind->start() : 0;
+    result = start_saver(profile);
+    if (result == 0 && kind->start && (result = kind->start()) != 0) {
+        stop_saver(profile);
+    }
     if (result != 0) {
         gort__tally_close(kind->tally);
         gort__tally_free(kind->tally);
@@ -74,20 +171,6 @@ static int start(struct profile *profile, const char *path) {
     return result;
 }
 
-/* It needs SYMBOLS_STACK_ROOM. */
-static void complete(void *arg) {
-    struct profile *profile = arg;
-    const struct profile_kind *kind = profile->kind;
-    bool is_picture = !kind->start;
-    int stopped = is_picture && profile->runtime_is_stopping ? 0 : kind->stop();
-    gort__tally_close(kind->tally);
-    int written =
-        gort__pprof_write(profile->fd, kind, is_picture ? 0 : gort__os_now() - profile->started);
-    int closed = gort__os_file_close(profile->fd);
-    gort__tally_free(kind->tally);
-    profile->result = stopped ? stopped : written ? written : closed;
-}
-
 /* Without the memory for a stack, the profile goes on. */
 static int stop(struct profile *profile, bool runtime_is_stopping) {
     if (!take(profile, ON)) {
@@ -99,6 +182,9 @@ static int stop(struct profile *profile, bool runtime_is_stopping) {
         complete(profile);
     } else {
         error = gort_grow_stack(SYMBOLS_STACK_ROOM, complete, profile);
+    }
+    if (error == 0) {
+        stop_saver(profile);
     }
     int result = error ? error : profile->result;
     put_back(profile, error ? ON : OFF);
@@ -140,9 +226,11 @@ static void stop_all(bool runtime_is_stopping) {
                              ? -EDEADLK
                              : stop(profile, runtime_is_stopping);
             if (result != 0) {
-                gort__warn("the %s profile is incomplete: %s", profile->kind->name,
-                           strerror(-result));
+                warn_of_loss(profile, result);
             }
+        }
+        if (profile->process == getpid()) { /* another thread may be ending the process too */
+            await_saver(profile, gort__os_now() + SAVE_PATIENCE);
         }
     }
 }
