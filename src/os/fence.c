@@ -1,3 +1,4 @@
+/* fence.c: the few requests of userfaultfd that fences need. Nobody reads its descriptor. */
 #include "os/fence.h"
 
 #include <fcntl.h>
@@ -18,6 +19,7 @@ enum {
 };
 #define REQUEST_API 0xc018aa3fUL           /* version, features, result */
 #define REQUEST_REGISTER 0xc020aa00UL      /* start, size, mode, result */
+#define REQUEST_ZERO_PAGES 0xc020aa04UL    /* start, size, mode, result */
 #define REQUEST_WRITE_PROTECT 0xc018aa06UL /* start, size, mode */
 
 int gort__os_fences_open(void) {
@@ -39,9 +41,12 @@ bool gort__os_fences_allow(int fences, void *start, size_t size) {
     return GORT_OS_SYSCALL(SYS_ioctl, fences, REQUEST_REGISTER, range) == 0;
 }
 
-/* Only a page that is present can be protected. Reading brings in the kernel's page of zeros. */
+/* Only a page that is present can be protected, so the kernel's page of zeros is put in. Reading
+ * does that too, far more slowly, but does not mind pages that mlockall has filled already. */
 bool gort__os_fence(int fences, void *start, size_t size) {
     uint64_t range[] = {(uintptr_t)start, size, MODE_WRITE_PROTECT};
-    return GORT_OS_SYSCALL(SYS_madvise, start, size, LINUX_POPULATE_READ) == 0 &&
+    uint64_t zeros[] = {(uintptr_t)start, size, 0, 0};
+    return (GORT_OS_SYSCALL(SYS_ioctl, fences, REQUEST_ZERO_PAGES, zeros) == 0 ||
+            GORT_OS_SYSCALL(SYS_madvise, start, size, LINUX_POPULATE_READ) == 0) &&
            GORT_OS_SYSCALL(SYS_ioctl, fences, REQUEST_WRITE_PROTECT, range) == 0;
 }
