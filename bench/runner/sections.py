@@ -70,10 +70,10 @@ def judge(goal: Goal, value: float, ratio: float | None) -> str:
     return f"{goal.ratio:g}x" if goal.ratio else ""
 
 
-def goal_row(run: Run, goal: Goal, procs: int, gort: list[Sample],
+def goal_row(run: Run, label: str, goal: Goal, procs: int, gort: list[Sample],
              go: list[Sample] | None) -> list[str]:
     ours = values(gort, goal.figure)
-    row = [goal.figure, str(procs), gort[0].units[goal.figure],
+    row = [label, str(procs), gort[0].units[goal.figure],
            number(median(ours))]
     if not go:
         return row + ["", "", judge(goal, median(ours), None),
@@ -81,7 +81,7 @@ def goal_row(run: Run, goal: Goal, procs: int, gort: list[Sample],
     theirs = values(go, goal.go_figure or goal.figure)
     ratio = (median_ratio(ours, theirs) if goal.higher_is_better
              else median_ratio(theirs, ours))
-    run.bars.append(Bar(goal.figure, procs, ratio))
+    run.bars.append(Bar(label, procs, ratio))
     return row + [number(median(theirs)), f"{ratio:.2f}x",
                   judge(goal, median(ours), ratio),
                   cpu_and_wall(gort), cpu_and_wall(go)]
@@ -102,14 +102,14 @@ def against_go(run: Run) -> Table:
             continue
         for procs in run.procs:
             jobs = [Job(run.programs.gort, workload.name, procs,
-                        workload.size)]
+                        workload.size, workload.environment)]
             if go := run.programs.go:
                 jobs.append(Job(go, workload.go_name, procs, workload.size))
-            with run.attempt(table, workload.name, procs):
+            with run.attempt(table, workload.label(workload.name), procs):
                 samples = interleave(jobs, workload.pairs(run.pairs))
                 for goal in workload.goals:
-                    table.add(*goal_row(run, goal, procs, samples[0],
-                                        samples[1] if go else None))
+                    table.add(*goal_row(run, workload.label(goal.figure), goal, procs,
+                                        samples[0], samples[1] if go else None))
     return table
 
 
@@ -125,16 +125,17 @@ def against_build(run: Run) -> Table:
         if workload.name not in (run.only or workloads.SCHEDULING):
             continue
         for procs in run.procs:
-            with run.attempt(table, workload.name, procs):
+            with run.attempt(table, workload.label(workload.name), procs):
                 this, other = interleave(
-                    [Job(program, workload.name, procs, workload.size) for program in programs],
+                    [Job(program, workload.name, procs, workload.size, workload.environment)
+                     for program in programs],
                     workload.pairs(run.pairs))
                 for goal in (goal for goal in workload.goals if goal.figure in other[0].values):
                     ours, theirs = values(this, goal.figure), values(other, goal.figure)
                     tops, bottoms = (ours, theirs) if goal.higher_is_better else (theirs, ours)
                     ratios.append(median_ratio(tops, bottoms))
                     each = [top / bottom for top, bottom in zip(tops, bottoms)]
-                    table.add(goal.figure, str(procs), this[0].units[goal.figure],
+                    table.add(workload.label(goal.figure), str(procs), this[0].units[goal.figure],
                               number(median(ours)), number(median(theirs)),
                               *(f"{ratio:.2f}x" for ratio in (ratios[-1], min(each), max(each))))
     if ratios:

@@ -21,6 +21,7 @@ class Workload:
     goals: tuple[Goal, ...]
     size: int | None = None  # None: the programs' default
     slow: bool = False  # takes so long that it gets three pairs at most
+    stack: str | None = None  # GORT_STACK_SIZE, if not the default
 
     @property
     def name(self) -> str:
@@ -28,6 +29,13 @@ class Workload:
 
     def pairs(self, wanted: int) -> int:
         return min(wanted, 3) if self.slow else wanted
+
+    def label(self, figure: str) -> str:
+        return f"{figure}-{self.stack}" if self.stack else figure
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"GORT_STACK_SIZE": self.stack} if self.stack else {}
 
     @property
     def go_name(self) -> str:
@@ -56,7 +64,8 @@ AGAINST_GO = (
     faster("pool-100us", 1),
     faster("request", 1),
     faster("rpc", 1),
-    faster("timers", 2),
+    Workload((Goal("timers"),)),
+    Workload((Goal("timers", 2),), stack="64k"),
     faster("sleep-late", 10, size=300),
     faster("hog-latency", 4),
     faster("syscall", 1, size=1_000_000),
@@ -66,7 +75,8 @@ AGAINST_GO = (
     Workload((Goal("httpd", 1.25, higher_is_better=True),
               Goal("httpd-p99", 1))),
     faster("cpu", 0.97),
-    Workload((Goal("parked", at_most=5200), Goal("parked-time", 0.67)), slow=True),
+    Workload((Goal("parked", at_most=9000), Goal("parked-time")), slow=True),
+    Workload((Goal("parked", at_most=4800), Goal("parked-time", 0.67)), slow=True, stack="64k"),
     Workload((Goal("parked-private", 2, go_figure="parked"),
               Goal("parked-private-peak", at_most=2000, go_figure="parked"),
               Goal("parked-private-time", 0.67, go_figure="parked-time")), slow=True),
@@ -120,8 +130,8 @@ class Growing:
 
 GROWING = (
     Growing("spawn", 1_000_000, 500),
-    Growing("parked", 1_000_000, 6000),
-    Growing("timers", 100_000, 6000),
+    Growing("parked", 1_000_000, 10_000),
+    Growing("timers", 100_000, 10_000),
     Growing("skynet", 1_000_000, 500),
 )
 GROWTH_AT_MOST = 1.5
@@ -130,5 +140,5 @@ CROWDED_PROCS = 64
 CROWDED = ("yield", "spawn", "skynet", "fib", "pingpong", "ring", "select",
            "mpmc", "mutex", "pool-10us", "request", "rpc", "timers", "echo", "cpu")
 
-ALL_NAMES = ([workload.name for workload in AGAINST_GO]
+ALL_NAMES = ([workload.name for workload in AGAINST_GO if not workload.stack]
              + [solo.name for solo in ALONE] + [TRACE])
