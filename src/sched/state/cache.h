@@ -15,6 +15,9 @@ enum { CREDIT_BATCH = 32, MOST_CREDIT = 2 * CREDIT_BATCH };
 
 enum { NO_CACHE = DEFAULT_POOLS };
 
+/* For a slow path that would enlarge the frame at the base of every goroutine's stack. */
+#define OUT_OF_LINE __attribute__((unused)) static NOINLINE
+
 /* Where a newg with these extras, which may be NULL, gets its stack. */
 ALWAYS_INLINE struct stack_pool *gort__pool_for(const struct extras *extras) {
     if (extras && extras->pool) {
@@ -23,16 +26,18 @@ ALWAYS_INLINE struct stack_pool *gort__pool_for(const struct extras *extras) {
     return gort__default_pool(extras && extras->private_stack ? POOL_PRIVATE : POOL_ORDINARY);
 }
 
-/* The same as the number of a cache, or NO_CACHE. If the two pools are one, so are the caches. */
-ALWAYS_INLINE unsigned gort__cache_for(const struct extras *extras) {
-    if (likely(!extras || (!extras->pool && !extras->private_stack))) {
-        return POOL_ORDINARY;
-    }
+OUT_OF_LINE unsigned gort__cache_for_unusual(const struct extras *extras) {
     const struct stack_pool *pool = gort__pool_for(extras);
     if (pool == gort__default_pool(POOL_ORDINARY)) {
         return POOL_ORDINARY;
     }
     return pool == gort__default_pool(POOL_PRIVATE) ? POOL_PRIVATE : NO_CACHE;
+}
+
+/* Where a newg gets its G, or NO_CACHE. If the two pools are one, so are the caches. */
+ALWAYS_INLINE unsigned gort__cache_for(const struct extras *extras) {
+    bool is_usual = !extras || (!extras->pool && !extras->private_stack);
+    return likely(is_usual) ? POOL_ORDINARY : gort__cache_for_unusual(extras);
 }
 
 /* gort__stack_take(), for stacks that goroutines will run on. */
@@ -78,7 +83,7 @@ ALWAYS_INLINE struct g *gort__cache_take(struct p *p, unsigned cache) {
 }
 
 /* Gives the `count` coldest back to the pool. */
-static inline void gort__cache_shed(struct p *p, unsigned cache, uint32_t count) {
+OUT_OF_LINE void gort__cache_shed(struct p *p, unsigned cache, uint32_t count) {
     gort__stack_give(p->cached[cache], count);
     p->cached_count[cache] -= count;
     gort__race_ignore_begin(); /* the compiler makes this a memmove */
