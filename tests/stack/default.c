@@ -52,7 +52,9 @@ TEST(a_default_stack_costs_one_page_table_and_a_small_one_shares, "GORT_DEBUG=sl
     if (sysconf(_SC_PAGESIZE) != 4096) {
         test_skip("the figures are for 4 KiB pages");
     }
+    need_guard_markers();
     CHECK_LT(page_table_bytes_each(NULL), 4400);
+    CHECK_LT(test_mapping_count(), 200);
     CHECK_LT(page_table_bytes_each(&(gort_attr){.flags = GORT_PRIVATE_STACK}), 720);
     CHECK_LT(page_table_bytes_each(&(gort_attr){.stack_limit = 64 * KIB}), 300);
 }

@@ -271,15 +271,18 @@ TEST_PLAIN(another_fault_goes_to_the_hosts_handler) {
     CHECK_STR(child.err, "");
 }
 
-CHILD(overflow_the_last_of_a_million) {
+CHILD(overflow_the_last_of_a_million, "GORT_STACK_SIZE=64k") {
+    int64_t before = memory_in_use();
     park_crowd(1000000);
+    CHECK(sysconf(_SC_PAGESIZE) != 4096 || (memory_in_use() - before) / 1000000 <= 4900);
     CHECK_LT(test_mapping_count(), 5000);
     run_with_limit(0, recurse_for_ever);
 }
 
-TEST_PLAIN(a_million_take_few_mappings_and_the_last_is_guarded, "heavy", "timeout=300") {
+TEST_PLAIN(a_million_small_stacks_take_few_mappings_and_the_last_is_guarded, "heavy",
+           "timeout=300") {
     need_guard_markers();
-    CHECK_CHILD(overflow_the_last_of_a_million, 2, "limit of 8192 KiB");
+    CHECK_CHILD(overflow_the_last_of_a_million, 2, "limit of 64 KiB");
 }
 
 TEST(a_hundred_thousand_run_without_markers, "heavy", "GORT_DEBUG=guardmarkers=0") {
