@@ -10,7 +10,7 @@
 #include "os/pages.h"
 
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
-enum { LISTS_ALL = false, MOST_LISTED = 64 }; /* only those that stay */
+enum { LISTS_ALL = false, MOST_LISTED = 256 }; /* only those that stay */
 #else
 enum { LISTS_ALL = true, MOST_LISTED = 1024 };
 #endif
@@ -132,12 +132,13 @@ static int consider(struct dl_phdr_info *info, size_t size, void *arg) {
     struct pass *pass = arg;
     bool is_program = !pass->past_program;
     struct os_image image = describe(info, is_program);
-    bool stays = is_program || !pass->past_loader || !LIBC_UNLOADS ||
-                 gort__os_image_holds(&image, (uintptr_t)list);
+    bool is_gort = gort__os_image_holds(&image, (uintptr_t)list);
+    bool stays = is_program || is_gort || !pass->past_loader || !LIBC_UNLOADS;
+    bool has_room = atomic_load(&claimed_count) + !is_gort < MOST_LISTED; /* gort always does */
     pass->past_program = true;
     pass->past_loader |= image.is_loader;
     struct os_image known;
-    if ((stays || LISTS_ALL) && image.end != 0 && !find_listed(image.start, &known)) {
+    if ((stays || LISTS_ALL) && has_room && image.end != 0 && !find_listed(image.start, &known)) {
         image.stamp = stays ? 0 : stamp_at(image.start);
         add_to_list(&image, is_program ? program_invocation_name : info->dlpi_name);
     }
