@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "base/observers.h"
+#include "base/race.h"
 #include "os/io.h"
 
 /* A megabyte, so that a peer that never stops cannot keep the caller. */
@@ -45,4 +47,15 @@ int gort__closing_look(struct closing *closing, int64_t now) {
         closing->progress_at = now;
     }
     return -EAGAIN;
+}
+
+int gort__number_close(int os_fd) {
+    if (!gort__observed_by(OBSERVER_SANITIZER)) {
+        return gort__os_fd_close(os_fd);
+    }
+    /* ThreadSanitizer would take the next use of the number for a race with this one. */
+    gort__race_ignore_begin();
+    int result = gort__os_fd_close_by_libc(os_fd);
+    gort__race_ignore_end();
+    return result;
 }

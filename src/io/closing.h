@@ -26,4 +26,7 @@ struct closing {
  * has lost some output, or else 0. */
 int gort__closing_look(struct closing *closing, int64_t now);
 
+/* close(2), as sanitizers need it. */
+int gort__number_close(int os_fd);
+
 #endif

@@ -13,7 +13,6 @@
 #include <sys/epoll.h>
 #include <sys/un.h>
 
-#include "base/race.h"
 #include "base/random.h"
 #include "io/linger.h"
 #include "io/table.h"
@@ -250,17 +249,6 @@ static void remove_path(const struct description *is) {
         file.st_ino == is->path.inode) {
         gort__os_path_remove(path);
     }
-}
-
-int gort__number_close(int os_fd) {
-    if (!gort__observed_by(OBSERVER_SANITIZER)) {
-        return gort__os_fd_close(os_fd);
-    }
-    /* ThreadSanitizer would take the next use of the number for a race with this one. */
-    gort__race_ignore_begin();
-    int result = gort__os_fd_close_by_libc(os_fd);
-    gort__race_ignore_end();
-    return result;
 }
 
 int gort__description_dispose(const struct description *is) {

@@ -139,9 +139,6 @@ struct retired {
 int gort__descriptor_retire(enum entry entry, gort_fd fd, struct retired *out);
 int gort__description_dispose(const struct description *is);
 
-/* close(2), as sanitizers need it. */
-int gort__number_close(int os_fd);
-
 /* gort_close for a descriptor that nobody else has been told of. It never parks. */
 void gort__descriptor_discard(gort_fd fd);
 

@@ -11,10 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "io/descriptor.h"
 #include "io/table.h"
 #include "os/fd.h"
 #include "os/wait.h"
+#include "sched/goroutine/enter.h"
 #include "sched/proc/watch.h"
 
 /* For a peer that takes nothing: enough for a few lost packets, and less where the program waits.
