@@ -1,5 +1,5 @@
 /* connection.c: making, configuring and freeing connections. */
-#include "connection.h"
+#include "trust.h"
 
 #include <arpa/inet.h>
 #include <openssl/err.h>
@@ -14,27 +14,8 @@ __attribute__((constructor(101))) static void keep_openssl_through_exit(void) {
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
 }
 
-/* Made on first use and kept, since loading the system's authorities takes tens of milliseconds. */
-static SSL_CTX *default_client_ctx(void) {
-    static gort_mutex lock;
-    static SSL_CTX *ctx;
-    gort_mutex_lock(&lock);
-    GORT_DEFER_UNLOCK(&lock);
-    if (ctx)
-        return ctx;
-    ctx = SSL_CTX_new(TLS_client_method());
-    if (ctx && !SSL_CTX_set_default_verify_paths(ctx)) {
-        SSL_CTX_free(ctx);
-        ctx = NULL;
-    }
-    if (ctx && SSL_CTX_get_min_proto_version(ctx) < TLS1_2_VERSION)
-        SSL_CTX_set_min_proto_version(ctx, TLS1_2_VERSION);
-    ERR_clear_error();
-    return ctx;
-}
-
 static int connection_new(gort_tls **out, gort_fd fd, SSL_CTX *ctx) {
-    if (gort_fd_os(fd) < 0)
+    if (gort_read(fd, NULL, 0, GORT_NO_WAIT) < 0) /* gort_fd_os would change how it is closed */
         return -EBADF;
     gort_tls *tls = calloc(1, sizeof *tls);
     if (!tls)
@@ -43,7 +24,7 @@ static int connection_new(gort_tls **out, gort_fd fd, SSL_CTX *ctx) {
     tls->ssl = SSL_new(ctx);
     tls->input = BIO_new(BIO_s_mem());
     tls->output = BIO_new(BIO_s_mem());
-    if (!tls->ssl || !tls->input || !tls->output) {
+    if (!tls->ssl || !tls->input || !tls->output || !BIO_set_app_data(tls->input, tls)) {
         BIO_free(tls->input);
         BIO_free(tls->output);
         gort_tls_free(tls);
@@ -95,10 +76,9 @@ int gort_tls_client(gort_tls **out, gort_fd fd, SSL_CTX *ctx, const char *host) 
         host = copy_host_name(name, host) ? name : NULL;
     if (!host)
         return -EINVAL;
-    if (!ctx)
-        ctx = default_client_ctx();
     gort_tls *tls = NULL;
-    int error = ctx ? connection_new(&tls, fd, ctx) : -ENOMEM;
+    int error = ctx ? 0 : gort__tls_default_client_ctx(&ctx);
+    error = error ? error : connection_new(&tls, fd, ctx);
     if (error)
         return error;
     if (!expect_host(tls->ssl, host)) {

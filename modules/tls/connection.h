@@ -19,10 +19,11 @@ struct gort_tls {
     gort_mutex lock;
     gort_cond changed; /* `receiving` or `sending` has become false */
     SSL *ssl;
-    BIO *input, *output; /* ciphertext; owned by `ssl` */
-    bool established;    /* the handshake is over, and all our part of it has been sent */
-    bool receiving;      /* a call is reading the descriptor, and owns `incoming` */
-    bool sending;        /* a call is writing the descriptor, and owns `outgoing` */
+    BIO *input, *output; /* ciphertext; owned by `ssl`. The first's app data is this record */
+    int (*own_verify)(int ok, X509_STORE_CTX *store); /* the program's callback, or NULL */
+    bool established; /* the handshake is over, and all our part of it has been sent */
+    bool receiving;   /* a call is reading the descriptor, and owns `incoming` */
+    bool sending;     /* a call is writing the descriptor, and owns `outgoing` */
     size_t unsent_start, unsent_end; /* the part of `outgoing` that has yet to be written */
     int failure;                     /* 0, or the final error */
     int send_failure;                /* the same for output alone: input may still be waiting */

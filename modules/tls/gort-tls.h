@@ -8,12 +8,13 @@
  *   -EKEYREJECTED  the peer's certificate did not pass verification
  *   -ECONNRESET    the stream was reset, or ended without TLS's closing message, so data may be
  *                  missing. If a write finds that out, what had arrived can still be read
+ *   -ECONNABORTED  the peer stopped answering
  *   -EPROTO        any other TLS failure, such as a damaged record or an alert from the peer
  *
  * After -ETIMEDOUT, -EAGAIN or -ECANCELED the connection is still good.
  *
- * Callbacks set on an SSL_CTX run inside OpenSSL, which keeps its errors per thread. They must not
- * park, nor call gort-tls on the same connection.
+ * Callbacks set on an SSL_CTX may park, which occupies the thread meanwhile. They must not panic,
+ * throw, or call gort-tls on the same connection.
  */
 #ifndef GORT_TLS_H
 #define GORT_TLS_H
@@ -33,7 +34,8 @@ typedef struct gort_tls gort_tls;
  * name or an IP address, with no port and no brackets. The server's certificate must be valid for
  * it and must chain to an authority that `ctx` trusts, whatever the verify mode of `ctx`. A NULL
  * `ctx` trusts the system's authorities and needs TLS 1.2 or later.
- * Returns 0, -EINVAL for a missing or malformed host, -EBADF or -ENOMEM. */
+ * Returns 0, -EINVAL for a missing or malformed host, -EBADF or -ENOMEM; or -EMFILE or -ENFILE if
+ * no descriptor is free to load those authorities. */
 int gort_tls_client(gort_tls **out, gort_fd fd, SSL_CTX *ctx, const char *host);
 
 /* Prepares the server's end of a connection over `fd`. `ctx` holds the certificate and the key.
@@ -63,8 +65,7 @@ int gort_tls_write(gort_tls *tls, const void *buf, size_t size, size_t *written,
                    gort_time deadline);
 
 /* [parks] [cancels] Sends the closing message, which tells the peer that it has had everything.
- * It counts as a write. Reading still works. From then on gort_close of the descriptor waits until
- * the peer has acknowledged everything, as after gort_set_linger with 5 seconds.
+ * It counts as a write, and implies gort_set_exclusive. Reading still works.
  * Returns 0, or an error. */
 int gort_tls_close_write(gort_tls *tls, gort_time deadline);
 

@@ -4,14 +4,14 @@
  *
  * Invariant: OpenSSL's error queue belongs to a thread, and a goroutine that parks may wake on
  *            another. So step() empties the queue, makes one call, and reads and empties the queue
- *            again, all with no park. Nothing else calls into the TLS state machine.
+ *            again, all on one thread. Nothing else calls into the TLS state machine.
  * Invariant: once the handshake is over, a reader never waits to write. If it did, two peers that
  *            were both writing into full sockets would each have stopped reading.
  *
  * Either the reader or the writer may find that OpenSSL needs input, or has output. One call at a
  * time uses the descriptor in each direction. The other waits for it and then asks OpenSSL afresh,
  * since what it needed may have been done for it. */
-#include "connection.h"
+#include "trust.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -21,9 +21,6 @@
 /* The output that a peer can provoke, with requests whose answers it never reads, before it is
  * dropped. An honest peer leaves at most one record of ours and a few alerts waiting. */
 enum { BACKLOG_LIMIT = 4 * RECORD_SIZE };
-
-/* How long gort_close waits for a peer that takes nothing more: enough for a few lost packets. */
-#define CLOSING_PATIENCE (5 * GORT_SECOND)
 
 /* ---- Failing ---- */
 
@@ -145,10 +142,18 @@ static int call_openssl(SSL *ssl, struct operation *op) {
     }
 }
 
+/* The first that is about TLS. Later ones only say which layer passed it on. */
+static unsigned long take_cause(void) {
+    unsigned long cause = ERR_get_error();
+    while (ERR_GET_LIB(cause) != ERR_LIB_SSL && ERR_peek_error())
+        cause = ERR_get_error();
+    return cause;
+}
+
 static int fail_as_openssl_says(gort_tls *tls) {
-    unsigned long last = ERR_peek_last_error();
-    int code = ERR_GET_LIB(last) == ERR_LIB_SSL ? ERR_GET_REASON(last) : 0;
-    const char *reason = ERR_reason_error_string(last);
+    unsigned long cause = take_cause();
+    int code = ERR_GET_LIB(cause) == ERR_LIB_SSL ? ERR_GET_REASON(cause) : 0;
+    const char *reason = ERR_reason_error_string(cause);
     if (code == SSL_R_CERTIFICATE_VERIFY_FAILED) {
         return fail(tls, -EKEYREJECTED, "certificate rejected",
                     X509_verify_cert_error_string(SSL_get_verify_result(tls->ssl)));
@@ -164,6 +169,7 @@ static int step(gort_tls *tls, struct operation *op) {
         return tls->failure;
     /* Without this it may ask for input when it has more, after a message such as a ticket. */
     SSL_set_mode(tls->ssl, SSL_MODE_AUTO_RETRY);
+    gort_lock_thread(); /* a callback may park */
     ERR_clear_error();
     int status = SSL_get_error(tls->ssl, call_openssl(tls->ssl, op));
     int result = 0;
@@ -174,6 +180,7 @@ static int step(gort_tls *tls, struct operation *op) {
     else if (status != SSL_ERROR_NONE && status != SSL_ERROR_ZERO_RETURN)
         result = fail_as_openssl_says(tls);
     ERR_clear_error();
+    gort_unlock_thread();
 
     if (result < 0)
         send_what_fits(tls); /* the alert that tells the peer why */
@@ -212,6 +219,8 @@ static int make_ready(gort_tls *tls, gort_time deadline) {
     gort_ctx *ctx = gort_ctx_current();
     if (ctx && deadline.ns != GORT_NO_WAIT.ns && gort_ctx_error(ctx))
         return -ECANCELED;
+    if (!tls->established && !SSL_is_server(tls->ssl))
+        gort__tls_check_names(tls);
     while (!tls->established) {
         int result = step(tls, &(struct operation){.kind = HANDSHAKE});
         if (result < 0)
@@ -293,8 +302,8 @@ int gort_tls_close_write(gort_tls *tls, gort_time deadline) {
     if (!error && !closed_for_writing(tls))
         error = step(tls, &(struct operation){.kind = SHUTDOWN});
     error = error < 0 ? error : send_all(tls, deadline);
-    /* A peer sends tickets, key updates and its own closing message unasked. */
+    /* A peer sends tickets and key updates unasked, and no other holder could decrypt those. */
     if (!error)
-        (void)gort_set_linger(tls->fd, CLOSING_PATIENCE);
+        (void)gort_set_exclusive(tls->fd);
     return error;
 }

@@ -1,7 +1,9 @@
 /* Closing, resets, and the end of the process. */
 #include "fixture.h"
 
+#include <linux/sockios.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 enum { UPLOAD = 1 << 20 };
 
@@ -49,6 +51,32 @@ TEST(a_server_that_leaves_the_closing_message_unread_delivers_everything) {
     struct pair pair = pair_established();
     CHECK_EQ(gort_tls_close_write(pair.client.tls, GORT_FOREVER), 0);
     check_upload(pair.server, pair.client, false);
+}
+
+static int unsent(gort_fd fd) {
+    int count = 0;
+    CHECK_EQ(ioctl(gort_fd_os(fd), SIOCOUTQNSD, &count), 0);
+    return count;
+}
+
+TEST(closing_does_not_wait_for_a_peer_that_has_yet_to_read, "native") {
+    static const char data[4096];
+    struct pair pair = pair_established(); /* which leaves tickets unread */
+    size_t total = 0;
+    do { /* until some of it is unsent */
+        CHECK_EQ(gort_tls_write(pair.client.tls, data, sizeof data, NULL, GORT_FOREVER), 0);
+        total += sizeof data;
+    } while (unsent(pair.client.fd) < 8192);
+    close_end(pair.client);
+    char buffer[16384];
+    for (ssize_t got;
+         (got = gort_tls_read(pair.server.tls, buffer, sizeof buffer, GORT_FOREVER));) {
+        CHECK_GT(got, 0);
+        total -= (size_t)got;
+    }
+    CHECK_EQ(total, 0);
+    CHECK_EQ(gort_read(pair.server.fd, buffer, 1, GORT_FOREVER), 0);
+    pair_free((struct pair){{-EBADF, NULL}, pair.server});
 }
 
 TEST(a_client_may_be_gone_before_the_server_sends_its_tickets) {

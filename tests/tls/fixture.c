@@ -3,31 +3,35 @@
 #include <openssl/x509v3.h>
 #include <string.h>
 
-static X509 *self_signed_certificate(EVP_PKEY *key) {
+static X509 *self_signed_certificate(EVP_PKEY *key, const char *alternative_names) {
     X509 *certificate = X509_new();
     X509_EXTENSION *names =
-        X509V3_EXT_conf_nid(NULL, NULL, NID_subject_alt_name,
-                            "DNS:localhost,IP:127.0.0.1,DNS:*.whole.test,DNS:w*.partial.test");
-    CHECK(certificate && names);
+        alternative_names ? X509V3_EXT_conf_nid(NULL, NULL, NID_subject_alt_name, alternative_names)
+                          : NULL;
+    CHECK(certificate);
     X509_NAME *subject = X509_get_subject_name(certificate);
     CHECK(X509_set_version(certificate, X509_VERSION_3));
-    CHECK(X509_NAME_add_entry_by_txt(subject, "O", MBSTRING_ASC, (const unsigned char *)"gort", -1,
-                                     -1, 0));
+    CHECK(X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_ASC,
+                                     (const unsigned char *)"common.test", -1, -1, 0));
     CHECK(X509_set_issuer_name(certificate, subject));
     CHECK(X509_gmtime_adj(X509_getm_notBefore(certificate), -3600));
     CHECK(X509_gmtime_adj(X509_getm_notAfter(certificate), 3600));
     CHECK(X509_set_pubkey(certificate, key));
-    CHECK(X509_add_ext(certificate, names, -1));
+    CHECK(!alternative_names || X509_add_ext(certificate, names, -1));
     CHECK(X509_sign(certificate, key, EVP_sha256()));
     X509_EXTENSION_free(names);
     return certificate;
 }
 
 struct identity identity_new(void) {
+    return identity_named("DNS:localhost,IP:127.0.0.1,DNS:*.whole.test,DNS:w*.partial.test");
+}
+
+struct identity identity_named(const char *alternative_names) {
     struct identity identity = {SSL_CTX_new(TLS_server_method()), SSL_CTX_new(TLS_client_method())};
     EVP_PKEY *key = EVP_EC_gen("P-256");
     CHECK(identity.server && identity.client && key);
-    X509 *certificate = self_signed_certificate(key);
+    X509 *certificate = self_signed_certificate(key, alternative_names);
     CHECK(SSL_CTX_use_certificate(identity.server, certificate));
     CHECK(SSL_CTX_use_PrivateKey(identity.server, key));
     CHECK(X509_STORE_add_cert(SSL_CTX_get_cert_store(identity.client), certificate));

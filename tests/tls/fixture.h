@@ -13,6 +13,8 @@ struct identity {
     SSL_CTX *server, *client;
 };
 struct identity identity_new(void);
+/* The same with other alternative names, or none. The Common Name is always common.test. */
+struct identity identity_named(const char *alternative_names);
 void identity_free(struct identity identity);
 
 struct end {

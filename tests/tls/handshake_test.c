@@ -4,6 +4,7 @@
 #include <openssl/pem.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 /* `reason` is NULL if the client should accept the server. */
 static void check_verdict(SSL_CTX *server, SSL_CTX *client, const char *host, const char *reason) {
@@ -34,16 +35,70 @@ TEST(the_certificate_must_be_for_the_host) {
     identity_free(id);
 }
 
-TEST(the_default_client_trusts_the_system_authorities_only, "procs=2") {
-    struct identity trusted = identity_new();
-    struct identity stranger = identity_new();
+static int forgive_a_wrong_name(int ok, X509_STORE_CTX *store) {
+    return ok || X509_STORE_CTX_get_error(store) == X509_V_ERR_HOSTNAME_MISMATCH;
+}
+
+TEST(a_common_name_counts_only_without_alternative_names, "procs=2") {
+    const char *names[] = {NULL, "IP:127.0.0.1", "email:a@other.test", "DNS:other.test"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct identity id = identity_named(names[i]);
+        check_verdict(id.server, id.client, "common.test", names[i] ? "hostname mismatch" : NULL);
+        SSL_CTX_set_verify(id.client, SSL_VERIFY_PEER, forgive_a_wrong_name);
+        check_verdict(id.server, id.client, "common.test", NULL);
+        identity_free(id);
+    }
+}
+
+static int park_for_a_while(SSL *ssl, int *alert, void *calls) { /* NOLINT(*-non-const-parameter) */
+    (void)ssl, (void)alert;
+    int64_t thread = test_thread_id();
+    for (int i = 0; i < 20; i++) {
+        gort_sleep(100 * GORT_MICROSECOND);
+        CHECK_EQ(test_thread_id(), thread);
+    }
+    ++*(int *)calls;
+    return SSL_CLIENT_HELLO_SUCCESS;
+}
+
+TEST(a_callback_may_park) {
+    struct identity id = identity_new();
+    int calls = 0;
+    SSL_CTX_set_client_hello_cb(id.server, park_for_a_while, &calls);
+    check_verdict(id.server, id.client, "localhost", NULL);
+    CHECK_EQ(calls, 1);
+    identity_free(id);
+}
+
+static FILE *make_system_trust(struct identity trusted) {
     FILE *authorities = tmpfile();
     CHECK(authorities && PEM_write_X509(authorities, SSL_CTX_get0_certificate(trusted.server)));
     CHECK_EQ(fflush(authorities), 0);
     char path[64];
     CHECK_GT(snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(authorities)), 0);
     CHECK_EQ(setenv("SSL_CERT_FILE", path, 1), 0);
+    return authorities;
+}
 
+TEST(the_default_client_recovers_from_having_no_descriptor, "procs=2", "native") {
+    struct identity trusted = identity_new();
+    FILE *authorities = make_system_trust(trusted);
+    gort_fd fd = gort_listen("tcp", "127.0.0.1:0");
+    struct rlimit limit;
+    CHECK_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}), 0);
+    gort_tls *tls;
+    CHECK_EQ(gort_tls_client(&tls, fd, NULL, "localhost"), -EMFILE);
+    CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+    check_verdict(trusted.server, NULL, "localhost", NULL);
+    CHECK_EQ(fclose(authorities), 0);
+    identity_free(trusted);
+}
+
+TEST(the_default_client_trusts_the_system_authorities_only, "procs=2") {
+    struct identity trusted = identity_new();
+    struct identity stranger = identity_new();
+    FILE *authorities = make_system_trust(trusted);
     check_verdict(trusted.server, NULL, "localhost", NULL);
     check_verdict(trusted.server, NULL, "other.test", "hostname mismatch");
     check_verdict(stranger.server, NULL, "localhost", "certificate rejected");
