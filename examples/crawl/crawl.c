@@ -17,8 +17,8 @@ enum { AT_ONCE = 16, DEFAULT_PAGES = 1000, MOST_PAGES = 100000 };
 
 static struct {
     gort_group *group;
-    gort_sema *turns;
-    char *site; /* "scheme://host:port/", with which every address to be visited begins */
+    gort_chan *handles; /* the idle ones of AT_ONCE, each with its connection */
+    char *site;         /* "scheme://host:port/", with which every address to be visited begins */
     _Atomic int fetched, failed;
     gort_mutex lock; /* guards the rest */
     void *seen;      /* a tree of addresses */
@@ -118,17 +118,17 @@ static int fetch(struct page *page) {
 
 /* A page that fails does not stop the others, so this always returns 0. */
 static int visit(void *url) {
-    if (gort_sema_acquire(crawl.turns, 1, GORT_FOREVER) < 0)
+    struct page page = {.url = url};
+    if (gort_chan_recv(crawl.handles, &page.easy) < 0)
         return 0;
+    page.easy = page.easy ? page.easy : curl_easy_init();
     htmlSAXHandler handler = {.startElement = on_tag};
-    struct page page = {url, curl_easy_init(), NULL};
     page.parser = htmlCreatePushParserCtxt(&handler, &page, NULL, 0, url, XML_CHAR_ENCODING_NONE);
     int result = page.easy && page.parser ? fetch(&page) : -ENOMEM;
     if (result != 0 && result != -ECANCELED)
         fail(url, result);
     htmlFreeParserCtxt(page.parser);
-    curl_easy_cleanup(page.easy);
-    gort_sema_release(crawl.turns, 1);
+    gort_chan_send_until(crawl.handles, &page.easy, GORT_NO_WAIT);
     return 0;
 }
 
@@ -157,14 +157,16 @@ static int run(int argc, char **argv) {
     GORT_DEFER_RELEASE(signals);
     gort_group *watcher = gort_group_new(NULL, 0);
     crawl.group = gort_group_new(NULL, 0);
-    crawl.turns = gort_sema_new(AT_ONCE);
-    if (!signals || !watcher || !crawl.group || !crawl.turns ||
+    crawl.handles = gort_chan_new(sizeof(CURL *), AT_ONCE);
+    if (!signals || !watcher || !crawl.group || !crawl.handles ||
         gort_signal_notify(signals, SIGINT) < 0 ||
         gort_group_go(watcher, cancel_on_signal, signals) < 0) {
         fputs("crawl: out of memory\n", stderr);
         return 1;
     }
 
+    for (int i = 0; i < AT_ONCE; i++)
+        gort_chan_send(crawl.handles, &(CURL *){NULL}); /* made at its first use */
     follow(NULL, argv[1]);
     gort_group_wait_until(crawl.group, GORT_FOREVER);
     gort_ctx_cancel(gort_group_ctx(watcher));

@@ -12,8 +12,9 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* [parks] [cancels] curl_easy_perform that occupies no thread while it waits, and leaves its
- * connection for whichever goroutine next wants that server. It sets CURLOPT_NOSIGNAL.
+/* [parks] [cancels] curl_easy_perform that occupies no thread while it waits. The handle keeps
+ * its connections and cached names for its next transfer, in any goroutine. It sets
+ * CURLOPT_NOSIGNAL.
  * The handle's callbacks run in the caller. They may park, which occupies the thread meanwhile, but
  * must not panic, throw or call gort_exit.
  * Returns a CURLcode, which is never negative, or -ECANCELED or -ETIMEDOUT, after which the
@@ -24,8 +25,19 @@ int gort_curl_perform(CURL *easy, gort_time deadline);
 /* Returns a result of gort_curl_perform in words. */
 const char *gort_curl_strerror(int result);
 
-/* [parks] Closes the connections that no transfer is using. Call it before curl_global_cleanup or
- * unloading the library. */
+/* curl_easy_cleanup, which also closes the connections that gort_curl_perform has kept. */
+void gort_curl_cleanup(CURL *easy);
+
+/* curl_easy_reset, after which the caller's next transfer still has those connections. */
+void gort_curl_reset(CURL *easy);
+
+/* Code that includes this header gets those two under libcurl's names. */
+#define curl_easy_cleanup gort_curl_cleanup
+#define curl_easy_reset gort_curl_reset
+
+/* [parks] Makes every handle that is not in a transfer forget its connections and cached names,
+ * with those from CURLOPT_RESOLVE. If code that does not include this header has freed a handle,
+ * call this before curl_global_cleanup or unloading the library. */
 void gort_curl_close_idle(void);
 
 #pragma GCC visibility pop

@@ -6,10 +6,14 @@
 
 #include <string.h>
 
-#include "session.h"
+#include "shelf.h"
 
 /* As often as curl_easy_perform calls the progress function of a transfer that is not moving. */
 enum { IDLE_MILLISECONDS = 1000 };
+
+/* CURLMOPT_QUICK_EXIT, for a libcurl that is newer than its headers were. An older one refuses it.
+ */
+enum { MULTI_QUICK_EXIT = CURLOPTTYPE_LONG + 21 };
 
 struct transfer {
     struct session *session;
@@ -41,6 +45,19 @@ static int curl_events(int revents) {
            (revents & (POLLERR | POLLNVAL) ? CURL_CSELECT_ERR : 0);
 }
 
+/* Acting changes the list, so each search starts again. */
+static void act_on_ready(struct transfer *transfer) {
+    const struct session *session = transfer->session;
+    for (size_t i = 0; i < session->socket_count;) {
+        struct pollfd entry = session->sockets[i];
+        session->sockets[i++].revents = 0;
+        if (entry.revents) {
+            act(transfer, entry.fd, curl_events(entry.revents));
+            i = 0;
+        }
+    }
+}
+
 /* Returns 0, or the error that ends the transfer. */
 static int wait_and_act(struct transfer *transfer) {
     const struct session *session = transfer->session;
@@ -53,17 +70,10 @@ static int wait_and_act(struct transfer *transfer) {
     bool has_timer = timeout > 0 && timeout <= IDLE_MILLISECONDS;
     gort_time wake = gort_after((has_timer ? timeout : IDLE_MILLISECONDS) * GORT_MILLISECOND);
 
-    struct pollfd sockets[SESSION_SOCKETS]; /* acting changes the session's */
-    size_t count = session->socket_count;
-    memcpy(sockets, session->sockets, count * sizeof *sockets);
-    int ready =
-        gort_poll(sockets, count, wake.ns < transfer->deadline.ns ? wake : transfer->deadline);
+    int ready = gort_poll(session->sockets, session->socket_count,
+                          wake.ns < transfer->deadline.ns ? wake : transfer->deadline);
     if (ready > 0) {
-        for (size_t i = 0; i < count; i++) {
-            if (sockets[i].revents) {
-                act(transfer, sockets[i].fd, curl_events(sockets[i].revents));
-            }
-        }
+        act_on_ready(transfer);
     } else if (ready != -ETIMEDOUT) {
         return ready;
     } else if (has_timer) {
@@ -97,8 +107,12 @@ static int run(struct transfer *transfer) {
     return code != CURLE_OK && gort_ctx_error(gort_ctx_current()) ? -ECANCELED : (int)code;
 }
 
-/* Without CURLOPT_QUICK_EXIT, libcurl would wait for a look-up of a name to end. */
-static void withdraw(struct session *session, CURL *easy) {
+/* Unless told to exit quickly, libcurl would wait for a look-up of a name to end: here, or
+ * since 8.20 when the session is freed. */
+static void withdraw(struct session *session, CURL *easy, bool has_failed) {
+    if (has_failed) {
+        curl_multi_setopt(session->multi, (CURLMoption)MULTI_QUICK_EXIT, 1L);
+    }
     gort_lock_thread();
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
     curl_multi_remove_handle(session->multi, easy);
@@ -113,7 +127,7 @@ int gort_curl_perform(CURL *easy, gort_time deadline) {
     if (result) {
         return result;
     }
-    struct transfer transfer = {gort__session_borrow(easy), deadline, .running = 1};
+    struct transfer transfer = {gort__shelf_take(easy), deadline, .running = 1};
     if (!transfer.session) {
         return CURLE_OUT_OF_MEMORY;
     }
@@ -124,12 +138,12 @@ int gort_curl_perform(CURL *easy, gort_time deadline) {
         result = refusal == CURLM_OUT_OF_MEMORY ? CURLE_OUT_OF_MEMORY : CURLE_FAILED_INIT;
     } else {
         result = run(&transfer);
-        withdraw(transfer.session, easy);
+        withdraw(transfer.session, easy, result != CURLE_OK);
     }
     if (transfer.trouble) {
         gort__session_free(transfer.session);
     } else {
-        gort__session_give_back(transfer.session);
+        gort__shelf_put(easy, transfer.session);
     }
     return result;
 }

@@ -1,27 +1,29 @@
-/* session.h: a multi handle, which holds connections, and which one transfer at a time borrows.
+/* session.h: the multi handle that holds an easy handle's connections and cached names.
  *
- * One handle for all, driven by one goroutine, would also let transfers share an HTTP/2 connection
- * at the same time. But every callback and every TLS handshake would run in that goroutine: one
- * that waited would stall all the others, and none could use a second core. */
+ * Each easy handle has its own, as under curl_easy_perform. libcurl takes whatever it finds in one
+ * as approved, so a shared one would let a handle bypass its own rules about addresses, and would
+ * pass on its CURLOPT_RESOLVE entries to others. */
 #ifndef GORT_CURL_SESSION_H
 #define GORT_CURL_SESSION_H
 
 #include <gort-curl.h>
 #include <poll.h>
 
-/* libcurl 7 watches at most 5 for a transfer. */
-enum { SESSION_SOCKETS = 16 };
-
 struct session {
     CURLM *multi;
-    uint64_t origin; /* a hash of the scheme, host and port that it was last used for */
+    struct pollfd *sockets; /* what libcurl waits for */
     size_t socket_count;
-    struct pollfd sockets[SESSION_SOCKETS]; /* what libcurl waits for */
+
+    /* For shelf.c. */
+    CURL *easy; /* never followed, as it may have been freed */
+    curl_off_t mark;
+    uint64_t goroutine;
+    struct session *next_in_bucket, *older, *newer;
 };
 
-/* Prefers the one that was last used for the same server. Returns NULL if memory is short. */
-struct session *gort__session_borrow(CURL *easy);
-void gort__session_give_back(struct session *session);
+/* Returns NULL if memory is short. */
+struct session *gort__session_new(void);
+/* NULL is ignored. */
 void gort__session_free(struct session *session);
 
 #endif

@@ -5,6 +5,7 @@
 #include <gort-curl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static struct server server;
 static gort_waitgroup wg;
@@ -134,30 +135,133 @@ TEST(a_silent_or_an_endless_answer_is_abandoned_and_the_handle_works_again) {
     }
 }
 
-static void fetch_from_both(void *other) {
-    CHECK_EQ(fetch(&server, "/bytes/10"), 10);
-    CHECK_EQ(fetch(other, "/bytes/20"), 20);
+/* ---- Whose connections ---- */
+
+static size_t discard(char *bytes, size_t one, size_t size,
+                      void *unused) { /* NOLINT(*-non-const-parameter) */
+    (void)bytes, (void)one, (void)unused;
+    return size;
 }
 
-static void fetch_often(void *unused) {
-    (void)unused;
-    for (int i = 0; i < 25; i++) {
-        CHECK_EQ(fetch(&server, "/bytes/100"), 100);
-    }
+static CURL *prepare(CURL *easy, const char *host) {
+    char url[128];
+    snprintf(url, sizeof url, "http://%s%s/bytes/1", host, strchr(server.address, ':'));
+    curl_easy_setopt(easy, CURLOPT_URL, url);
+    curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, discard);
+    return easy;
 }
 
-TEST(goroutines_share_connections) {
-    static struct server other;
+static void perform(void *easy) {
+    CHECK_EQ(gort_curl_perform(easy, GORT_FOREVER), CURLE_OK);
+}
+
+TEST(a_handle_keeps_its_connection_until_it_is_freed) {
     set_up();
-    server_start(&other);
-    for (int i = 0; i < 10; i++) {
-        run_many(1, fetch_from_both, &other);
+    CURL *easy = prepare(curl_easy_init(), "127.0.0.1");
+    for (int i = 0; i < 3; i++) {
+        run_many(1, perform, easy);
+        curl_easy_reset(easy);
+        perform(prepare(easy, "127.0.0.1"));
     }
     CHECK_EQ(server.accepted, 1);
-    CHECK_EQ(other.accepted, 1);
-    run_many(8, fetch_often, NULL);
-    CHECK_LE(server.accepted, 8);
+    curl_easy_cleanup(easy);
+    WAIT_UNTIL(server.open == 0);
 }
+
+static curl_socket_t refuse(void *data, curlsocktype purpose, struct curl_sockaddr *address) {
+    (void)data, (void)purpose, (void)address;
+    return CURL_SOCKET_BAD;
+}
+
+/* As code does that has not included gort-curl.h. */
+#pragma push_macro("curl_easy_cleanup")
+#undef curl_easy_cleanup
+static void free_unseen(CURL *easy) {
+    curl_easy_cleanup(easy);
+}
+#pragma pop_macro("curl_easy_cleanup")
+
+TEST(a_handle_gets_no_connection_from_another_even_at_the_same_address) {
+    set_up();
+    for (int i = 0; i < 10; i++) {
+        CURL *first = prepare(curl_easy_init(), "127.0.0.1");
+        perform(first);
+        i % 2 ? free_unseen(first) : curl_easy_cleanup(first);
+        CURL *second = prepare(curl_easy_init(), "127.0.0.1");
+        curl_easy_setopt(second, CURLOPT_OPENSOCKETFUNCTION, refuse);
+        CHECK_EQ(finish(second, GORT_FOREVER), CURLE_COULDNT_CONNECT);
+    }
+    gort_curl_close_idle();
+    WAIT_UNTIL(server.open == 0);
+}
+
+/* libcurl reads a handle's pins only at its first transfer. The server is on 127.0.0.1 alone. */
+TEST(each_of_many_handles_keeps_its_own_pin) {
+    enum { HANDLES = 120 };
+    set_up();
+    struct curl_slist *pins[2];
+    for (int i = 0; i < 2; i++) {
+        char entry[64];
+        snprintf(entry, sizeof entry, "localhost%s:127.0.0.%d", strchr(server.address, ':'), i + 1);
+        pins[i] = curl_slist_append(NULL, entry);
+    }
+    CURL *handles[HANDLES];
+    for (int i = 0; i < HANDLES; i++) {
+        handles[i] = prepare(curl_easy_init(), "localhost");
+        curl_easy_setopt(handles[i], CURLOPT_RESOLVE, pins[i % 2]);
+    }
+    for (int i = 0; i < 2 * HANDLES; i++) {
+        CHECK_EQ(gort_curl_perform(handles[i % HANDLES], GORT_FOREVER),
+                 i % 2 ? CURLE_COULDNT_CONNECT : CURLE_OK);
+    }
+    CHECK_EQ(server.accepted, HANDLES / 2);
+    for (int i = 0; i < HANDLES; i++) {
+        curl_easy_cleanup(handles[i]);
+    }
+    curl_slist_free_all(pins[0]);
+    curl_slist_free_all(pins[1]);
+}
+
+TEST(handles_that_were_freed_unseen_keep_a_bounded_number_of_connections, "native") {
+    enum { LIMIT = 200, HANDLES = LIMIT / 4 + 20 };
+    set_up();
+    CURL *handles[HANDLES];
+    struct rlimit limit;
+    CHECK_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    for (int i = 0; i < HANDLES; i++) {
+        handles[i] = prepare(curl_easy_init(), "127.0.0.1");
+    }
+    for (int i = 0; i < HANDLES; i++) {
+        perform(handles[i]);
+        CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, limit.rlim_max}), 0);
+        curl_easy_reset(handles[i]); /* which applies the bound, and needs no descriptor */
+        CHECK_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+        free_unseen(handles[i]);
+    }
+    WAIT_UNTIL(server.open <= LIMIT / 4);
+    CHECK_EQ(server.open, LIMIT / 4);
+    gort_curl_close_idle();
+    WAIT_UNTIL(server.open == 0);
+}
+
+/* libcurl 8 goes on watching each TLS connection until the server has closed it too. */
+TEST(a_server_that_is_slow_to_close_fails_no_transfer, "procs=2") {
+    struct identity identity = identity_new();
+    server.tls = identity.server;
+    set_up();
+    CURL *easy = request(&server, "/last", &(size_t){0});
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+    for (int i = 0; i < 40; i++) {
+        perform(easy);
+    }
+    gort_chan_close(server.gate);
+    curl_easy_cleanup(easy);
+    identity_free((struct identity){NULL, identity.client});
+}
+
+/* ---- Threads and callbacks ---- */
 
 static void fetch_through_gate(void *unused) {
     (void)unused;
@@ -165,17 +269,14 @@ static void fetch_through_gate(void *unused) {
 }
 
 /* There are not threads enough for a tenth of them to block. */
-TEST(transfers_occupy_no_threads_and_only_a_hundred_connections_are_kept) {
-    enum { TRANSFERS = 200, MOST_IDLE = 100 };
+TEST(transfers_occupy_no_threads) {
+    enum { TRANSFERS = 200 };
     set_up();
     gort_set_max_threads(16);
     spawn_many(&wg, TRANSFERS, fetch_through_gate, NULL);
     WAIT_UNTIL(server.at_gate == TRANSFERS);
     gort_chan_close(server.gate);
     gort_waitgroup_wait(&wg);
-    WAIT_UNTIL(server.open <= MOST_IDLE);
-    CHECK_EQ(server.open, MOST_IDLE);
-    gort_curl_close_idle();
     WAIT_UNTIL(server.open == 0);
 }
 
@@ -247,7 +348,6 @@ TEST_PLAIN(a_plain_thread_fetches_and_nothing_is_left) {
     int64_t descriptors = test_descriptor_count();
     set_up();
     CHECK_EQ(fetch(&server, "/bytes/100000"), 100000);
-    gort_curl_close_idle();
     server_stop(&server);
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
     CHECK_EQ(test_descriptor_count(), descriptors);

@@ -64,6 +64,11 @@ static bool answer(const struct connection *conn, gort_reader *reader) {
         conn->server->at_gate++;
         return gort_chan_recv(conn->server->gate, NULL) == -EPIPE && put_pattern(conn, 1);
     }
+    if (strstr(request, " /last ")) {
+        put_head(conn, "200 OK\r\nConnection: close", 0);
+        gort_chan_recv(conn->server->gate, NULL);
+        return false;
+    }
     if (strstr(request, " /moved ")) {
         return put_head(conn, "302 Found\r\nLocation: /bytes/3", 0);
     }

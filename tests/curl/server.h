@@ -4,6 +4,7 @@
  *     /gate        answers once `gate` is closed
  *     /endless     sends for ever
  *     /cut         hangs up in the middle of its answer
+ *     /last        answers with "Connection: close", and closes once `gate` is closed
  *     /moved       redirects to /bytes/3 */
 #ifndef TEST_CURL_SERVER_H
 #define TEST_CURL_SERVER_H
