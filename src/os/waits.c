@@ -14,8 +14,8 @@ enum { IO_URING_ENTER = 426, OPENAT2 = 437, EPOLL_PWAIT2 = 441 };
 
 enum kind { NO_WAIT, READ, WRITE, FALLIBLE, POLL, SELECT, EPOLL, SLEEP };
 
-/* Every call that sleeps until a signal comes, but for futex, on which glibc aborts if it does not
- * know the error; close, which has given up the descriptor by then; and ioctl, which may be
+/* The calls that a signal wakes. Not futex, on which glibc aborts if it does not
+ * know the error, nor close, which has given up the descriptor by then, nor ioctl, which may be
  * anything. */
 static enum kind kind_of(long number) {
     /* clang-format off */
@@ -28,8 +28,8 @@ static enum kind kind_of(long number) {
         return WRITE;
     case SYS_accept: case SYS_accept4: case SYS_connect:
     case SYS_sendfile: case SYS_splice: case SYS_tee: case SYS_vmsplice: case SYS_copy_file_range:
-    case SYS_openat: case OPENAT2: case SYS_open_by_handle_at: case SYS_truncate:
-    case SYS_flock: case SYS_fcntl: case SYS_syslog: case SYS_request_key:
+    case SYS_openat: case OPENAT2: case SYS_truncate:
+    case SYS_flock: case SYS_fcntl:
     case SYS_msgrcv: case SYS_msgsnd: case SYS_mq_timedreceive: case SYS_mq_timedsend:
         return FALLIBLE;
     case SYS_ppoll:

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -47,10 +48,11 @@ static void wait_in_every_way(void *unused) {
     CHECK_CANCELLED(nanosleep(&(struct timespec){3600, 0}, NULL));
     CHECK_GT(sleep(3600), 0);
 
-    /* In a program that may abort, it could be that of a library which is linked statically. */
+    /* In a static program, it could be that of an event loop that aborts. */
     int epoll = epoll_create1(0);
+    int expected = getauxval(AT_BASE) ? ECANCELED : EINTR;
     CHECK_EQ(epoll_wait(epoll, &(struct epoll_event){0}, 1, -1), -1);
-    CHECK(errno == ECANCELED || (TEST_MAY_ABORT && errno == EINTR));
+    CHECK_EQ(errno, expected);
     int port;
     int listener = silent_listener(&port);
     CHECK_CANCELLED(accept(listener, NULL, NULL));

@@ -115,10 +115,10 @@ static void iterate(void) {
     g_log_set_always_fatal(G_LOG_LEVEL_WARNING);
     bool has_rung = false;
     g_timeout_add(WAIT_MS, note, &has_rung);
-    for (int turns = 0; !has_rung; turns++) {
+    for (int turns = 0; !g_main_context_iteration(NULL, TRUE); turns++) {
         CHECK_LT(turns, 20);
-        g_main_context_iteration(NULL, TRUE);
     }
+    CHECK(has_rung);
 }
 
 TEST(glib_neither_warns_nor_spins) {
@@ -168,7 +168,7 @@ static void run_a_loop_of_our_own(void) {
     CHECK_CANCELLED(result);
 }
 
-TEST(a_program_that_can_abort_has_only_its_loops_spared) {
+TEST(a_program_with_a_strict_loop_has_only_that_spared) {
     run_cancelled(run_a_loop_of_our_own);
 }
 

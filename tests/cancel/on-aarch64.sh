@@ -4,8 +4,7 @@
 # and busybox into build-aarch64-kernel, once.
 set -eu
 cd "$(dirname "$0")/../.."
-# A "native" case here runs a child, which a cross build would start under qemu-user.
-sources="tests/cancel/calls.c tests/cancel/races.c"
+sources="tests/cancel/calls.c tests/cancel/races.c tests/cancel/spared.c"
 # shellcheck disable=SC2086 # a list of files
 cases=${*:-$(sed -nE '/"native"/d; s/^TEST(_PLAIN)?\(([a-z_]+).*/\2/p' $sources)}
 build=$PWD/build-aarch64-kernel

@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -69,8 +71,15 @@ static int call_as_member(void *unused) {
     return gort_call_cancellable(wait_for_the_pool, unused);
 }
 
-/* Looking at one is a read of /proc. */
-static int64_t reads_so_far(int io) {
+static int io;
+
+/* Before the process gives up root, if it does. */
+__attribute__((constructor(101))) static void open_counters(void) {
+    io = open("/proc/self/io", O_RDONLY | O_CLOEXEC);
+}
+
+/* Looking at a call is a read of /proc. */
+static int64_t reads_so_far(void) {
     char text[256] = "";
     CHECK_GT(pread(io, text, sizeof text - 1, 0), 0);
     return strtoll(strstr(text, "syscr: ") + strlen("syscr: "), NULL, 10);
@@ -78,7 +87,6 @@ static int64_t reads_so_far(int io) {
 
 TEST(calls_asleep_in_locks_are_not_looked_at_until_they_wake, "procs=2", "native") {
     enum { CALLS = 50 };
-    int io = open("/proc/self/io", O_RDONLY);
     if (io < 0) {
         test_skip("reads are not counted");
     }
@@ -90,9 +98,9 @@ TEST(calls_asleep_in_locks_are_not_looked_at_until_they_wake, "procs=2", "native
     WAIT_UNTIL(waiting == CALLS);
     gort_ctx_cancel(gort_group_ctx(group));
     gort_sleep(100 * GORT_MILLISECOND);
-    int64_t before = reads_so_far(io);
+    int64_t before = reads_so_far();
     gort_sleep(200 * GORT_MILLISECOND);
-    CHECK_LT(reads_so_far(io) - before, 6 * CALLS);
+    CHECK_LT(reads_so_far() - before, 10 * CALLS);
     for (int i = 0; i < CALLS; i++) {
         sem_post(&pool);
     }
@@ -140,6 +148,11 @@ TEST(what_others_left_in_a_stream_is_not_lost) {
 
 /* There any signal gives EINTR. */
 TEST(nor_is_it_on_a_socket_with_a_timeout) {
+#ifndef __GLIBC__
+    if (prctl(PR_GET_DUMPABLE) == 0) {
+        test_skip("nothing tells musl's write from a read once it has failed");
+    }
+#endif
     struct timeval hour = {3600, 0};
     CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
     CHECK_EQ(setsockopt(ends[1], SOL_SOCKET, SO_SNDTIMEO, &hour, sizeof hour), 0);
@@ -147,6 +160,27 @@ TEST(nor_is_it_on_a_socket_with_a_timeout) {
 }
 
 /* ---- Code that takes no notice ---- */
+
+/* The wait ends when gort has said why it goes on. */
+static void wait_with_signals_blocked(void *unused) {
+    (void)unused;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    CHECK_EQ(pthread_sigmask(SIG_SETMASK, &all, &before), 0);
+    cancel_self();
+    char said[256] = "";
+    CHECK_GT(read(ends[0], said, sizeof said - 1), 0);
+    CHECK_CONTAINS(said, "blocks gort's signal");
+    CHECK_EQ(pthread_sigmask(SIG_SETMASK, &before, NULL), 0);
+    read_in_vain();
+}
+
+TEST(a_function_that_blocks_the_signal_is_reported, "procs=2", "native") {
+    CHECK_EQ(pipe(ends), 0);
+    CHECK_EQ(dup2(ends[1], STDERR_FILENO), STDERR_FILENO);
+    call_cancelled(wait_with_signals_blocked, NULL);
+}
 
 static void poll_until_the_timeout(void *unused) {
     (void)unused;

@@ -85,7 +85,8 @@ def list_cases(build: Path, pattern: str) -> list[Case]:
         properties = {item["name"]: item["value"] for item in test["properties"]}
         name = test["name"]
         folder = Path(properties["WORKING_DIRECTORY"]).name
-        if not (folder in FOLDERS or re.match(CANCEL_CASES, name)) or not re.search(pattern, name):
+        is_wanted = folder in FOLDERS or re.match(CANCEL_CASES, name)
+        if not is_wanted or not re.search(pattern, name):
             continue
         if "command" not in test:
             sys.exit(f"{name} has not been built")

@@ -14,11 +14,10 @@ static const char *const aborts[] = {"abort", NULL};
 static const char *const exits[] = {
     "__assert", "exit", "_exit", "_Exit", "err", "verr", "_ZSt9terminate", "g_assert", NULL,
 };
-static const char *const loops[] = {"eventfd", "epoll_", NULL};
+static const char *const wakes_a_loop[] = {"eventfd", NULL};
 static const char *const libc_names[] = {"libc.", NULL};
 
-/* glibc's calls for a system call are at most this many frames deep. Beneath more, the poll is
- * libc's own business, such as looking up a name. */
+/* glibc's function for a system call takes up to WRAPPER_FRAMES. */
 enum { WRAPPER_FRAMES = 4, MOST_FRAMES = 32 };
 
 /* ---- stdio ---- */
@@ -54,14 +53,15 @@ static bool is_program(const struct os_image *image) {
     return gort__os_image_holds(image, getauxval(AT_ENTRY));
 }
 
+/* A program that contains libc imports nothing, and may contain anything. */
 static enum temper temper_of(const struct os_image *image) {
     bool may_abort = gort__os_image_imports(image, aborts);
+    bool has_loop = may_abort && gort__os_image_imports(image, wakes_a_loop);
     if (is_program(image) || gort__nature_of(image) == NATURE_USES_GORT) {
-        bool contains_libc = gort__os_image_holds(image, (uintptr_t)labs) &&
-                             !gort__os_image_names(image, DT_NEEDED, libc_names);
-        return may_abort || contains_libc ? TEMPER_OWN_ABORTS : TEMPER_MILD;
+        bool is_static = is_program(image) && !gort__os_image_names(image, DT_NEEDED, libc_names);
+        return has_loop || is_static ? TEMPER_OWN_LOOP : TEMPER_MILD;
     }
-    if (may_abort && gort__os_image_imports(image, loops)) {
+    if (has_loop) {
         return TEMPER_LOOP;
     }
     return may_abort || gort__os_image_imports(image, exits) ? TEMPER_CLIENT : TEMPER_MILD;
@@ -78,14 +78,6 @@ static int leave_libc(struct walk *walk, const struct os_image *libc) {
     return frames;
 }
 
-static bool is_poll(const struct arch_call *call) {
-#ifdef SYS_poll
-    return call->number == SYS_poll || call->number == SYS_ppoll;
-#else
-    return call->number == SYS_ppoll;
-#endif
-}
-
 struct recipient gort__recipient_of(const struct arch_call *call, const ucontext_t *context) {
     struct walk walk = {.registers = gort__arch_registers_of_context(context)};
     walk.registers.pc = call->pc - 1;
@@ -95,9 +87,6 @@ struct recipient gort__recipient_of(const struct arch_call *call, const ucontext
     struct os_image libc = {0};
     gort__os_image_at((uintptr_t)labs, &libc); /* which no allocator or sanitizer replaces */
     int frames = leave_libc(&walk, &libc);
-    if (frames > WRAPPER_FRAMES && is_poll(call)) {
-        return (struct recipient){TEMPER_MILD, libc.path};
-    }
     struct os_image image;
     bool is_known = gort__os_image_at(walk.registers.pc, &image);
     /* A sanitizer, or a library that was preloaded, only passes the result on. */

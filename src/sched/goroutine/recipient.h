@@ -11,14 +11,14 @@
 
 #include "os/waits.h"
 
-/* The program's own code is whatever is in its executable or uses gort. A library that has been
- * linked statically cannot be told from that. */
+/* Code is taken to have a strict loop if it calls both abort and eventfd. The program's own code is
+ * whatever is in its executable or uses gort: a static library cannot be told from that. */
 enum temper {
-    TEMPER_MILD,       /* a library that cannot end the process, or own code that cannot abort */
-    TEMPER_OWN_ABORTS, /* own code that may */
-    TEMPER_CLIENT,     /* a library that can end the process, but has to outlive its connections */
-    TEMPER_LOOP,  /* one with abort and an event loop of its own, or of which nothing is known */
-    TEMPER_STDIO, /* stdio writing, which on an error discards its buffer, whoever filled it */
+    TEMPER_MILD,     /* own code with no strict loop, or a library that cannot end the process */
+    TEMPER_OWN_LOOP, /* own code with one */
+    TEMPER_CLIENT,   /* a library that can end the process, but has to outlive its connections */
+    TEMPER_LOOP,     /* one with a strict loop, or of which nothing is known */
+    TEMPER_STDIO,    /* stdio writing, which on an error discards its buffer, whoever filled it */
 };
 
 struct recipient {
@@ -33,7 +33,7 @@ static inline bool gort__takes_an_error(enum temper temper, struct os_wait wait)
     switch (temper) {
     case TEMPER_MILD:
         return true;
-    case TEMPER_OWN_ABORTS:
+    case TEMPER_OWN_LOOP:
         return !wait.is_loop;
     case TEMPER_CLIENT:
         return wait.is_fallible || wait.watches_socket;

@@ -24,7 +24,7 @@
 /* With many calls, the longest pauses grow until they allow this much time for each. */
 #define TIME_PER_CALL (250 * MICROSECOND)
 #define FIRST_PATIENCE MILLISECOND
-/* A spared wait that ends before the patience has grown to this earns no warning. */
+/* A wait that ends before the patience has grown to this earns no warning. */
 #define WARNING_PATIENCE (500 * MILLISECOND)
 
 enum {
@@ -111,7 +111,7 @@ struct sight {
 
 /* What to say once the lock has been released. */
 struct trouble {
-    enum { TROUBLE_NONE, TROUBLE_SPARED, TROUBLE_HANDLER, TROUBLE_TSAN } kind;
+    enum { TROUBLE_NONE, TROUBLE_SPARED, TROUBLE_UNHEARD, TROUBLE_HANDLER, TROUBLE_TSAN } kind;
     char name[sizeof interrupter.in_hand->spared_for];
 };
 
@@ -134,6 +134,8 @@ static void send_locked(struct interruptible *call, enum verdict last, const str
     if (last == VERDICT_SPARED && has_lasted && call->spared_for[0]) {
         trouble->kind = TROUBLE_SPARED;
         memcpy(trouble->name, call->spared_for, sizeof trouble->name);
+    } else if (last == VERDICT_PENDING && has_lasted) {
+        trouble->kind = TROUBLE_UNHEARD;
     }
     if (last != VERDICT_PENDING) {
         call->target = sight->call;
@@ -177,8 +179,13 @@ static bool act_locked(struct interruptible *call, const struct sight *sight,
 }
 
 static void report(const struct trouble *trouble) {
-    static unsigned reported;
-    if (trouble->kind == TROUBLE_NONE || (reported >> trouble->kind & 1)) {
+    static const char *const causes[] = {
+        [TROUBLE_UNHEARD] = "a thread blocks gort's signal, or is in a wait that no signal ends",
+        [TROUBLE_HANDLER] = "the handler of gort's signal has been replaced",
+        [TROUBLE_TSAN] = "the program runs under ThreadSanitizer",
+    };
+    static unsigned reported = 1U << TROUBLE_NONE;
+    if (reported >> trouble->kind & 1) {
         return;
     }
     reported |= 1U << trouble->kind;
@@ -188,9 +195,7 @@ static void report(const struct trouble *trouble) {
                    trouble->name);
     } else {
         gort__warn("gort_call_cancellable cannot interrupt system calls: %s",
-                   trouble->kind == TROUBLE_TSAN
-                       ? "the program runs under ThreadSanitizer"
-                       : "the handler of gort's signal has been replaced");
+                   causes[trouble->kind]);
     }
 }
 
