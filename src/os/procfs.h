@@ -1,19 +1,32 @@
-/* procfs.h: reading /proc with neither stdio nor malloc, so in a signal handler too. */
+/* procfs.h: reading /proc with neither stdio nor malloc, so in a signal handler too.
+ *
+ * A file is named by a folder, an id and a name, as in "/proc/", 42 and "stat". With the id 0, the
+ * name follows the folder. Failures are negative errnos. */
 #ifndef GORT_OS_PROCFS_H
 #define GORT_OS_PROCFS_H
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include <stddef.h>
+#include <stdint.h>
 
-/* Visits each entry of a directory that has a number for its name. `directory` is the descriptor
- * through which it is being read. Returns 0, or an error. */
+int gort__os_proc_open(const char *folder, int id, const char *name);
+/* Returns the length. The text ends with a zero byte, and is empty after a failure. */
+long gort__os_proc_read(const char *folder, int id, const char *name, char *text, size_t size);
+
+/* The value of the digits that the text begins with. */
+uint64_t gort__os_number_at(const char *text);
+
+struct os_stat {
+    char state; /* a letter, as in proc(5) */
+    int thread_count;
+    uint64_t blocked_signals; /* bit N - 1 for signal N, below 32 */
+};
+
+/* Reads the `stat` file of a process or a thread. Returns 0. */
+int gort__os_proc_stat(const char *folder, int id, struct os_stat *stat);
+
+/* Visits each entry of a folder that has a number for its name. `directory` is the descriptor
+ * through which that is being read. Returns 0. */
 int gort__os_each_number(const char *path, void (*visit)(int number, int directory, void *arg),
                          void *arg);
-
-/* The id that the newest process or thread of this PID namespace was given, or an error. */
-pid_t gort__os_last_process_id(void);
-
-/* Whether a process is a zombie. It returns false if it cannot tell. */
-bool gort__os_process_is_zombie(pid_t pid);
 
 #endif

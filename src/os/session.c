@@ -1,6 +1,7 @@
 #include "os/session.h"
 
 #include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "os/call.h"
@@ -81,8 +82,15 @@ static void add_ids(struct os_census *census, pid_t first, pid_t last) {
     }
 }
 
+/* That of the newest process or thread of this PID namespace, or 0 if the kernel does not say. */
+static pid_t last_id(void) {
+    char text[16];
+    gort__os_proc_read("/proc/sys/kernel/", 0, "ns_last_pid", text, sizeof text);
+    return (pid_t)gort__os_number_at(text);
+}
+
 static void bring_up_to_date(struct os_census *census) {
-    pid_t before = census->last_id, last = gort__os_last_process_id();
+    pid_t before = census->last_id, last = last_id();
     census->last_id = last;
     if (!census->error && before > 0 && last >= before && last - before <= MOST_NEW_IDS &&
         gort__os_now() < census->expires_at) {
@@ -104,8 +112,15 @@ static void deliver(pid_t target, int signo) {
     }
 }
 
+/* A process whose first thread has ended has a zombie's state too. */
+static bool is_zombie(pid_t pid) {
+    struct os_stat stat;
+    return gort__os_proc_stat("/proc/", pid, &stat) == 0 && stat.state == 'Z' &&
+           stat.thread_count <= 1;
+}
+
 static bool is_within_reach(pid_t pid) {
-    return send_signal(pid, 0) == 0 && !gort__os_process_is_zombie(pid);
+    return send_signal(pid, 0) == 0 && !is_zombie(pid);
 }
 
 int gort__os_session_signal(struct os_census *census, pid_t leader, int signo) {
