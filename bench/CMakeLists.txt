@@ -17,16 +17,6 @@ set(workloads
 add_executable(bench-gort ${workloads})
 target_link_libraries(bench-gort PRIVATE bench-support)
 
-# The same workloads, counting their use of what all Ps share.
-if(GORT_CHECKS)
-  add_executable(bench-sharing ${workloads} c/sharing.c c/support.c)
-  target_include_directories(bench-sharing PRIVATE "${PROJECT_SOURCE_DIR}/src")
-  target_link_libraries(bench-sharing PRIVATE bench-cli gort::static)
-  target_link_options(bench-sharing PRIVATE
-    LINKER:--wrap=gort__rank_acquire,--wrap=gort__search,--wrap=gort__poller_poll
-    LINKER:--wrap=gort__steal_patiently,--wrap=gort__retake)
-endif()
-
 # The peers are built only for a benchmark run, and run.py says which are missing.
 add_executable(bench-pthreads EXCLUDE_FROM_ALL peers/pthreads.c)
 target_link_libraries(bench-pthreads PRIVATE bench-cli -pthread)

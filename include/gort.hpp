@@ -179,6 +179,26 @@ template <typename F> [[gnu::always_inline]] inline void go(F fn) {
     gort::go(gort_attr{}, std::move(fn));
 }
 
+enum class priority : unsigned { normal = 0, background = GORT_BACKGROUND, urgent = GORT_URGENT };
+
+/* Gives the caller a priority until the end of the scope. What it starts meanwhile keeps it. */
+class with_priority : detail::pinned {
+  public:
+    explicit with_priority(priority wanted) noexcept
+        : old_(gort_set_priority(static_cast<unsigned>(wanted))) {}
+    ~with_priority() {
+        gort_set_priority(static_cast<unsigned>(old_));
+    }
+
+  private:
+    int old_;
+};
+
+/* How long ago the caller was last woken, or spawned: the time since gort_ready_since. */
+inline std::chrono::nanoseconds time_since_ready() noexcept {
+    return std::chrono::nanoseconds(gort_since(gort_ready_since()));
+}
+
 /* gort_allow_migration, for the object that holds a function or a variable. Returns the same. */
 template <typename T> int allow_migration(T *in_object) noexcept {
     return gort_allow_migration(reinterpret_cast<const void *>(in_object));

@@ -45,15 +45,16 @@ static struct g *make_main_goroutine(struct program *program) {
     if (!m) {
         gort__fatal("gort_main: out of memory");
     }
-    struct newg newg = {.fn = run_program, .arg = program, .extras = &extras, .id = 1};
+    struct newg newg = {
+        .fn = run_program, .arg = program, .extras = &extras, .id = 1, .ready_at = gort__os_now()};
     gort__life_announce(guest, &newg);
-    struct g *g = gort__life_begin(NULL, &newg);
+    struct g *g = gort__life_begin(NULL, &newg, guest->priority);
     g->origin.extras = NULL;
     g->thread_locks = 1;
     g->tied = true;
     g->m = m;
     m->locked = g;
-    gort__queue_global(g, false);
+    gort__queue(NULL, g, CAUSE_EVENT);
     gort__leave(guest);
     return g;
 }

@@ -92,18 +92,19 @@ class Runtime:
                         yield record.cast(self.g_type.pointer()).dereference()
 
     def newgs(self) -> Iterator[Any]:
+        symtab = runtime_symbol("gort__fifo_each", "").symtab
+        chunk_type = gdb.lookup_type("struct newg_chunk", symtab.static_block())
         for index in range(int(self.sched["proc_count"])):
-            for queue in (self.procs[index]["newq"], self.procs[index]["backlog"]):
+            for lanes in elements(self.procs[index]["lanes"]):
+                queue = lanes["newq"]
                 size = queue["slots"].type.range()[1] + 1
                 for position in range(int(queue["head"]), int(queue["tail"])):
                     yield queue["slots"][position % size]
-        global_newq = runtime_symbol("global_newq", "global_newq")
-        chunk_type = gdb.lookup_type("struct newg_chunk", global_newq.symtab.static_block())
-        for kind in elements(global_newq.value()):
-            for link in linked(kind["chunks"]["first"], "next"):
-                chunk = link.address.cast(chunk_type.pointer())
-                for position in range(int(chunk["head"]), int(chunk["tail"])):
-                    yield chunk["newgs"][position]
+                for fifo in elements(lanes["newgs"]):
+                    for link in linked(fifo["chunks"]["first"], "next"):
+                        chunk = link.address.cast(chunk_type.pointer())
+                        for position in range(int(chunk["head"]), int(chunk["tail"])):
+                            yield chunk["newgs"][position]
 
     def goroutines(self) -> Iterator["Goroutine"]:
         found = [Goroutine(self, newg, None, "not started") for newg in self.newgs()]

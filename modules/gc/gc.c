@@ -90,7 +90,9 @@ static void run_finalizers(void *arg) {
 
 /* If the spawn fails, the finalizers stay queued until the next collection calls this again. */
 static void on_finalizers_ready(void) {
+    int own = gort_set_priority(0); /* it serves everybody */
     gort_go_with(&(gort_attr){.name = "finalizers"}, run_finalizers, NULL);
+    gort_set_priority((unsigned)own);
 }
 
 /* After a failed allocation, the next collection writes to its thread's registration without

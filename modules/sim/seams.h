@@ -55,6 +55,7 @@ SEAM void gort__g_exit(struct g *self);
 SEAM void gort__switch_away(struct g *self);
 SEAM void gort__park_slowly(struct g *self, int64_t deadline);
 SEAM void gort__ready_elsewhere(struct g *self, struct g *g);
+SEAM void gort__ready_owner(struct g *self, struct g *g);
 SEAM void gort__ready_all(struct g *self, struct g_list *list);
 SEAM int gort__threads_ensure(void);
 

@@ -11,6 +11,7 @@
 #include "sched/goroutine/park.h"
 #include "sched/goroutine/spawn.h"
 #include "sched/memory/reclaim.h"
+#include "sched/proc/priority.h"
 #include "sched/proc/watch.h"
 #include "sched/state/cache.h"
 #include "sched/state/start.h"
@@ -260,7 +261,7 @@ void gort__switch_away(struct g *self) {
     if (step) {
         step->waits = true;
     }
-    self->waiting_since = gort__sim.now;
+    store_relaxed(&self->waiting_since, gort__sim.now);
     gort__sim_end_turn(self);
     take_step(task, task->call, task->site)->resumes = true;
 }
@@ -291,7 +292,12 @@ void gort__ready_elsewhere(struct g *self, struct g *g) {
     }
     gort__timer_disarm(&g->deadline);
     gort__g_move(g, G_WAITING, G_RUNNABLE);
+    g->origin.ready_at = gort__sim.now;
     gort__sim_offer(&task_of(g)->actor, (const char *)task_of(g)->site + 2, OBJECT_NONE);
+}
+
+void gort__ready_owner(struct g *self, struct g *g) {
+    gort__ready_elsewhere(self, g);
 }
 
 void gort__ready_all(struct g *self, struct g_list *list) {
@@ -332,7 +338,7 @@ static void gort__sim_goroutine(void *arg) {
 }
 
 /* Inside the runtime. */
-static int spawn(struct stack_pool *pool, struct newg origin) {
+static int spawn(struct stack_pool *pool, struct newg origin, enum priority priority) {
     struct stack *stack;
     if (gort__stack_reserve(pool, 1) == 0) {
         return -ENOMEM;
@@ -347,7 +353,9 @@ static int spawn(struct stack_pool *pool, struct newg origin) {
     memset(stack + 1, 0, sizeof *g - sizeof *stack);
     gort__race_ignore_end();
     g->m = &machine;
+    g->priority = (uint8_t)priority; /* only to be read back: every order is tried */
     g->origin = origin;
+    g->origin.ready_at = gort__sim.now;
     g->origin.id = ++gort__sim_tasks.spawns;
     if (gort__observed_by(OBSERVER_SANITIZER)) {
         gort__sanitizers_spawn(&g->origin);
@@ -374,11 +382,13 @@ int gort__threads_ensure(void) {
 }
 
 int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc) {
-    return !self->m ? gort__threads_ensure()
-                    : spawn(gort__stack_pool(0), (struct newg){.fn = fn,
-                                                               .arg = arg,
-                                                               .spawn_pc = spawn_pc,
-                                                               .parent_id = self->origin.id});
+    return !self->m
+               ? gort__threads_ensure()
+               : spawn(
+                     gort__stack_pool(0),
+                     (struct newg){
+                         .fn = fn, .arg = arg, .spawn_pc = spawn_pc, .parent_id = self->origin.id},
+                     PRIORITY_NORMAL);
 }
 
 /* `spawn_pc` is in calls.c, so the place of the program's call is used instead. */
@@ -388,11 +398,13 @@ int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_
         return gort__threads_ensure();
     }
     struct g *self = gort__enter();
-    int error = spawn(gort__pool_for(extras), (struct newg){.fn = fn,
-                                                            .arg = arg,
-                                                            .extras = extras,
-                                                            .spawn_pc = task_of(self)->site,
-                                                            .parent_id = self->origin.id});
+    int error = spawn(gort__pool_for(extras),
+                      (struct newg){.fn = fn,
+                                    .arg = arg,
+                                    .extras = extras,
+                                    .spawn_pc = task_of(self)->site,
+                                    .parent_id = self->origin.id},
+                      gort__priority_of_flags(extras ? extras->priority_flags : 0, self->priority));
     gort__leave(self);
     return error;
 }
@@ -447,7 +459,7 @@ int gort__sim_tasks_begin(gort_fn test, void *arg) {
     gort__sim_tasks = (struct task_counts){0};
     size_t size = gort__options.stack_size;
     return spawn(gort__stack_pool(size > STACK_THREAD_SIZE ? size : STACK_THREAD_SIZE),
-                 (struct newg){.fn = test, .arg = arg});
+                 (struct newg){.fn = test, .arg = arg}, PRIORITY_NORMAL);
 }
 
 void gort__sim_tasks_adopt_thread(void) {

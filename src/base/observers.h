@@ -9,6 +9,7 @@
 enum {
     OBSERVER_TRACER = 1,      /* an execution trace is being written */
     OBSERVER_SANITIZER = 2,   /* the program runs under a sanitizer or Valgrind */
+    OBSERVER_READY_TIMES = 4, /* the program has called gort_ready_since */
     OBSERVER_LOCK_CYCLES = 8, /* mutexes record their owners */
     OBSERVER_WAITS = 1 << 8,  /* the block profile is on */
     OBSERVER_WAITQS = 1 << 9, /* the mutex profile is on */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "os/fd.h"
+#include "sync/launch.h"
 
 enum {
     /* Each look-up holds a thread and a socket, even once its callers have gone. */
@@ -110,7 +111,7 @@ static int start_locked(const struct endpoint *question, struct lookup **out) {
     lookup->question = *question;
     lookup->holders = 1;
     gort_attr attr = {.name = "name look-up", .stack_limit = LOOKUP_STACK_SIZE};
-    int error = gort_go_with(&attr, run_lookup, lookup);
+    int error = gort__go_for_all(&attr, run_lookup, lookup);
     if (error) {
         free(lookup);
         return error;

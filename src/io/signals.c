@@ -17,6 +17,7 @@
 #include "os/pending.h"
 #include "os/signal.h"
 #include "sync/chan.h"
+#include "sync/launch.h"
 
 /* Between looks for a blocked signal, while no descriptor can be had to wait for it. */
 #define LOOK_INTERVAL (50 * MILLISECOND)
@@ -136,7 +137,8 @@ static int start_relay_locked(void) {
     if (fd < 0) {
         return (int)fd;
     }
-    int error = gort_go_with(&(gort_attr){.name = "signal relay"}, relay, gort__fd_to_pointer(fd));
+    int error =
+        gort__go_for_all(&(gort_attr){.name = "signal relay"}, relay, gort__fd_to_pointer(fd));
     if (error) {
         gort__descriptor_discard(fd);
         return error;

@@ -153,7 +153,7 @@ static size_t own_branch_number(void) {
     const struct m *m = gort__current_m();
     const struct p *p = m ? load_relaxed(&m->p) : NULL;
     uint64_t hash = (uintptr_t)gort__self() * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-    return (p ? (size_t)(p - gort__procs) : m ? 0 : hash) % BRANCH_COUNT;
+    return (p ? (size_t)p->id : m ? 0 : hash) % BRANCH_COUNT;
 }
 
 /* Returns the parent itself if memory is short. Release and acquire publish what is made here. */

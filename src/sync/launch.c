@@ -84,6 +84,7 @@ ALWAYS_INLINE int launch_with(const gort_attr *attr, gort_fn fn, void *arg, stru
         .pool = attr->stack_limit ? pool_for(attr->stack_limit) : NULL,
         .arg_size = attr->arg_size,
         .private_stack = attr->flags & GORT_PRIVATE_STACK,
+        .priority_flags = attr->flags & (GORT_BACKGROUND | GORT_URGENT),
     };
     launch->sponsor = sponsor;
     launch->ctx = attr->ctx ? gort_ctx_retain(attr->ctx) : NULL;
@@ -99,8 +100,9 @@ ALWAYS_INLINE int launch_with(const gort_attr *attr, gort_fn fn, void *arg, stru
 }
 
 bool gort__attr_is_valid(const gort_attr *attr) {
+    uint64_t priority = attr->flags & ~(uint64_t)GORT_PRIVATE_STACK;
     return attr->stack_limit <= STACK_MAX_SIZE &&
-           (attr->flags | GORT_PRIVATE_STACK) == GORT_PRIVATE_STACK &&
+           (priority == 0 || priority == GORT_BACKGROUND || priority == GORT_URGENT) &&
            (attr->reserved[0] | attr->reserved[1] | attr->reserved[2]) == 0;
 }
 

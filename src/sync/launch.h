@@ -20,4 +20,12 @@ int gort__launch(const gort_attr *attr, gort_fn fn, void *arg, struct sponsor sp
 /* For a goroutine that gort__launch() started. */
 const struct sponsor *gort__sponsor_of(const struct g *self);
 
+/* gort_go_with, for a goroutine that will serve others than the caller, at the normal priority. */
+static inline int gort__go_for_all(const gort_attr *attr, gort_fn fn, void *arg) {
+    int own = gort_set_priority(0);
+    int error = gort_go_with(attr, fn, arg);
+    gort_set_priority((unsigned)own);
+    return error;
+}
+
 #endif

@@ -9,7 +9,7 @@ from pathlib import Path
 # The folders of src/, lowest first. "." is what lies in src/ itself.
 LAYERS = """
     arch os base frames stack
-    sched/state sched/sanitize sched/event sched/proc sched/memory
+    sched/policy sched/state sched/sanitize sched/event sched/proc sched/memory
     sched/keep sched/goroutine sched/loop sched/monitor sched/runtime
     sync io toolkit
     debug/unwind debug/dump debug/fatal debug/trace debug/profile debug

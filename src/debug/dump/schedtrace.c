@@ -4,7 +4,7 @@
 #include "base/options.h"
 #include "debug/dump/output.h"
 #include "debug/dump/snapshot.h"
-#include "sched/state/sched.h"
+#include "sched/state/work.h"
 
 static int64_t started, due;
 
@@ -22,25 +22,20 @@ static void print_m_id(struct output *out, const char *label, const struct m *m)
 
 /* Unstarted goroutines count, as they do in Go. */
 static uint64_t queue_length(const struct p *p) {
-    int64_t newgs = gort__newq_count(&p->newq) + gort__newq_count(&p->backlog);
-    return gort__runq_length(&p->runq) + (uint64_t)(newgs > 0 ? newgs : 0);
+    return gort__p_queued(p, PRIORITY_BACKGROUND);
 }
 
+/* There is no global queue. Its length is there for tools that read Go's lines. */
 static void print_summary(struct output *out, int64_t now) {
     const struct sched *sched = &gort__sched;
-    uint64_t queued = load_relaxed(&sched->queued_newgs[NEWGS_BACKLOG]) +
-                      load_relaxed(&sched->queued_newgs[NEWGS_CALLBACKS]);
-    for (int kind = 0; kind < GLOBAL_KINDS; kind++) {
-        queued += load_relaxed(&sched->queued[kind]);
-    }
     gort__print(out,
                 "SCHED %ldms: gomaxprocs=%d idleprocs=%d threads=%d spinningthreads=%d "
-                "needspinning=%d idlethreads=%d runqueue=%lu",
+                "needspinning=%d idlethreads=%d runqueue=0",
                 (now - started) / MILLISECOND, gort__proc_count(),
                 load_relaxed(&sched->idle_p_count),
                 load_relaxed(&sched->thread_count) + sched->under_main,
                 load_relaxed(&sched->spinning_count), load_relaxed(&sched->thread_wanted),
-                load_relaxed(&sched->idle_m_count), queued);
+                load_relaxed(&sched->idle_m_count));
 }
 
 static void print_lists(struct output *out) {

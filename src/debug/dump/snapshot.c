@@ -9,7 +9,7 @@
 #include "sched/keep/keep.h"
 #include "sched/memory/pack.h"
 #include "sched/runtime/stopper.h"
-#include "sched/state/newq_global.h"
+#include "sched/state/work.h"
 #include "sync/labels.h"
 #include "sync/mutex.h"
 

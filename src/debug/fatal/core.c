@@ -51,21 +51,8 @@ static void trim_thread_stacks(int page_map) {
     }
 }
 
-/* The page map cannot tell which these are: a huge page may lie over used and unused alike. */
-static void trim_unused_ps(void) {
-    size_t page = gort__os_page_size();
-    char *start = (char *)&gort__procs[load_relaxed(&gort__sched.most_procs)];
-    start += -(uintptr_t)start & (page - 1);
-    char *end = (char *)&gort__procs[MAX_PROCS];
-    end -= (uintptr_t)end & (page - 1);
-    if (start < end) {
-        gort__os_omit_from_core(start, (size_t)(end - start));
-    }
-}
-
 void gort__core_trim(void) {
     gort__stacks_omit_unused();
-    trim_unused_ps();
     int page_map = gort__os_page_map_open();
     if (page_map >= 0) {
         trim_thread_stacks(page_map);

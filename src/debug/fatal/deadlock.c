@@ -24,7 +24,6 @@
 #include "os/tasks.h"
 #include "sched/monitor/shortage.h"
 #include "sched/proc/idle.h"
-#include "sched/state/global.h"
 
 /* Looking at a million goroutines takes milliseconds, so short lulls are left alone. */
 #define LULL (100 * MILLISECOND)
@@ -46,7 +45,7 @@ static bool has_work(void) {
             return true;
         }
     }
-    return watch.out_of_threads ? !gort__every_thread_is_locked() : gort__global_has_work();
+    return watch.out_of_threads && !gort__every_thread_is_locked();
 }
 
 static bool may_wake_by_itself(const struct g *g) {

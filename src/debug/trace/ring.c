@@ -94,7 +94,7 @@ static void add(struct ring *ring, enum trace_event event, const struct g *g, ui
 
 static void record_event(enum trace_event event, struct p *p, const struct g *g, uint64_t detail) {
     if (p) {
-        add(&rings[p - gort__procs], event, g, detail);
+        add(&rings[p->id], event, g, detail);
         return;
     }
     gort__lock(&shared_ring_lock, RANK_LEAF);

@@ -3,6 +3,7 @@
 
 #include "sched/goroutine/preempt.h"
 #include "sched/goroutine/syscall.h"
+#include "sched/keep/exceptions.h"
 #include "sched/proc/threads.h"
 #include "sched/proc/world.h"
 #include "sched/state/observe.h"
@@ -39,41 +40,46 @@ unsigned gort__enter_past_retakes(struct m *m) {
 /* It is the signal that ends a detachment, with a count of calls in case that is blocked. When
  * threads run short, the G queues for a P instead, and so leaves its thread to others. */
 static bool may_stay_detached(struct m *m) {
-    enum { MOST_CALLS = 512 };
-    return atomic_load(&m->timer_armed) && ++m->detached_calls < MOST_CALLS &&
+    return (load_relaxed(&m->attention) & (M_DETACHED | M_ANNOUNCED)) == M_DETACHED &&
+           atomic_load(&m->timer_armed) && ++m->detached_calls < MOST_DETACHED_CALLS &&
            (!gort__threads_are_exhausted() || gort__threads_are_plentiful());
 }
 
 struct g *gort__attend(struct m *m, enum entry entry) {
+    if (unlikely((load_relaxed(&m->attention) & (M_NEW_CODE | M_FREEZE)) == M_NEW_CODE) &&
+        entry == ENTRY_PARKING) {
+        store_release(&m->inside, false); /* it takes the loader's lock, and may allocate */
+        gort__exceptions_look(m);
+    }
     unsigned attention = gort__enter_past_retakes(m);
     struct g *self = load_relaxed(&m->g);
-    if (entry != ENTRY_WITH_P && entry != ENTRY_QUIET &&
-        (attention & (M_DETACHED | M_ANNOUNCED)) == M_DETACHED && may_stay_detached(m)) {
-        entry = ENTRY_PLAIN;
-    }
     bool may_move = entry == ENTRY_PARKING || entry == ENTRY_WITH_P;
+    bool ends_call = may_move && (attention & M_ANNOUNCED);
     if (attention & M_FREEZE) {
-        if (gort__world_is_stopped_by(self)) {
-            may_move = may_move && (attention & M_ANNOUNCED);
-            attention &= M_ANNOUNCED;
-        } else {
+        if (!gort__world_is_stopped_by(self)) {
             gort__arch_capture(freeze, m);
+        } else {
+            attention &= M_ANNOUNCED; /* nobody else could run in its place */
         }
     }
-    if (may_move) {
-        if (attention & M_ANNOUNCED) {
-            gort__syscall_end(m);
-        }
-        if (attention & (M_NO_P | M_PREEMPT | M_OVERDUE)) {
-            gort__make_way(self);
-        }
-        if (attention & M_ANNOUNCED) {
-            gort__trace(TRACE_SYSCALL_EXIT, gort__p_of(self), self, 0);
-        }
-    } else if (entry != ENTRY_QUIET && !(attention & M_ANNOUNCED) &&
-               (attention &
-                (entry == ENTRY_PROLOGUE ? M_NO_P | M_PREEMPT | M_OVERDUE : M_OVERDUE))) {
+    if (ends_call) {
+        gort__syscall_end(m);
+        attention = attention == M_ANNOUNCED ? 0 : load_relaxed(&m->attention);
+    }
+    if (entry != ENTRY_WITH_P && entry != ENTRY_QUIET && may_stay_detached(m)) {
+        entry = ENTRY_PLAIN;
+        may_move = false;
+    }
+    unsigned heeded = may_move || entry == ENTRY_PROLOGUE ? M_NO_P | M_PREEMPT | M_OVERDUE
+                      : entry == ENTRY_PLAIN              ? M_OVERDUE
+                                                          : 0;
+    if (may_move && (attention & heeded)) {
+        gort__make_way(self);
+    } else if ((attention & heeded) && !(attention & M_ANNOUNCED)) {
         gort__arch_capture(make_way, m);
+    }
+    if (ends_call) {
+        gort__trace(TRACE_SYSCALL_EXIT, gort__p_of(self), self, 0);
     }
     return self;
 }

@@ -1,62 +1,8 @@
 /* goroutine.c: the calls by which a goroutine looks after itself. */
-#include "os/wait.h"
-#include "sched/goroutine/pick.h"
-#include "sched/goroutine/switch.h"
-#include "sched/goroutine/weigh.h"
-#include "sched/keep/keep.h"
-#include "sched/proc/ready.h"
-#include "sched/state/global.h"
-
-/* The caller's newest child goes before it, whichever lane's turn it is. */
-static NOINLINE void start_child(struct p *p, const struct g *self) {
-    const struct newg *newest = gort__newq_slot(&p->newq, load_relaxed(&p->newq.tail) - 1);
-    if (newest->parent_id == self->origin.id && !load_relaxed(&p->lanes.holds_reserve) &&
-        (newest = gort__newq_pop(&p->newq))) {
-        gort__queue_local(p, gort__life_begin(p, newest));
-    }
-}
-
-/* With nobody behind it in its lane, a yield is most likely a wait for somebody in another. */
-static NOINLINE void yield_to_other_lanes(struct p *p) {
-    if (gort__p_has_newgs(p) || gort__global_has_work() ||
-        load_relaxed(&gort__sched.thread_wanted)) {
-        p->lanes.yielded_alone = true;
-        store_relaxed(&p->tick_at, 0);
-    }
-}
-
-void gort_yield(void) {
-    struct g *self = gort__enter_with_p();
-    if (unlikely(!self->m)) {
-        gort__leave(self);
-        gort__os_yield();
-        return;
-    }
-    struct p *p = gort__p_of(self);
-    if (unlikely(gort__newq_count(&p->newq) > 0)) {
-        start_child(p, self);
-    }
-    if (unlikely(gort__tick_is_due(p))) {
-        gort__weigh_turn(p, self);
-    }
-    gort__keep_if_needed(self);
-    gort__g_move(self, G_RUNNING, G_RUNNABLE);
-    gort__latency_begin(p, self);
-    if (unlikely(!gort__g_fits_ring(self))) {
-        gort__queue_global(self, false);
-    } else {
-        bool would_overtake = !gort__tick_is_due(p) && gort__ring_is_short(p);
-        struct g *woken = would_overtake ? gort__runq_take_next(&p->runq) : NULL;
-        if (unlikely(woken)) {
-            gort__queue_local(p, woken);
-        } else if (unlikely(gort__runq_is_empty(&p->runq))) {
-            yield_to_other_lanes(p);
-        }
-        gort__queue_local(p, self);
-    }
-    gort__switch_away(self);
-    gort__leave(self);
-}
+#include "base/observers.h"
+#include "sched/goroutine/enter.h"
+#include "sched/proc/priority.h"
+#include "sched/state/span.h"
 
 void gort_checkpoint(void) {
     gort__checkpoint();
@@ -73,4 +19,31 @@ void gort_prologue_check(void) {
 
 uint64_t gort_id(void) {
     return gort__self()->origin.id;
+}
+
+int gort_set_priority(unsigned priority) {
+    static const int flags[] = {
+        [PRIORITY_BACKGROUND] = GORT_BACKGROUND, [PRIORITY_URGENT] = GORT_URGENT};
+    if (priority != 0 && priority != GORT_BACKGROUND && priority != GORT_URGENT) {
+        return -EINVAL;
+    }
+    struct g *self = gort__enter();
+    enum priority old = self->priority;
+    self->priority = (uint8_t)gort__priority_of_flags(priority, PRIORITY_NORMAL);
+    gort__priority_use(self->priority);
+    struct p *p = gort__p_of(self);
+    if (p && self->priority != old) {
+        gort__span_change_priority(p, self->priority);
+    }
+    gort__leave(self);
+    return flags[old];
+}
+
+/* Wakers read the clock only once somebody has asked. Until then they use their P's. */
+gort_time gort_ready_since(void) {
+    if (!gort__observed_by(OBSERVER_READY_TIMES)) {
+        atomic_fetch_or(&gort__observers, OBSERVER_READY_TIMES);
+    }
+    const struct g *self = gort__self();
+    return GORT_TIME(self->m ? self->origin.ready_at : gort__os_now());
 }

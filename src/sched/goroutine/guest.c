@@ -1,3 +1,4 @@
+/* guest.c: a plain thread's G lives in a thread-local, and sleeps on a futex. */
 #include "sched/goroutine/guest.h"
 
 #include "sched/proc/idle.h"
@@ -13,6 +14,7 @@ static THREAD_LOCAL struct guest guest;
 struct g *gort__guest(void) {
     if (unlikely(!guest.g.tied)) {
         guest.g.tied = true;
+        guest.g.priority = PRIORITY_NORMAL;
         store_relaxed(&guest.g.state, G_RUNNING);
     }
     return &guest.g;

@@ -10,14 +10,13 @@
 void (*_Atomic gort__release_locals)(struct g *self);
 void (*_Atomic gort__release_ctx)(struct g *self);
 
-ALWAYS_INLINE void become(struct g *g, const struct newg *newg) {
+ALWAYS_INLINE void become(struct g *g, const struct newg *newg, enum priority priority) {
     g->origin = *newg;
     gort__latency_inherit(g);
-    g->blocks_long = false;
+    g->priority = (uint8_t)priority;
     g->holds = (struct holds){0};
     g->private_stack = newg->extras && newg->extras->private_stack;
-    store_relaxed(&g->heavy, false);
-    store_relaxed(&g->keeps_blocking, false);
+    store_relaxed(&g->turns, 0);
 }
 
 /* Returns the caller's P, having entered the runtime. */
@@ -65,15 +64,16 @@ ALWAYS_INLINE void end_or_pass_on(struct p *p, struct g *self) {
     struct g *next = gort__pick_started(p);
     const struct newg *newg = next ? NULL : gort__pick_unstarted(p);
     if (newg && likely(gort__cache_for(newg->extras) == self->cache)) {
-        become(self, newg);
+        become(self, newg, load_relaxed(&p->span.priority));
         gort__latency_end(p, self);
         gort__credit_return(p, self->cache);
         add_owned(&p->switches, 1);
         gort__arch_reset_modes();
         return;
     }
-    if (newg) {
-        next = gort__life_begin(p, newg);
+    if (!next) {
+        next = newg ? gort__life_begin(p, newg, load_relaxed(&p->span.priority))
+                    : gort__pick_yielded(p);
     }
     gort__g_move(self, G_RUNNING, G_DEAD);
     gort__cache_put(p, self);
@@ -101,7 +101,7 @@ __attribute__((hot)) void gort__goroutine(void *arg) {
     }
 }
 
-struct g *gort__life_begin(struct p *p, const struct newg *newg) {
+struct g *gort__life_begin(struct p *p, const struct newg *newg, enum priority priority) {
     struct g *g;
     unsigned cache = likely(p) ? gort__cache_for(newg->extras) : NO_CACHE;
     if (unlikely(cache == NO_CACHE)) {
@@ -112,7 +112,7 @@ struct g *gort__life_begin(struct p *p, const struct newg *newg) {
         g = gort__cache_take(p, cache);
     }
     g->cache = (uint8_t)cache;
-    become(g, newg);
+    become(g, newg, priority);
     if (gort__observed_by(OBSERVER_SANITIZER)) {
         gort__sanitizers_create(g);
     }

@@ -19,7 +19,7 @@ void gort__goroutine(void *arg);
 
 /* Gives a newg a stack. Returns a runnable G that the caller owns. Without a P, the newg must name
  * its pool. */
-struct g *gort__life_begin(struct p *p, const struct newg *newg);
+struct g *gort__life_begin(struct p *p, const struct newg *newg, enum priority priority);
 
 /* Outside the runtime, once its deferred calls have run: ends the calling goroutine. */
 NORETURN void gort__g_exit(struct g *self);

@@ -1,22 +1,26 @@
+/* preempt.c: a goroutine gives up its P, or finds another after losing one. */
 #include "sched/goroutine/preempt.h"
 
 #include "sched/goroutine/signals.h"
 #include "sched/goroutine/switch.h"
 #include "sched/keep/keep.h"
+#include "sched/policy/supply.h"
 #include "sched/proc/detached.h"
-#include "sched/proc/idle.h"
+#include "sched/proc/priority.h"
 #include "sched/proc/ready.h"
 #include "sched/proc/retake.h"
 #include "sched/proc/sleep.h"
-#include "sched/proc/threads.h"
-#include "sched/state/global.h"
-#include "sched/state/observe.h"
 
 static void clear_requests(struct m *m) {
-    atomic_fetch_and(&m->attention, ~(unsigned)(M_PREEMPT | M_OVERDUE | M_NO_P | M_DETACHED));
+    unsigned were = atomic_fetch_and(
+        &m->attention, ~(unsigned)(M_PREEMPT | M_OVERDUE | M_NO_P | M_DETACHED | M_DISPLACED));
     m->spared_in_libc = false;
     m->detached_for = 0;
     m->detached_calls = 0;
+    m->call.ended = 0;
+    if (were & M_DISPLACED) {
+        gort__displacement_end();
+    }
 }
 
 void gort__drop_requests(struct m *m) {
@@ -24,46 +28,53 @@ void gort__drop_requests(struct m *m) {
     gort__signals_disarm(m);
 }
 
-/* For a G that has come by a P other than through a switch. */
-static void resume(struct p *p, struct g *g, enum g_state from, enum lane lane) {
+/* For a G that has come by a P other than through a switch. A span is open for it. */
+static void resume(struct p *p, struct g *g, enum g_state from) {
     gort__g_move(g, from, G_RUNNING);
     gort__latency_end(p, g);
-    gort__p_begin_turn(p, lane);
-    add_owned(&p->switches, 1);
+    gort__turn_begin(p);
     gort__trace(TRACE_RUN, p, g, 0);
 }
 
-static void end_slice(struct p *p, struct g *g) {
+static void begin_wait(struct g *g, enum g_state from, enum g_state to) {
+    gort__g_move(g, from, to);
+    gort__latency_begin_surely(g);
+    store_relaxed(&g->waiting_since, gort__os_now());
+}
+
+static void count_preemption(struct p *p, struct g *g) {
     add_owned(&p->counters.preemptions, 1);
-    store_relaxed(&p->tick_at, 0);
-    store_relaxed(&g->keeps_blocking, false);
+    gort__g_note_blocked(g, false);
     gort__trace(TRACE_PREEMPT, p, g, 0);
 }
 
 /* ---- At a call that may park ---- */
 
 static void regain_p(struct m *m, struct g *self) {
-    gort__sched_lock();
-    struct p *p = gort__p_take_idle_locked();
-    gort__sched_unlock();
+    struct p *p = NULL;
+    if (load_relaxed(&gort__sched.idle_p_count) > 0) {
+        gort__sched_lock();
+        p = gort__p_take_idle_locked();
+        gort__sched_unlock();
+    }
     if (p) {
         gort__m_bind(m, p);
-        resume(p, self, G_SYSCALL, LANE_READY);
+        gort__span_open_for(p, gort__place_of(self, CAUSE_EVENT));
+        resume(p, self, G_SYSCALL);
         return;
     }
     gort__keep_if_needed(self);
-    gort__g_move(self, G_SYSCALL, G_RUNNABLE);
-    gort__latency_begin_surely(self);
-    gort__queue_global(self, false);
+    begin_wait(self, G_SYSCALL, G_RUNNABLE);
+    gort__queue(NULL, self, CAUSE_EVENT);
     gort__switch_to_g0(self);
 }
 
 static void yield_as_long(struct p *p, struct g *self) {
-    end_slice(p, self);
+    count_preemption(p, self);
+    gort__call_for_tick(p);
     gort__keep_if_needed(self);
-    gort__g_move(self, G_RUNNING, G_RUNNABLE);
-    gort__latency_begin_surely(self);
-    gort__queue_global(self, true);
+    begin_wait(self, G_RUNNING, G_RUNNABLE);
+    gort__queue(p, self, CAUSE_SLICE);
     gort__switch_to_g0(self);
 }
 
@@ -81,48 +92,44 @@ void gort__make_way(struct g *self) {
 
 /* ---- Anywhere ---- */
 
-static void wait_as_preempted_and_unlock(struct m *m, struct g *g, enum g_state from) {
-    gort__g_move(g, from, G_PREEMPTED);
-    gort__latency_begin_surely(g);
-    gort__global_put_locked(GLOBAL_PREEMPTED, g);
-    clear_requests(m);
-    /* If another P is idle, it waits only for a thread, and this one will do. */
-    struct p *idle = gort__p_take_idle_locked();
-    if (idle) {
-        gort__p_release_locked(idle);
-    }
-    gort__sched_unlock();
+static void await_p_in_place(struct m *m, struct g *g) {
     gort__signals_disarm(m);
     gort__m_await_p(m);
-    struct p *p = load_relaxed(&m->p);
-    store_relaxed(&p->long_switch, load_relaxed(&p->switches) + 1);
-    resume(p, g, G_PREEMPTED, LANE_LONG);
-    gort__signals_arm_early(m);
+    resume(load_relaxed(&m->p), g, G_PREEMPTED);
 }
 
 static void regain_p_in_place(struct m *m, struct g *g) {
-    gort__sched_lock();
-    atomic_fetch_add(&gort__sched.counters.preemptions, !gort__sched.idle_ps);
-    wait_as_preempted_and_unlock(m, g, G_SYSCALL);
+    clear_requests(m);
+    if (load_relaxed(&gort__sched.idle_p_count) == 0) {
+        atomic_fetch_add(&gort__sched.counters.preemptions, 1);
+    }
+    begin_wait(g, G_SYSCALL, G_PREEMPTED);
+    gort__queue(NULL, g, CAUSE_SLICE);
+    await_p_in_place(m, g);
 }
 
-/* The heir does not run before sched.lock is released, so until then the P is still ours. */
+/* Whoever gets the P does not run before sched.lock is released, so until then it is still ours. */
 static void give_up_p_in_place(struct m *m, struct p *p, struct g *g) {
-    int64_t now = gort__os_now();
+    gort__turn_end(p, g);
+    p->span.preempted = gort__lanes_count(p->span.lanes, LANE_PREEMPTED);
+    gort__span_close(p, gort__os_now());
     gort__sched_lock();
-    bool wants_fresh_m = gort__p_needs_fresh_m_locked(p, now);
-    if (!gort__p_pass_locked(p, wants_fresh_m)) {
+    if (!gort__p_pass_locked(p)) {
         gort__sched_unlock();
-        atomic_fetch_and(&m->attention, ~(unsigned)(M_OVERDUE | (wants_fresh_m ? 0 : M_PREEMPT)));
+        atomic_fetch_and(&m->attention, ~(unsigned)M_OVERDUE);
         return;
     }
-    p->lanes.took_thread = true;
-    gort__threads_note_taken(g);
-    end_slice(p, g);
+    count_preemption(p, g);
     gort__trace(TRACE_STOP, p, g, G_PREEMPTED);
+    begin_wait(g, G_RUNNING, G_PREEMPTED);
+    struct placing place = gort__place_of(g, CAUSE_SLICE);
+    gort__lanes_put(&p->lanes[place.priority], place.lane, g);
     gort__m_unbind(m);
     gort__sched.yields_cpu = true;
-    wait_as_preempted_and_unlock(m, g, G_RUNNING);
+    gort__wake_p_locked(); /* a P that is idle for want of a thread can have this one */
+    gort__sched_unlock();
+    clear_requests(m);
+    await_p_in_place(m, g);
 }
 
 /* If a G that keeps blocking kept the P, the monitor would only have to notice that again. */
@@ -132,7 +139,7 @@ static void go_on_detached(struct m *m, struct g *g) {
         return;
     }
     regain_p_in_place(m, g);
-    if (load_relaxed(&g->keeps_blocking) && !(load_relaxed(&m->attention) & M_FREEZE)) {
+    if (gort__gives_up_p(load_relaxed(&g->turns)) && !(load_relaxed(&m->attention) & M_FREEZE)) {
         struct p *p = gort__m_lose_p(m);
         atomic_fetch_or(&m->attention, M_DETACHED);
         add_owned(&p->counters.handoffs, 1);

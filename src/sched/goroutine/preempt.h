@@ -12,15 +12,6 @@ static inline bool gort__must_make_way(const struct m *m) {
                                     load_relaxed(&p->switches) == load_relaxed(&m->preempt_at));
 }
 
-/* If m's G has used up a slice before, the time of its P's next timer; and otherwise NEVER. Such a
- * G makes way for that timer at the first signal, without waiting for the monitor to ask. */
-static inline int64_t gort__long_until(const struct m *m) {
-    const struct p *p = load_relaxed(&m->p);
-    return p && load_relaxed(&p->long_switch) == load_relaxed(&p->switches)
-               ? gort__timers_next(&p->timers)
-               : NEVER;
-}
-
 /* For an M whose G has stopped: forgets what was asked of that G. */
 void gort__drop_requests(struct m *m);
 

@@ -42,14 +42,13 @@ ALWAYS_INLINE bool gort__quick_enter(struct quick *caller) {
     return true;
 }
 
-/* gort__ready(), if g can stay on this P without spilling, waking a thread or being timed. */
+/* gort__ready(), if g can stay on this P without taking a lock, waking a thread or being timed. */
 ALWAYS_INLINE bool gort__quick_ready(struct quick caller, struct g *g) {
-    if (unlikely(!gort__g_may_run_next(g) || gort__runq_length(&caller.p->runq) == RUNQ_SLOTS ||
+    if (unlikely(!gort__g_may_run_next(g) || !gort__ring_has_room(caller.p) ||
                  gort__spinner_wanted() || gort__latency_is_due(caller.p))) {
         return false;
     }
-    gort__prefetch_frames(g, WAKING_FRAMES);
-    gort__g_move(g, G_WAITING, G_RUNNABLE);
+    gort__make_runnable_here(caller.p, g);
     if (!gort__runq_put_next(&caller.p->runq, g)) {
         gort__runq_push(&caller.p->runq, g);
     }
@@ -61,12 +60,12 @@ ALWAYS_INLINE int gort__quick_park(struct quick caller) {
     struct g *self = caller.self;
     bool is_direct = !gort__cancelled(self) && !gort__observed_by(OBSERVER_WAITS) &&
                      gort__may_switch_directly(caller.p, self);
-    struct g *next = likely(is_direct) ? gort__pick_started(caller.p) : NULL;
+    struct g *next = likely(is_direct) ? gort__pick_woken(caller.p) : NULL;
     if (unlikely(!next)) {
         return gort__park(self, NEVER);
     }
     gort__racy();
-    self->waiting_since = load_relaxed(&caller.p->clock);
+    store_relaxed(&self->waiting_since, load_relaxed(&caller.p->clock));
     gort__switch_to(caller.m, caller.p, self, next);
     return gort__wait_end(self, 0);
 }

@@ -1,3 +1,4 @@
+/* signals.c: arming each thread's timer, and the handler. */
 #include "sched/goroutine/signals.h"
 
 #include "os/libc.h"
@@ -5,6 +6,7 @@
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/interruptible.h"
 #include "sched/goroutine/preempt.h"
+#include "sched/policy/verdict.h"
 #include "sched/proc/world.h"
 
 /* Its address also tells our signals from the host's. */
@@ -77,26 +79,6 @@ bool gort__signals_send_to(int thread_id) {
            gort__os_signal_thread(thread_id, handler.signo, &handler) == 0;
 }
 
-static bool timer_is_near(const struct m *m) {
-    int64_t until = gort__long_until(m);
-    return until != NEVER && until < gort__os_now() + gort__options.slice_ns;
-}
-
-void gort__signals_arm_early(struct m *m) {
-    if (timer_is_near(m)) {
-        gort__signals_arm(m);
-    }
-}
-
-static void ask_self_if_timer_is_due(struct m *m) {
-    const struct p *p = load_relaxed(&m->p);
-    if (p && gort__long_until(m) <= gort__os_now() &&
-        load_relaxed(&gort__sched.idle_p_count) == 0) {
-        store_relaxed(&m->preempt_at, load_relaxed(&p->switches));
-        atomic_fetch_or(&m->attention, M_PREEMPT);
-    }
-}
-
 /* A request may have come just before the timer stopped, so that is checked afterwards. */
 static void disarm(struct m *m) {
     int timer = load_relaxed(&m->cpu_timer);
@@ -130,10 +112,9 @@ void gort__signals_forget(struct m *m) {
     }
 }
 
-/* Code in libc often holds a lock, whose waiters would then have to be noticed and handed off. */
 static bool spare_once_in_libc(struct m *m, const ucontext_t *context) {
-    m->spared_in_libc =
-        !m->spared_in_libc && gort__arch_context_pc(context) - libc_code.start < libc_code.size;
+    m->spared_in_libc = gort__is_spared(
+        gort__arch_context_pc(context) - libc_code.start < libc_code.size, m->spared_in_libc);
     return m->spared_in_libc;
 }
 
@@ -142,7 +123,6 @@ static void interrupt_goroutine(struct m *m, const ucontext_t *context, bool fro
     m->context = context;
     if (!gort__world_is_stopped_by(load_relaxed(&m->g))) {
         gort__m_freeze(m);
-        ask_self_if_timer_is_due(m);
         if (from_timer && !(attention & M_ANNOUNCED) && gort__must_make_way(m) &&
             !spare_once_in_libc(m, context)) {
             gort__make_way_in_place(m);
@@ -185,8 +165,7 @@ static void on_signal(int signo, siginfo_t *info, void *context) {
     } else if (from_timer && gort__must_make_way(m)) {
         atomic_fetch_or(&m->attention, M_OVERDUE);
     }
-    bool more_to_come = gort__must_make_way(m) || timer_is_near(m);
-    if (from_timer && (!more_to_come || (load_relaxed(&m->attention) & M_ANNOUNCED))) {
+    if (from_timer && (!gort__must_make_way(m) || (load_relaxed(&m->attention) & M_ANNOUNCED))) {
         disarm(m);
     }
     if (gort__os_signal_is_blank(info)) {

@@ -27,7 +27,6 @@ extern INTERNAL void (*_Atomic gort__sampler)(const siginfo_t *info, const ucont
 int gort__signals_number(void);
 
 /* On m's own thread. */
-void gort__signals_arm_early(struct m *m); /* if gort__long_until() is near */
 void gort__signals_disarm(struct m *m);
 void gort__signals_forget(struct m *m);
 

@@ -1,10 +1,11 @@
-/* spawn.c: reserves a stack, and queues a newg on the caller's P or else globally. */
+/* spawn.c: reserves a stack, and queues a newg on the caller's P or else on any. */
 #include "sched/goroutine/spawn.h"
 
-#include "sched/proc/idle.h"
+#include "sched/proc/priority.h"
+#include "sched/proc/ready.h"
 #include "sched/state/cache.h"
 #include "sched/state/latency.h"
-#include "sched/state/newq_global.h"
+#include "sched/state/span.h"
 #include "sched/state/start.h"
 
 enum { ID_BATCH = 1024 };
@@ -22,30 +23,27 @@ ALWAYS_INLINE uint64_t next_id(struct p *p) {
     return p->next_id++;
 }
 
-static NOINLINE int spawn_globally(struct g *self, enum newg_kind kind, struct newg newg) {
+static NOINLINE int spawn_into(struct g *self, struct placing place, struct newg newg) {
     if (gort__stack_reserve(gort__pool_for(newg.extras), 1) == 0) {
         return -ENOMEM;
     }
     struct p *p = gort__p_of(self);
     newg.id = p ? next_id(p) : issue_ids(1);
+    newg.ready_at = gort__ready_time(p);
+    newg.parent_id = self->origin.id;
     gort__life_announce(self, &newg);
     gort__latency_begin_new(p, &newg);
-    if (!gort__newq_global_put(kind, &newg)) {
+    if (!gort__queue_newg(p, place, &newg)) {
         GORT_COUNT(self, spawns, UINT64_MAX);
         gort__stack_unreserve(gort__pool_for(newg.extras), 1);
         return -ENOMEM;
     }
-    if (p) {
-        gort__offer_work();
-    } else {
-        gort__wake_p();
-    }
     return 0;
 }
 
-static NOINLINE bool make_room(struct p *p) {
-    while (gort__newq_room(&p->newq) == 0) {
-        if (!gort__newq_global_put_half(&p->newq)) {
+static NOINLINE bool make_room(struct lanes *lanes) {
+    while (gort__newq_room(&lanes->newq) == 0) {
+        if (!gort__lanes_shelve_half(lanes)) {
             return false;
         }
     }
@@ -55,11 +53,20 @@ static NOINLINE bool make_room(struct p *p) {
 ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *extras,
                         const void *spawn_pc) {
     struct p *p = gort__p_of(self);
-    if (unlikely(!p)) {
-        return spawn_globally(self, NEWGS_BACKLOG,
-                              (struct newg){fn, arg, extras, spawn_pc, 0, self->origin.id});
+    enum priority priority = self->priority;
+    if (unlikely(extras && extras->priority_flags)) {
+        priority = gort__priority_of_flags(extras->priority_flags, priority);
     }
-    if (unlikely(gort__newq_room(&p->newq) == 0) && !make_room(p)) {
+    if (unlikely(priority != PRIORITY_NORMAL)) {
+        gort__priority_use(priority);
+    }
+    if (unlikely(!p)) {
+        return spawn_into(
+            self, (struct placing){priority, LANE_SUBMITTED},
+            (struct newg){.fn = fn, .arg = arg, .extras = extras, .spawn_pc = spawn_pc});
+    }
+    struct lanes *lanes = &p->lanes[priority];
+    if (unlikely(gort__newq_room(&lanes->newq) == 0) && !make_room(lanes)) {
         return -ENOMEM;
     }
     unsigned cache = gort__cache_for(extras);
@@ -67,11 +74,15 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *ex
                                    : !gort__credit_take(p, cache))) {
         return -ENOMEM;
     }
-    struct newg *newg = gort__newq_vacancy(&p->newq);
-    *newg = (struct newg){fn, arg, extras, spawn_pc, next_id(p), self->origin.id};
+    struct newg *newg = gort__newq_vacancy(&lanes->newq);
+    *newg =
+        (struct newg){gort__ready_time(p), fn, arg, extras, spawn_pc, next_id(p), self->origin.id};
     gort__life_announce(self, newg);
     gort__latency_begin_new(p, newg);
-    gort__newq_publish(&p->newq);
+    gort__newq_publish(&lanes->newq);
+    if (unlikely(lanes > p->span.lanes)) { /* it has a higher priority */
+        gort__call_for_tick(p);
+    }
     gort__offer_work();
     return 0;
 }
@@ -88,8 +99,8 @@ ALWAYS_INLINE int spawn_from_outside(gort_fn fn, void *arg, struct extras *extra
 }
 
 int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc) {
-    return spawn_globally(self, NEWGS_CALLBACKS,
-                          (struct newg){fn, arg, NULL, spawn_pc, 0, self->origin.id});
+    return spawn_into(self, (struct placing){PRIORITY_NORMAL, LANE_CALLBACK},
+                      (struct newg){.fn = fn, .arg = arg, .spawn_pc = spawn_pc});
 }
 
 int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc) {

@@ -4,7 +4,7 @@
 
 #include "sched/goroutine/life.h"
 
-/* Inside the runtime, under any lock that ranks above RANK_GLOBAL_NEWQ: spawns fn(arg) in
+/* Inside the runtime, under any lock that ranks above RANK_SCHED: spawns fn(arg) in
  * LANE_CALLBACK. Returns 0 or -ENOMEM. A plain thread needs gort__threads_ensure() to have
  * succeeded. */
 int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc);

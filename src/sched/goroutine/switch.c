@@ -1,7 +1,7 @@
+/* switch.c: the ways out of a goroutine, and the way in from g0. */
 #include "sched/goroutine/switch.h"
 
 #include "sched/goroutine/pick.h"
-#include "sched/goroutine/weigh.h"
 #include "sched/keep/keep.h"
 #include "sched/memory/reclaim.h"
 #include "sched/state/latency.h"
@@ -11,7 +11,7 @@ NOINLINE void gort__switch_to_g0(struct g *self) {
     struct m *m = self->m;
     struct p *p = load_relaxed(&m->p);
     if (p) {
-        gort__weigh_turn(p, self);
+        gort__turn_end(p, self);
         gort__trace(TRACE_STOP, p, self, gort__g_state(self));
     }
     if (unlikely(self->tied)) {
@@ -29,14 +29,21 @@ NOINLINE void gort__switch_away(struct g *self) {
     struct m *m = self->m;
     struct p *p = load_relaxed(&m->p);
     if (unlikely(!p)) {
-        self->waiting_since = gort__os_now();
-        store_relaxed(&self->heavy, true); /* it held its last P until the monitor noticed */
+        int64_t now = gort__os_now();
+        store_relaxed(&self->waiting_since, now);
+        if (m->call.ended != 0) {
+            gort__g_add_turn(self, now - m->call.ended);
+        }
         gort__switch_to_g0(self);
         return;
     }
-    self->waiting_since = load_relaxed(&p->clock);
+    store_relaxed(&self->waiting_since, load_relaxed(&p->clock));
     bool is_direct = gort__may_switch_directly(p, self);
     gort__switch_to(m, p, self, likely(is_direct) ? gort__pick(p) : NULL);
+}
+
+NOINLINE void gort__switch_to_chosen(struct g *self, struct g *next) {
+    gort__switch_to(self->m, load_relaxed(&self->m->p), self, next);
 }
 
 void gort__switch_for_good(struct g *self, struct g *next) {
@@ -53,7 +60,7 @@ void gort__switch_from_g0(struct m *m, struct g *g) {
     if (!gort__set_running(g)) {
         gort__reclaim_settle(g);
     }
-    add_owned(&p->switches, 1);
+    gort__turn_begin(p);
     gort__latency_end(p, g);
     gort__trace(TRACE_RUN, p, g, 0);
     gort__switch_stacks(m, &m->g0, g, sp, gort__observed_by(OBSERVER_SANITIZER));

@@ -4,7 +4,7 @@
 
 #include "base/observers.h"
 #include "sched/state/observe.h"
-#include "sched/state/sched.h"
+#include "sched/state/span.h"
 
 /* For functions that are different ways for one call to park. A dump hides their frames, and knows
  * them by their section even in a program that has no symbols. */
@@ -12,6 +12,8 @@
 
 /* The caller's state already says why it stops. It returns once an M has resumed it. */
 void gort__switch_away(struct g *self);
+/* The same, if it has a P, may switch directly, and has dequeued `next` itself. */
+void gort__switch_to_chosen(struct g *self, struct g *next);
 /* The same, always by way of g0. The M need not have a P. */
 void gort__switch_to_g0(struct g *self);
 /* For a dead G, which is cached or is m->ended: goes on to `next`, or to g0 if that is NULL. */
@@ -23,10 +25,6 @@ void gort__switch_from_g0(struct m *m, struct g *g);
 /* Whether each switch must pass through g0, where the tools are told of it. */
 ALWAYS_INLINE bool gort__switches_are_observed(void) {
     return gort__observed_by(OBSERVER_TRACER | OBSERVER_SANITIZER);
-}
-
-ALWAYS_INLINE bool gort__tick_is_due(const struct p *p) {
-    return load_relaxed(&p->switches) >= load_relaxed(&p->tick_at);
 }
 
 ALWAYS_INLINE bool gort__may_switch_directly(const struct p *p, const struct g *self) {

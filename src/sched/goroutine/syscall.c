@@ -1,19 +1,25 @@
+/* syscall.c: gort_syscall_enter and gort_syscall_exit. A call that keeps its P reads no clock. */
 #include "sched/goroutine/syscall.h"
 
 #include "sched/goroutine/enter.h"
+#include "sched/goroutine/signals.h"
+#include "sched/policy/supply.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
 #include "sched/state/observe.h"
+#include "sched/state/span.h"
 
-/* Several times what a hand-off costs. */
-#define WORTH_A_HAND_OFF (100 * MICROSECOND)
-
-/* A goroutine whose last call was long is likely to block again. It does not wait to be noticed. */
-static void hand_off_unasked(struct m *m) {
-    struct p *p = gort__m_lose_p(m);
-    add_owned(&p->counters.handoffs, 1);
-    gort__p_hand_off(p);
-    m->call.handed_off_at = gort__os_now();
+static NOINLINE void begin_without_p(struct m *m, struct g *self, struct p *p) {
+    if (p) {
+        gort__turn_end(p, self);
+        gort__m_lose_p(m);
+        add_owned(&p->counters.handoffs, 1);
+        gort__p_hand_off(p);
+    }
+    m->call.began = gort__os_now();
+    if (!p && m->call.ended != 0) {
+        gort__g_add_turn(self, m->call.began - m->call.ended);
+    }
 }
 
 __attribute__((used)) void gort__syscall_announce(struct switch_frame *frame, void *unused) {
@@ -26,15 +32,15 @@ __attribute__((used)) void gort__syscall_announce(struct switch_frame *frame, vo
     m->call.frame = *frame;
     m->call.sp = (char *)(frame + 1);
     struct p *p = gort__p_of(self);
+    gort__trace(TRACE_SYSCALL_ENTER, p, self, 0);
     if (likely(p)) {
-        gort__trace(TRACE_SYSCALL_ENTER, p, self, 0);
         add_owned(&p->syscalls, 1);
         gort__g_move(self, G_RUNNING, G_SYSCALL);
         gort__p_move(p, P_RUNNING, P_SYSCALL);
     }
-    atomic_fetch_or(&m->attention, M_ANNOUNCED);
-    if (unlikely(self->blocks_long) && p && !(load_relaxed(&m->attention) & M_FREEZE)) {
-        hand_off_unasked(m);
+    unsigned attention = atomic_fetch_or(&m->attention, M_ANNOUNCED);
+    if (unlikely(!p || gort__gives_up_p(load_relaxed(&self->turns))) && !(attention & M_FREEZE)) {
+        begin_without_p(m, self, p);
     }
     gort__leave(self);
 }
@@ -44,6 +50,22 @@ ALWAYS_INLINE void resume_with_p(struct m *m, struct p *p) {
     gort__g_move(load_relaxed(&m->g), G_SYSCALL, G_RUNNING);
 }
 
+/* A signal that finds the thread in an announced call only stops the timer. So if it is stopped
+ * here, a detached goroutine has a tick to pay for. */
+static void end_without_p(struct m *m, struct g *self) {
+    bool was_detached = load_relaxed(&m->attention) & M_DETACHED;
+    m->call.ended = gort__os_now();
+    bool goes_on = gort__goes_on_detached(load_relaxed(&self->turns), was_detached);
+    gort__g_note_blocked(self, gort__call_blocked(m->call.ended - m->call.began));
+    m->call.began = 0;
+    if (!goes_on || (!was_detached && !gort__turns_blocked(load_relaxed(&self->turns)))) {
+        atomic_fetch_and(&m->attention, ~(unsigned)M_DETACHED);
+    } else if (!atomic_load(&m->timer_armed) || !was_detached) {
+        atomic_fetch_or(&m->attention, M_DETACHED | (was_detached ? M_OVERDUE : 0));
+        gort__signals_arm(m);
+    }
+}
+
 void gort__syscall_end(struct m *m) {
     m->announcements = 0;
     atomic_fetch_and(&m->attention, ~(unsigned)M_ANNOUNCED);
@@ -51,9 +73,7 @@ void gort__syscall_end(struct m *m) {
     if (likely(p)) {
         resume_with_p(m, p);
     } else {
-        load_relaxed(&m->g)->blocks_long =
-            gort__os_now() - m->call.handed_off_at > WORTH_A_HAND_OFF;
-        m->call.handed_off_at = 0;
+        end_without_p(m, load_relaxed(&m->g));
     }
 }
 
@@ -77,6 +97,6 @@ void gort_syscall_exit(void) {
     if (m && m->announcements > 1) {
         m->announcements--;
     } else if (m && !end_quickly(m)) {
-        gort__leave(gort__enter_with_p());
+        gort__leave(gort__enter_parking());
     }
 }

@@ -1,5 +1,5 @@
 /* syscall.h: announced blocking calls. The P stays with the M until the monitor retakes it, unless
- * the goroutine's last such call was long: then it is handed off at once. */
+ * the goroutine's last call blocked: then it is handed off at once. */
 #ifndef GORT_SCHED_GOROUTINE_SYSCALL_H
 #define GORT_SCHED_GOROUTINE_SYSCALL_H
 

@@ -13,8 +13,6 @@
 #include "os/images.h"
 #include "sched/state/m.h"
 
-enum { M_NEW_CODE = 1 << 12 }; /* in m->attention */
-
 void gort__exceptions_start(void);
 
 /* On a thread that is becoming `m`. */

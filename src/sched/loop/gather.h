@@ -4,8 +4,8 @@
 
 #include "sched/state/sched.h"
 
-/* Timers, descriptors, the global ready queue and a neighbour in need. None hides another. */
-void gort__gather(struct m *m, struct p *p, int64_t now);
+/* Timers, descriptors and other Ps' overdue work, after a span of this length. */
+void gort__gather(struct m *m, struct p *p, int64_t now, int64_t span);
 
 /* Fires what is due of any P's timers, into the caller's P. */
 void gort__gather_timers(struct m *m, struct timers *timers, int64_t now);

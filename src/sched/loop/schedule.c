@@ -1,16 +1,19 @@
+/* schedule.c: an M finds a G, runs it, and starts again. With none to find, it gives up its P and
+ * sleeps. */
 #include "sched/loop/schedule.h"
 
 #include "sched/goroutine/pick.h"
 #include "sched/goroutine/preempt.h"
 #include "sched/goroutine/switch.h"
+#include "sched/loop/displace.h"
 #include "sched/loop/mstart.h"
 #include "sched/loop/search.h"
 #include "sched/loop/tick.h"
+#include "sched/policy/spread.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/sleep.h"
 #include "sched/proc/threads.h"
 #include "sched/proc/world.h"
-#include "sched/state/global.h"
 
 /* Returns false if the G was locked to this thread, which then ends with it. */
 static bool bury_ended(struct m *m) {
@@ -32,29 +35,38 @@ static bool bury_ended(struct m *m) {
 }
 
 static struct g *await_locked(struct m *m) {
-    gort__threads_note_taken(m->locked);
     if (load_relaxed(&m->p)) {
         gort__p_hand_off(gort__m_unbind(m));
     }
     store_relaxed(&m->awaits_locked, true);
     gort__m_await_p(m);
     store_relaxed(&m->awaits_locked, false);
-    struct p *p = load_relaxed(&m->p);
-    gort__p_begin_turn(p, p->lanes.current == LANE_LONG ? LANE_LONG : LANE_LOCKED);
     return m->locked;
 }
 
-/* The G about to run may run for long, so whatever this M leaves undone must go to another. */
+/* The G about to run may run for long, so whatever this M leaves undone must go to another. The
+ * last spinner answers for every P's work, and any other M for its own. */
 static void delegate(struct m *m, struct p *p, bool searched) {
     bool was_last_spinner = gort__stop_spinning(m);
-    if (was_last_spinner
-            ? gort__any_work(1)
-            : gort__spinner_wanted() && (gort__p_has_work(p) || gort__global_has_work())) {
-        if (atomic_load(&gort__sched.idle_p_count) > 0) {
-            gort__wake_p();
+    if (was_last_spinner) {
+        atomic_thread_fence(memory_order_seq_cst);
+    }
+    if (load_relaxed(&gort__sched.idle_p_count) > 0 &&
+        (was_last_spinner || !load_relaxed(&gort__sched.thread_wanted))) {
+        int spinning = load_relaxed(&gort__sched.spinning_count);
+        int wakes =
+            searched || spinning == 0
+                ? gort__wakes_for(gort__p_queued(p, load_relaxed(&gort__sched.lowest)), spinning)
+                : 0;
+        if (wakes > 0 || (was_last_spinner && gort__any_work(1))) {
+            gort__wake_ps(wakes > 0 ? wakes : 1);
+            return;
         }
-    } else if ((searched || was_last_spinner) && gort__spinner_wanted()) {
+    }
+    if ((searched || was_last_spinner) && gort__watcher_wanted()) {
         gort__keep_watch(p, gort__next_timer());
+    } else if (unlikely(load_relaxed(&p->span.is_spare))) {
+        gort__keep_watch(p, gort__timers_next(&p->timers));
     }
 }
 
@@ -82,12 +94,12 @@ static bool go_idle(struct m *m) {
         gort__p_release_locked(gort__m_unbind(m));
     }
     gort__stop_spinning(m);
+    atomic_thread_fence(memory_order_seq_cst);
     gort__racy();
     if (gort__sched.idle_ps && atomic_load(&gort__sched.spinning_count) == 0 && gort__any_work(0)) {
         store_relaxed(&gort__sched.thread_wanted, false);
         gort__m_bind(m, gort__p_take_idle_locked());
-        m->spinning = true;
-        atomic_fetch_add(&gort__sched.spinning_count, 1);
+        gort__start_spinning(m);
         gort__sched_unlock();
         return true;
     }
@@ -127,16 +139,17 @@ static struct g *next_goroutine(struct m *m) {
     if (m->locked) {
         return await_locked(m);
     }
-    if (!load_relaxed(&m->p) && !go_idle(m)) {
-        return NULL;
-    }
     for (;;) {
-        struct g *g = find_work(m, load_relaxed(&m->p));
+        struct p *p = load_relaxed(&m->p);
+        struct g *g = p ? find_work(m, p) : NULL;
         if (g && !g->tied && gort__g_state(g) != G_PREEMPTED) {
             return g;
         }
         if (!(g ? pass_p_and_go_idle(m, g) : go_idle(m))) {
             return NULL;
+        }
+        if (!load_relaxed(&m->p)) {
+            gort__displace(m);
         }
     }
 }

@@ -1,38 +1,22 @@
+/* search.c: a spinner's rounds of the other Ps. */
 #include "sched/loop/search.h"
 
 #include "os/wait.h"
 #include "sched/loop/gather.h"
 #include "sched/loop/steal.h"
 #include "sched/loop/tick.h"
+#include "sched/policy/spread.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/world.h"
 
-/* About what sleeping and being woken again would cost the two threads. */
-#define SPIN_TIME (15 * MICROSECOND)
-#define SPIN_TIME_AFTER_NAP (2 * MICROSECOND)
-#define FIRST_NAP (50 * MICROSECOND)
-#define LONGEST_NAP (400 * MICROSECOND)
-
-/* By when a running P's own M would have fired a timer. */
-#define TIMER_GRACE (10 * MICROSECOND)
-
 enum { PAUSES_BETWEEN_LOOKS = 8 };
 
-/* Spinners are limited to about half of the busy Ps, whose queues they are all reading. */
-static bool start_spinning(struct m *m) {
-    if (!m->spinning && 2 * load_relaxed(&gort__sched.spinning_count) < gort__busy_p_count()) {
-        m->spinning = true;
-        atomic_fetch_add(&gort__sched.spinning_count, 1);
+static bool goes_on_spinning(struct m *m) {
+    if (!m->spinning &&
+        gort__may_spin(load_relaxed(&gort__sched.spinning_count), gort__busy_p_count())) {
+        gort__start_spinning(m);
     }
     return m->spinning;
-}
-
-bool gort__stop_spinning(struct m *m) {
-    if (!m->spinning) {
-        return false;
-    }
-    m->spinning = false;
-    return atomic_fetch_sub(&gort__sched.spinning_count, 1) == 1;
 }
 
 /* Visits the other Ps, for work that has been waiting or a timer that is overdue. It sets
@@ -44,10 +28,11 @@ static void visit_others(struct m *m, struct p *p, bool *saw_churn) {
     struct p *victims[MOST_VICTIMS];
     size_t found = 0;
     for (uint32_t i = 0; i < count && found < MOST_VICTIMS; i++) {
-        struct p *other = &gort__procs[(first + i) % count];
-        if (other == p || !gort__p_is_active(other)) {
+        int id = (int)(first + i < count ? first + i : first + i - count);
+        if (id == p->id || !gort__p_is_active(id)) {
             continue;
         }
+        struct p *other = gort__procs[id];
         bool is_running = gort__p_state(other) == P_RUNNING;
         gort__gather_timers(m, &other->timers, is_running ? now - TIMER_GRACE : now);
         if (gort__p_has_work(p)) {
@@ -58,14 +43,11 @@ static void visit_others(struct m *m, struct p *p, bool *saw_churn) {
         }
     }
     if (found > 0) {
-        gort__steal_patiently(p, victims, found);
+        gort__steal_patiently(p, victims, found, PRIORITY_BACKGROUND);
         *saw_churn = true;
     }
 }
 
-/* Another P keeps waking Gs and running them itself. If this M went idle, each of those wake-ups
- * would wake it again, at the price of a system call. So it sleeps briefly, still counted as a
- * spinner. */
 static void nap(struct m *m, int64_t length) {
     int64_t now = gort__os_now();
     length = gort__earlier(length, gort__next_timer() - now);
@@ -77,30 +59,23 @@ static void nap(struct m *m, int64_t length) {
 }
 
 struct g *gort__search(struct m *m, struct p *p) {
-    int64_t give_up_at = 0;
-    int64_t nap_length = FIRST_NAP;
-    bool saw_churn = false;
-    while (!load_relaxed(&gort__sched.resizing) && gort__proc_count() > 1 && start_spinning(m)) {
-        visit_others(m, p, &saw_churn);
+    struct search search = {0};
+    while (!load_relaxed(&gort__sched.resizing) && gort__proc_count() > 1 && goes_on_spinning(m)) {
+        visit_others(m, p, &search.saw_churn);
         struct g *g = gort__tick(m, p);
         if (g || gort__busy_p_count() <= 0) {
             return g;
         }
-        int64_t now = load_relaxed(&p->clock);
-        if (give_up_at == 0) {
-            give_up_at = now + (nap_length == FIRST_NAP ? SPIN_TIME : SPIN_TIME_AFTER_NAP);
-        }
-        if (now < give_up_at && !(saw_churn && nap_length > FIRST_NAP)) {
-            for (int i = 0; i < PAUSES_BETWEEN_LOOKS; i++) {
-                gort__arch_pause();
-            }
-        } else if (saw_churn && load_relaxed(&gort__sched.spinning_count) == 1) {
-            nap(m, nap_length);
-            nap_length = gort__earlier(2 * nap_length, LONGEST_NAP);
-            give_up_at = 0;
-            saw_churn = false;
-        } else {
+        enum search_step step = gort__search_step(&search, load_relaxed(&p->clock),
+                                                  load_relaxed(&gort__sched.spinning_count));
+        if (step == SEARCH_END) {
             break;
+        }
+        if (step == SEARCH_NAP) {
+            nap(m, search.nap);
+        }
+        for (int i = 0; step == SEARCH_SPIN && i < PAUSES_BETWEEN_LOOKS; i++) {
+            gort__arch_pause();
         }
     }
     return NULL;

@@ -8,7 +8,4 @@
  * nothing or the P is wanted for a resize. m may be spinning afterwards, whatever the result. */
 struct g *gort__search(struct m *m, struct p *p);
 
-/* Returns whether m was the last spinner. */
-bool gort__stop_spinning(struct m *m);
-
 #endif

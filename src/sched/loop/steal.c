@@ -1,14 +1,8 @@
-/* steal.c: a thief takes only work that has waited a moment.
- *
- * Most Gs are woken by a goroutine that is about to park, and run on its P within nanoseconds.
- * Moving one of those to another core costs more than it could save, and drags its channels
- * along. */
+/* steal.c: carries out policy/spread.h's decisions about which work moves. */
 #include "sched/loop/steal.h"
 
+#include "sched/policy/spread.h"
 #include "sched/proc/ready.h"
-
-/* Several times what it costs to move a goroutine's cache lines between cores. */
-#define PATIENCE (3 * MICROSECOND)
 
 static bool count_steal(struct p *p, const struct p *victim, uint32_t count) {
     if (count > 0) {
@@ -18,87 +12,106 @@ static bool count_steal(struct p *p, const struct p *victim, uint32_t count) {
     return count > 0;
 }
 
-static bool steal_ring(struct p *p, struct p *victim) {
+/* ---- Each of these returns how many it has moved ---- */
+
+static uint32_t steal_ring(struct p *p, struct p *victim) {
     struct g *loot[RUNQ_SLOTS / 2];
-    uint32_t count = gort__runq_grab(&victim->runq, loot, 2);
+    uint32_t count = gort__runq_grab(&victim->runq, loot);
     for (uint32_t i = 0; i < count; i++) {
-        gort__queue_local(p, loot[i]);
+        gort__queue_in_ring(p, loot[i]);
     }
-    if (count > 0) { /* they have waited once already */
-        p->lanes.round_end = load_relaxed(&p->runq.tail);
-    }
-    return count_steal(p, victim, count);
+    return count;
 }
 
-static bool steal_next(struct p *p, struct p *victim) {
+static uint32_t steal_next(struct p *p, struct p *victim) {
     struct g *g = gort__runq_take_next(&victim->runq);
     if (g) {
-        gort__queue_local(p, g);
+        gort__queue_in_ring(p, g);
     }
-    return count_steal(p, victim, g != NULL);
+    return g != NULL;
 }
 
-static uint32_t move_newgs(struct newq *to, struct newq *from) {
+static uint32_t steal_newest(struct newq *to, struct newq *from) {
     struct newg loot[NEWG_BATCH];
     uint32_t most = (uint32_t)gort__earlier(gort__newq_room(to), NEWG_BATCH);
-    uint32_t count = gort__newq_count(from) > 0 ? gort__newq_grab(from, loot, most) : 0;
+    uint32_t count = gort__newq_count(from) > 0 ? gort__newq_grab(from, loot, most, true) : 0;
     for (uint32_t i = 0; i < count; i++) {
         gort__newq_push(to, &loot[i]);
     }
     return count;
 }
 
-static bool steal_newgs(struct p *p, struct p *victim) {
-    return count_steal(p, victim, move_newgs(&p->backlog, &victim->backlog)) ||
-           count_steal(p, victim, move_newgs(&p->newq, &victim->newq));
+static uint32_t usable_lanes(const struct p *p) {
+    return load_relaxed(&p->holds_reserve) ? ALL_LANES & ~LANES_STARTING : ALL_LANES;
 }
 
-static bool steal_at_once(struct p *p, struct p *victim) {
-    return steal_ring(p, victim) || steal_newgs(p, victim) || steal_next(p, victim);
+static uint32_t steal_lanes(struct p *p, struct p *victim, enum priority priority) {
+    struct lanes *to = &p->lanes[priority];
+    struct lanes *from = &victim->lanes[priority];
+    enum lane lane = gort__lanes_oldest(from, usable_lanes(p));
+    uint32_t count = lane == LANE_NONE ? 0 : gort__lanes_move(to, from, lane, NEVER);
+    return count > 0 || !(usable_lanes(p) & LANE_BIT(LANE_NEW))
+               ? count
+               : steal_newest(&to->newq, &from->newq);
 }
 
-static void wait_a_moment(void) {
-    for (int64_t until = gort__os_now() + PATIENCE; gort__os_now() < until;) {
-        gort__arch_pause();
+/* ---- Stealing ---- */
+
+static bool steal(struct p *p, struct p *victim, unsigned loot, enum priority least) {
+    uint32_t count = 0;
+    FOR_EACH_PRIORITY(priority) {
+        unsigned wanted = priority < least              ? 0
+                          : priority == PRIORITY_NORMAL ? loot
+                                                        : loot & LOOT_LANES;
+        count += count == 0 && (wanted & LOOT_RING) ? steal_ring(p, victim) : 0;
+        count += count == 0 && (wanted & LOOT_LANES) ? steal_lanes(p, victim, priority) : 0;
+        count += count == 0 && (wanted & LOOT_NEXT) ? steal_next(p, victim) : 0;
     }
+    return count_steal(p, victim, count);
 }
 
-/* What is there for the taking: the work of a P that is not running, or spare newgs. */
-static bool steal_without_waiting(struct p *p, struct p *victim) {
-    if (gort__p_state(victim) != P_RUNNING || gort__shuffled(2)) {
-        return steal_at_once(p, victim);
+static struct glimpse glimpse_of(const struct p *victim, enum priority least) {
+    struct glimpse glimpse = {
+        .is_running = gort__p_state(victim) == P_RUNNING && !gort__shuffled(2),
+        .switches = load_relaxed(&victim->switches),
+        .ring_head = load_relaxed(&victim->runq.head),
+        .ring_tail = load_relaxed(&victim->runq.tail),
+    };
+    FOR_EACH_PRIORITY(priority) {
+        glimpse.queued += priority >= least ? gort__lanes_length(&victim->lanes[priority]) : 0;
     }
-    return gort__newq_count(&victim->newq) + gort__newq_count(&victim->backlog) > 1 &&
-           steal_newgs(p, victim);
+    return glimpse;
 }
 
-/* A victim as it was before the wait. */
-struct glimpse {
-    uint64_t switches, tail;
-    bool had_newg;
-};
-
-static bool steal_what_waited(struct p *p, struct p *victim, struct glimpse before) {
-    if (load_relaxed(&victim->switches) == before.switches) {
-        return steal_at_once(p, victim);
-    }
-    if (load_relaxed(&victim->runq.head) < before.tail) {
-        return steal_ring(p, victim);
-    }
-    return before.had_newg && steal_newgs(p, victim);
-}
-
-void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count) {
-    struct glimpse glimpses[MOST_VICTIMS];
+void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count,
+                           enum priority least) {
+    struct glimpse before[MOST_VICTIMS];
     for (size_t i = 0; i < count; i++) {
-        struct p *victim = victims[i];
-        if (steal_without_waiting(p, victim)) {
+        before[i] = glimpse_of(victims[i], least);
+        if (steal(p, victims[i], gort__loot_at_once(&before[i]), least)) {
             return;
         }
-        glimpses[i] = (struct glimpse){load_relaxed(&victim->switches),
-                                       load_relaxed(&victim->runq.tail), gort__p_has_newgs(victim)};
     }
-    wait_a_moment();
-    for (size_t i = 0; i < count && !steal_what_waited(p, victims[i], glimpses[i]); i++) {
+    for (int64_t until = gort__os_now() + STEAL_PATIENCE; gort__os_now() < until;) {
+        gort__arch_pause();
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct glimpse after = glimpse_of(victims[i], least);
+        if (steal(p, victims[i], gort__loot_after_waiting(&before[i], &after), least)) {
+            return;
+        }
+    }
+}
+
+void gort__even_out(struct p *p, struct p *other, int64_t now) {
+    FOR_EACH_PRIORITY(priority) {
+        struct lanes *to = &p->lanes[priority];
+        struct lanes *from = &other->lanes[priority];
+        FOR_EACH_LANE(lane, load_relaxed(&from->busy) & usable_lanes(p)) {
+            int64_t before = gort__overdue_before(lane, gort__lane_since(to, lane), now);
+            if (gort__lane_since(from, lane) < before) {
+                count_steal(p, other, gort__lanes_move(to, from, lane, before));
+            }
+        }
     }
 }

@@ -6,7 +6,13 @@
 
 enum { MOST_VICTIMS = 8 };
 
-/* Takes about half of what has been waiting on one of the victims, if anything has. */
-void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count);
+/* Takes about half of what has been waiting on one of the victims, if anything has, at the
+ * priority `least` or a higher one. */
+void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count,
+                           enum priority least);
+
+/* Takes those that have waited much longer in another P's lanes than any in the same of one's own.
+ */
+void gort__even_out(struct p *p, struct p *other, int64_t now);
 
 #endif

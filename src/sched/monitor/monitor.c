@@ -1,28 +1,25 @@
+/* monitor.c: one pass after another over all the Ps, to do what their own Ms are not doing. */
 #include "sched/monitor/monitor.h"
 
 #include "sched/event/poller.h"
 #include "sched/event/timer.h"
 #include "sched/monitor/shortage.h"
 #include "sched/monitor/stall.h"
+#include "sched/policy/verdict.h"
 #include "sched/proc/detached.h"
 #include "sched/proc/idle.h"
+#include "sched/proc/priority.h"
 #include "sched/proc/ready.h"
 #include "sched/proc/world.h"
 #include "sched/state/cache.h"
 #include "sched/state/service.h"
-
-/* It sleeps least just after a hand-off, since blocking calls come in bursts. */
-#define SHORTEST_SLEEP (20 * MICROSECOND)
-#define FIRST_SLEEP (250 * MICROSECOND)
-#define LONGEST_SLEEP (2500 * MICROSECOND)
-#define TICK_BERTH (150 * MICROSECOND)
 
 #define POLL_PATIENCE (2 * MILLISECOND)
 /* A timer this late has no thread to fire it, and may be one that wakes a plain thread. */
 #define TIMER_PATIENCE (20 * MILLISECOND)
 
 struct monitor {
-    struct g self; /* with no M, so that what it wakes goes to the global queue */
+    struct g self; /* with no M, so that what it wakes may go to any P */
     int64_t sleep, due;
     uint64_t switches; /* of all Ps at the last pass */
     struct shortage shortage;
@@ -45,6 +42,7 @@ static void gather_neglected(struct monitor *monitor, int64_t now) {
 
 /* Makes up for the wake-ups that idle.h allows to be missed. */
 static void employ_idle_ps_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
     FOR_EACH_ACTIVE_P(p) {
         gort__p_update_activity_locked(p);
     }
@@ -56,6 +54,7 @@ static void employ_idle_ps_locked(void) {
 
 /* An idle P is ours while we hold the lock. Its stacks go back to the pool to be trimmed. */
 static void flush_idle_caches_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
     for (struct p *p = gort__sched.idle_ps; p; p = p->next_idle) {
         gort__cache_flush(p);
     }
@@ -66,14 +65,15 @@ static bool mind_idle_ps(struct monitor *monitor) {
     uint64_t switches = gort__switch_count();
     bool none_ran = switches == monitor->switches;
     monitor->switches = switches;
-    if (load_relaxed(&gort__sched.idle_p_count) == 0) {
+    if (load_relaxed(&gort__sched.idle_p_count) == 0 &&
+        load_relaxed(&gort__sched.spare_count) == 0) {
         return false;
     }
     gort__sched_lock();
     employ_idle_ps_locked();
     bool idle = none_ran && load_relaxed(&gort__sched.idle_p_count) == gort__proc_count() &&
                 !load_relaxed(&gort__sched.thread_wanted) && !gort__sched.throttled.first &&
-                !gort__any_newgs();
+                !gort__all_work() && load_relaxed(&gort__sched.displaced_at) == 0;
     if (idle) {
         flush_idle_caches_locked();
     }
@@ -94,27 +94,17 @@ static int64_t tick_services(struct monitor *monitor, int64_t now, bool idle) {
 
 /* Returns how long to sleep while some P is at work. */
 static int64_t pace(struct monitor *monitor, struct stall_report report) {
-    int64_t longest = gort__earlier(LONGEST_SLEEP, gort__options.slice_ns / 2);
-    monitor->sleep = report.handed_off   ? SHORTEST_SLEEP
-                     : monitor->was_idle ? FIRST_SLEEP
-                                         : monitor->sleep + monitor->sleep / 4;
-    monitor->sleep = gort__earlier(monitor->sleep, longest);
+    monitor->sleep = gort__monitor_sleep(monitor->was_idle ? 0 : monitor->sleep, report.handed_off,
+                                         gort__options.slice_ns);
     monitor->looked_twice = report.look_again && !monitor->looked_twice;
     return monitor->looked_twice ? SHORTEST_SLEEP : monitor->sleep;
-}
-
-/* A thread is preempted only at a tick of the kernel that finds it on a CPU, so the monitor had
- * better not be borrowing that CPU just then. Ticks fall on whole milliseconds. */
-static int64_t clear_of_ticks(int64_t wake_time, int64_t now) {
-    int64_t phase = (wake_time + TICK_BERTH) % MILLISECOND;
-    bool clashes = wake_time - now > FIRST_SLEEP && phase < 2 * TICK_BERTH;
-    return clashes ? wake_time + 2 * TICK_BERTH - phase : wake_time;
 }
 
 /* Returns when the next pass is due. */
 static int64_t make_pass(struct monitor *monitor) {
     int64_t now = gort__os_now();
     gather_neglected(monitor, now);
+    gort__priorities_mind(now);
     struct stall_report report = gort__relieve_stalls(now);
     report.due = gort__earlier(
         report.due, gort__detached_release(now, now > monitor->due ? now - monitor->due : 0));
@@ -124,7 +114,6 @@ static int64_t make_pass(struct monitor *monitor) {
     if (!idle) {
         now = gort__os_now();
         next = gort__earlier(gort__earlier(next, report.due), now + pace(monitor, report));
-        next = clear_of_ticks(next, now);
     }
     monitor->was_idle = idle;
     return next;

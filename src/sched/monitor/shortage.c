@@ -4,11 +4,10 @@
 #include "sched/monitor/shortage.h"
 
 #include "sched/event/poller.h"
+#include "sched/policy/supply.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/threads.h"
-#include "sched/state/global.h"
 
-#define PATIENCE SECOND /* and longer for the last thread */
 #define WORTH_A_WARNING (3 * SECOND)
 #define CALM (5 * SECOND)
 
@@ -56,28 +55,6 @@ static void warn(int64_t waited) {
         holders.blocked, holders.preempted, holders.locked, holders.running);
 }
 
-static bool an_event_may_come(void) {
-    return gort__next_timer() != NEVER || gort__poller_in_use() ||
-           load_relaxed(&gort__sched.hook_count) > 0;
-}
-
-/* Whether the last thread looks like going the way of the others, with more still waiting. */
-static bool lending_looks_futile(void) {
-    struct newg next;
-    return gort__newq_global_count(NEWGS_BACKLOG) > 1 &&
-           gort__newq_global_peek(NEWGS_BACKLOG, &next) &&
-           next.fn == load_relaxed(&gort__sched.last_to_take_thread);
-}
-
-static bool should_lend(int64_t waited) {
-    int reserve = gort__threads_reserve();
-    if (reserve > 1) {
-        return waited >= PATIENCE;
-    }
-    return reserve == 1 &&
-           waited >= (an_event_may_come() && lending_looks_futile() ? 8 : 2) * PATIENCE;
-}
-
 void gort__shortage_mind(struct shortage *shortage, int64_t now) {
     if (likely(gort__threads_are_plentiful())) {
         if (now - shortage->last_short >= CALM) {
@@ -91,20 +68,22 @@ void gort__shortage_mind(struct shortage *shortage, int64_t now) {
         add_owned(&gort__sched.time_at_limit, (uint64_t)(now - shortage->last_short));
     }
     shortage->last_short = now;
-    bool new_ones_wait = !gort__threads_can_spare(1) && gort__any_newgs();
+    uint32_t waiting = gort__all_work();
+    bool new_ones_wait = !gort__threads_can_spare(1) && (waiting & LANES_STARTING);
     bool any_waits =
-        load_relaxed(&gort__sched.idle_m_count) == 0 &&
-        (gort__any_newgs() || gort__global_has_threadless_work() || gort__any_ring_work());
+        load_relaxed(&gort__sched.idle_m_count) == 0 && (waiting & ~LANES_WITH_THREADS);
     uint64_t progress = 0;
     FOR_EACH_P(p) {
-        progress += load_relaxed(new_ones_wait ? &p->lanes.backlog_turns : &p->lanes.ticks);
+        progress += load_relaxed(new_ones_wait ? &p->starts : &p->ticks);
     }
     if (!new_ones_wait && !any_waits) {
         shortage->since = 0;
     } else if (shortage->since == 0 || progress != shortage->progress) {
         shortage->since = now;
         shortage->progress = progress;
-    } else if (new_ones_wait && should_lend(now - shortage->since)) {
+    } else if (new_ones_wait &&
+               gort__is_lent(gort__threads_reserve(), now - shortage->since,
+                             gort__next_timer() != NEVER || gort__poller_in_use())) {
         gort__threads_lend_one();
         shortage->since = now;
     } else if (now - shortage->since >= WORTH_A_WARNING && !shortage->warned) {

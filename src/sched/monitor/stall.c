@@ -1,3 +1,4 @@
+/* stall.c: finds out what policy/verdict.h needs to know about each P, and does as it says. */
 #include "sched/monitor/stall.h"
 
 #include "sched/goroutine/signals.h"
@@ -5,37 +6,131 @@
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
 #include "sched/proc/threads.h"
-#include "sched/state/global.h"
-
-#define LONG_CALL (10 * MILLISECOND)
-/* How long a G that has used up a slice before may keep another lane waiting. */
-#define SHORT_SLICE MILLISECOND
-/* Between two looks at a thread that is about to block, or to finish its slice. */
-#define SOON (100 * MICROSECOND)
-/* In CPU time: several ticks of the slowest kernel clock. */
-#define SIGNAL_PATIENCE (50 * MILLISECOND)
+#include "sched/state/span.h"
 
 struct pass {
     int64_t now;
-    bool has_idle_p;        /* which will take any work that waits */
-    bool has_stranded_work; /* perhaps, on a P that is idle for want of a thread */
-    bool is_crowded;        /* detached threads want more CPU time than there is */
-    /* Globally, outside LANE_LONG, less the Ps that are making way for them. */
-    uint64_t waiting_count;
+    bool has_idle_p, is_overloaded;
+    uint32_t usable; /* the lanes that there is a thread for */
+
+    /* Work that its own P is not getting to, which another would take if it were free. */
+    bool any_is_behind;
+    /* How many Ps have such work that has not used up a slice, by its priority, less the Ps that
+     * are making way for it. */
+    int behind[PRIORITY_COUNT];
+
     struct stall_report report;
     size_t retake_count;
     struct retake retakes[MOST_RETAKES];
 };
 
-/* Since when something outside LANE_LONG has waited for p, or will; or NEVER. */
-static int64_t other_lanes_wait_from(const struct pass *pass, const struct p *p) {
-    return pass->waiting_count > 0 || gort__p_has_work(p) ? 0 : gort__timers_next(&p->timers);
+/* ---- Finding out ---- */
+
+static struct placing place_of_span(const struct p *p) {
+    return (struct placing){load_relaxed(&p->span.priority), load_relaxed(&p->span.lane)};
 }
 
-static bool work_waits(const struct pass *pass, const struct p *p) {
-    return other_lanes_wait_from(pass, p) <= pass->now || gort__global_has_work() ||
-           pass->has_stranded_work;
+static bool is_behind(const struct pass *pass, const struct p *p, enum priority priority,
+                      uint32_t set) {
+    const struct lanes *lanes = &p->lanes[priority];
+    enum lane oldest = gort__lanes_oldest(lanes, set);
+    if (oldest != LANE_NONE && gort__lane_since(lanes, oldest) < pass->now - IMBALANCE) {
+        return true;
+    }
+    bool is_stuck = gort__p_state(p) == P_IDLE;
+    bool outranks_spare =
+        priority > PRIORITY_BACKGROUND && load_relaxed(&gort__sched.spare_count) > 0 &&
+        (gort__p_queued(p, priority) > 1 || load_relaxed(&p->switches) == p->seen.switches);
+    return (is_stuck || outranks_spare) && (gort__p_lanes(p, priority) & set);
 }
+
+/* A P that is running a goroutine which has used up a slice will soon make way for its own. */
+static void survey(struct pass *pass, const struct p *p) {
+    FOR_EACH_PRIORITY(priority) {
+        if (is_behind(pass, p, priority, pass->usable)) {
+            struct placing running = place_of_span(p);
+            bool helps_itself =
+                running.priority < priority || (LANE_BIT(running.lane) & LANES_SPENT);
+            bool wants_spare = priority > PRIORITY_BACKGROUND &&
+                               running.priority > PRIORITY_BACKGROUND &&
+                               load_relaxed(&gort__sched.spare_count) > 0;
+            pass->any_is_behind = true;
+            pass->behind[priority] +=
+                wants_spare ||
+                (!helps_itself && is_behind(pass, p, priority, pass->usable & ~LANES_SPENT));
+        }
+    }
+}
+
+/* Returns the count that the P would answer for by making way, or NULL. */
+static int *describe_others(struct pass *pass, const struct p *p, struct situation *s) {
+    int64_t timer = gort__timers_next(&p->timers);
+    s->rivals_in = timer == NEVER ? NEVER : timer > pass->now ? timer - pass->now : 0;
+    s->work_waits = s->rivals_in == 0 || pass->any_is_behind || gort__p_has_work(p);
+    s->is_outranked = s->rivals_in == 0 && s->place.priority == PRIORITY_BACKGROUND;
+    int *answered = NULL;
+    bool has_own = false;
+    FOR_EACH_PRIORITY(priority) {
+        bool is_higher = priority > s->place.priority;
+        uint32_t set = is_higher ? pass->usable : pass->usable & ~LANES_SPENT;
+        bool is_here = gort__p_lanes(p, priority) & set;
+        if (priority >= s->place.priority && (is_here || pass->behind[priority] > 0)) {
+            s->rivals_in = 0;
+            s->is_outranked |= is_higher;
+            has_own |= is_here;
+            answered = answered ? answered : &pass->behind[priority];
+        }
+    }
+    return has_own ? NULL : answered;
+}
+
+/* The CPU clock is cheap, so the kernel is asked only if that leaves a doubt. */
+static enum activity probe(const struct pass *pass, struct sighting *seen, int thread_id) {
+    int64_t period = pass->now - seen->checked;
+    int64_t cpu_time = gort__os_thread_cpu_time(thread_id);
+    int64_t used = seen->checked > 0 && cpu_time >= 0 ? cpu_time - seen->cpu_time : -1;
+    seen->checked = pass->now;
+    seen->cpu_time = cpu_time;
+    return gort__is_plainly_at_work(used, period)
+               ? THREAD_AT_WORK
+               : gort__activity(cpu_time < 0 ? 0 : used, period,
+                                gort__os_thread_is_asleep(thread_id));
+}
+
+/* The thread's clock is first read a pass or two into the turn, which are taken to have been spent
+ * running. */
+static int64_t cpu_time_of_turn(struct sighting *seen, int thread_id, int64_t running) {
+    int64_t cpu_time = running > 0 ? gort__os_thread_cpu_time(thread_id) : -1;
+    if (cpu_time >= 0 && seen->slice_began == 0) {
+        seen->slice_began = cpu_time - gort__earlier(running, gort__options.slice_ns / 2);
+    }
+    return cpu_time < 0 ? running : cpu_time - seen->slice_began;
+}
+
+static int64_t time_in_call(const struct pass *pass, struct p *p) {
+    uint64_t syscalls = load_relaxed(&p->syscalls);
+    if (syscalls != p->seen.syscalls || p->seen.in_call_since == 0) {
+        p->seen.syscalls = syscalls;
+        p->seen.in_call_since = pass->now;
+    }
+    return pass->now - p->seen.in_call_since;
+}
+
+static void describe_turn(const struct pass *pass, struct p *p, struct m *m, struct situation *s) {
+    struct sighting *seen = &p->seen;
+    int thread_id = load_relaxed(&m->thread_id);
+    s->turns = load_relaxed(&load_relaxed(&m->g)->turns);
+    s->is_spare = load_relaxed(&p->span.is_spare) && !gort__options.async_preempt_off;
+    s->running = pass->now - seen->since;
+    s->in_call = gort__p_state(p) == P_SYSCALL ? time_in_call(pass, p) : -1;
+    if (s->in_call < 0 && !load_relaxed(&m->inside) &&
+        gort__worth_probing(s->running, pass->now - seen->checked, s->work_waits)) {
+        s->activity = probe(pass, seen, thread_id);
+    }
+    s->used = pass->has_idle_p ? 0 : cpu_time_of_turn(seen, thread_id, s->running);
+}
+
+/* ---- Acting ---- */
 
 static void finish_retakes(struct pass *pass) {
     gort__retake(pass->retakes, pass->retake_count);
@@ -46,7 +141,7 @@ static void finish_retakes(struct pass *pass) {
             pass->report.look_again = true;
             continue;
         }
-        add_owned(&p->counters.handoffs, 1);
+        add_owned(&p->counters.handoffs, pass->retakes[i].action != ACTION_DISPLACE);
         gort__p_hand_off(p);
         if (!(atomic_load(&m->attention) & M_ANNOUNCED)) {
             gort__signals_arm(m);
@@ -57,89 +152,12 @@ static void finish_retakes(struct pass *pass) {
 }
 
 /* It is taken along with the others of this pass, since a barrier interrupts every busy CPU. */
-static void take_p(struct pass *pass, struct p *p, bool detaches) {
-    if (detaches) {
-        gort__detached_prepare(pass->now);
-    }
-    pass->retakes[pass->retake_count++] = (struct retake){p, p->seen.switches, detaches, NULL};
+static void take_p(struct pass *pass, struct p *p, enum action action) {
+    gort__detached_prepare(pass->now);
+    pass->retakes[pass->retake_count++] = (struct retake){p, p->seen.switches, action, NULL};
     if (pass->retake_count == MOST_RETAKES) {
         finish_retakes(pass);
     }
-}
-
-/* ---- Blocked threads ---- */
-
-static bool is_in_long_call(struct pass *pass, struct p *p, bool wanted) {
-    uint64_t syscalls = load_relaxed(&p->syscalls);
-    if (syscalls != p->seen.syscalls) {
-        p->seen.syscalls = syscalls;
-        p->seen.in_call_since = pass->now;
-        pass->report.look_again |= wanted;
-        return false;
-    }
-    return wanted || pass->now - p->seen.in_call_since >= LONG_CALL;
-}
-
-enum activity { THREAD_AT_WORK, THREAD_ASLEEP, THREAD_STARVED };
-
-/* The CPU clock is cheap but cannot tell asleep from descheduled, so /proc has the last word. A
- * thread that keeps being found awake is asked about less and less often.
- *
- * Without /proc, using little CPU time counts as asleep, and not only using none: a loop of short
- * sleeps is seldom running at a tick of the kernel, so no signal would preempt it either. */
-static enum activity activity_of(const struct pass *pass, struct sighting *seen, const struct m *m,
-                                 bool wanted) {
-    int64_t running = pass->now - seen->since;
-    int64_t unchecked = pass->now - seen->checked;
-    if ((!wanted && running < LONG_CALL) || unchecked < gort__earlier(running / 4, LONG_CALL / 2)) {
-        return THREAD_AT_WORK;
-    }
-    int thread_id = load_relaxed(&m->thread_id);
-    int64_t cpu_time = gort__os_thread_cpu_time(thread_id);
-    int64_t used = seen->checked > 0 && cpu_time >= 0 ? cpu_time - seen->cpu_time : -1;
-    seen->checked = pass->now;
-    seen->cpu_time = cpu_time;
-    if (used > unchecked - unchecked / 8) {
-        return THREAD_AT_WORK;
-    }
-    int asleep = gort__os_thread_is_asleep(thread_id);
-    if (asleep >= 0 ? asleep : (used >= 0 && used < unchecked / 8) || cpu_time < 0) {
-        return THREAD_ASLEEP;
-    }
-    return used >= 0 && used < unchecked / 2 ? THREAD_STARVED : THREAD_AT_WORK;
-}
-
-/* Among detached threads a slice of CPU time can last many times as long, and one that also sleeps
- * is seldom caught at it. Short turns must not wait for that, if there is a thread for them. */
-static bool starves_others_too(const struct pass *pass, const struct p *p) {
-    return pass->is_crowded && !gort__threads_are_exhausted() &&
-           (!gort__runq_is_empty(&p->runq) || gort__timers_next(&p->timers) <= pass->now ||
-            gort__global_count(GLOBAL_READY) > 0 || gort__global_count(GLOBAL_LOCKED) > 0 ||
-            gort__newq_global_count(NEWGS_CALLBACKS) > 0);
-}
-
-/* ---- Goroutines that compute ---- */
-
-/* A slice is CPU time, or a throttled container would make every G a long one. The thread's clock
- * is first read a pass or two into the turn, which are taken to have been spent running. */
-static int64_t rest_of_slice(const struct pass *pass, struct sighting *seen, const struct m *m) {
-    int64_t running = pass->now - seen->since;
-    int64_t cpu_time = running > 0 ? gort__os_thread_cpu_time(load_relaxed(&m->thread_id)) : -1;
-    if (cpu_time >= 0 && seen->slice_began == 0) {
-        seen->slice_began = cpu_time - gort__earlier(running, gort__options.slice_ns / 2);
-    }
-    return gort__options.slice_ns - (cpu_time < 0 ? running : cpu_time - seen->slice_began);
-}
-
-static int64_t slice_end(const struct pass *pass, struct p *p, const struct m *m) {
-    int64_t rest = rest_of_slice(pass, &p->seen, m);
-    /* A thread that is not being run must not keep the monitor busy. */
-    int64_t full = rest <= 0 ? pass->now : pass->now + (rest > SOON ? rest : SOON);
-    int64_t least = load_relaxed(&p->long_switch) == p->seen.switches
-                        ? gort__earlier(full, p->seen.since + SHORT_SLICE)
-                        : full;
-    int64_t others = other_lanes_wait_from(pass, p);
-    return gort__earlier(work_waits(pass, p) ? full : NEVER, others > least ? others : least);
 }
 
 static void warn_of_lost_signals(void) {
@@ -153,7 +171,6 @@ static void warn_of_lost_signals(void) {
     }
 }
 
-/* The thread may have blocked it, be in one long system call, or run under ThreadSanitizer. */
 static bool signal_is_lost(struct sighting *seen, struct m *m) {
     int64_t cpu_time = gort__os_thread_cpu_time(load_relaxed(&m->thread_id));
     uint32_t signals = load_relaxed(&m->signals);
@@ -161,7 +178,7 @@ static bool signal_is_lost(struct sighting *seen, struct m *m) {
         seen->cpu_time_when_signalled = cpu_time;
         seen->signals = signals;
     }
-    return cpu_time - seen->cpu_time_when_signalled > SIGNAL_PATIENCE;
+    return gort__signal_is_lost(cpu_time - seen->cpu_time_when_signalled);
 }
 
 static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
@@ -169,7 +186,6 @@ static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
                      load_relaxed(&m->preempt_at) == p->seen.switches;
     store_relaxed(&m->preempt_at, p->seen.switches);
     atomic_fetch_or(&m->attention, M_PREEMPT);
-    pass->waiting_count -= pass->waiting_count > 0;
     if (gort__p_state(p) == P_SYSCALL) {
         return;
     }
@@ -186,48 +202,43 @@ static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
         warn_of_lost_signals();
     }
     if (!armed || (has_asked && signal_is_lost(&p->seen, m))) {
-        take_p(pass, p, false);
+        take_p(pass, p, ACTION_TAKE);
     }
 }
 
 static void examine(struct pass *pass, struct p *p) {
-    enum p_state state = gort__p_state(p);
     struct m *m = load_acquire(&p->m);
     if (!m) {
         return;
     }
     store_relaxed(&p->clock, pass->now);
-    store_relaxed(&p->tick_at, 0);
+    gort__call_for_tick(p);
     uint64_t switches = load_relaxed(&p->switches);
-    bool is_new = switches != p->seen.switches;
-    if (is_new) {
-        p->seen = (struct sighting){switches, p->seen.syscalls, .since = pass->now};
+    if (switches != p->seen.switches || p->seen.since == 0) {
+        p->seen = (struct sighting){.switches = switches, .since = pass->now};
     }
     if (load_relaxed(&m->g) == &m->g0) {
         return;
     }
 
-    bool wanted = work_waits(pass, p);
-    enum activity activity =
-        state == P_SYSCALL ? (is_in_long_call(pass, p, wanted) ? THREAD_ASLEEP : THREAD_AT_WORK)
-        : is_new || load_relaxed(&m->inside) ? THREAD_AT_WORK
-                                             : activity_of(pass, &p->seen, m, wanted);
-    if (activity == THREAD_ASLEEP || (activity == THREAD_STARVED && starves_others_too(pass, p))) {
-        take_p(pass, p, activity == THREAD_ASLEEP && state != P_SYSCALL);
-        return;
-    }
-    if (wanted && load_relaxed(&load_relaxed(&m->g)->keeps_blocking)) {
-        int64_t pause = SOON + (pass->now - p->seen.since) / 4;
-        pass->report.due = gort__earlier(pass->report.due, pass->now + pause);
-    }
-    if (pass->has_idle_p) {
-        return;
-    }
-    int64_t end = slice_end(pass, p, m);
-    if (end <= pass->now) {
+    struct situation situation = {.place = place_of_span(p),
+                                  .has_idle_p = pass->has_idle_p,
+                                  .is_overloaded = pass->is_overloaded};
+    int *answered = describe_others(pass, p, &situation);
+    describe_turn(pass, p, m, &situation);
+    struct ruling verdict = gort__verdict(&situation, gort__options.slice_ns);
+    if (verdict.action == ACTION_ASK) {
         ask_to_make_way(pass, p, m);
-    } else if (!is_new || load_relaxed(&p->long_switch) == switches) {
-        pass->report.due = gort__earlier(pass->report.due, end);
+    } else if (verdict.action != ACTION_LEAVE) {
+        take_p(pass, p, verdict.action);
+    }
+    if (answered && verdict.action != ACTION_LEAVE) {
+        --*answered;
+    }
+    if (verdict.again_in <= SHORTEST_SLEEP && situation.in_call == 0) {
+        pass->report.look_again = true;
+    } else if (verdict.again_in != NEVER) {
+        pass->report.due = gort__earlier(pass->report.due, pass->now + verdict.again_in);
     }
 }
 
@@ -236,14 +247,14 @@ struct stall_report gort__relieve_stalls(int64_t now) {
         .now = now,
         .has_idle_p = load_relaxed(&gort__sched.idle_p_count) > 0 &&
                       !load_relaxed(&gort__sched.thread_wanted),
-        .has_stranded_work = load_relaxed(&gort__sched.thread_wanted) && gort__any_work(0),
-        .is_crowded = gort__detached_are_throttled() && !gort__options.async_preempt_off,
-        .waiting_count = gort__global_count(GLOBAL_READY) + gort__global_count(GLOBAL_LOCKED) +
-                         gort__global_count(GLOBAL_HEAVY) +
-                         gort__newq_global_count(NEWGS_CALLBACKS) +
-                         (gort__threads_can_spare(1) ? gort__newq_global_count(NEWGS_BACKLOG) : 0),
+        .is_overloaded = gort__detached_are_throttled() && !gort__options.async_preempt_off &&
+                         !gort__threads_are_exhausted(),
+        .usable = gort__threads_can_spare(1) ? ALL_LANES : ALL_LANES & ~LANES_STARTING,
         .report.due = NEVER,
     };
+    FOR_EACH_ACTIVE_P(p) {
+        survey(&pass, p);
+    }
     FOR_EACH_ACTIVE_P(p) {
         examine(&pass, p);
     }

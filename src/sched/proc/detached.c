@@ -1,13 +1,14 @@
+/* detached.c: the budget, kept as the time until which it has been spent. */
 #include "sched/proc/detached.h"
 
 #include "os/cpus.h"
+#include "sched/policy/supply.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/sleep.h"
+#include "sched/state/span.h"
 
-/* How far ahead the budget may be spent. It spans a tick of the slowest kernel. */
-#define BURST (10 * MILLISECOND)
-/* If the monitor waits this long for a CPU, so does every thread that is given a P. */
-#define CROWDED (300 * MICROSECOND)
+/* How far ahead the budget may be spent. */
+#define BURST SLOWEST_KERNEL_TICK
 #define RECOUNT_INTERVAL SECOND
 
 static struct {
@@ -30,27 +31,21 @@ void gort__detached_prepare(int64_t now) {
     }
 }
 
-/* In quarters of a CPU: those that are free, but at least a quarter as much as the Ps could use. */
-static int64_t rate_locked(void) {
-    int64_t procs = gort__proc_count();
-    int64_t cpus = load_relaxed(&budget.cpus);
-    int64_t free = gort__earlier(6 * procs, 4 * cpus) - 4 * (int64_t)gort__busy_p_count();
-    int64_t least = gort__earlier(procs, cpus);
-    return free > least && budget.lateness < CROWDED ? free : least;
-}
-
 static bool spend_locked(int64_t now) {
+    GORT_ASSERT_SCHED_LOCKED();
     if (budget.spent_until > now + BURST) {
         return false;
     }
+    int64_t quarters = gort__detached_allowance(gort__proc_count(), gort__busy_p_count(),
+                                                load_relaxed(&budget.cpus), budget.lateness);
     budget.spent_until = (budget.spent_until > now ? budget.spent_until : now) +
-                         4 * load_relaxed(&budget.kernel_tick) / rate_locked();
+                         4 * load_relaxed(&budget.kernel_tick) / quarters;
     return true;
 }
 
 bool gort__detached_pay(struct m *m) {
-    store_relaxed(&load_relaxed(&m->g)->keeps_blocking,
-                  m->detached_for > 0 && gort__os_thread_sleeps() != m->sleeps_seen);
+    gort__g_note_blocked(load_relaxed(&m->g),
+                         m->detached_for > 0 && gort__os_thread_sleeps() != m->sleeps_seen);
     int64_t now = gort__os_now();
     gort__sched_lock();
     budget.last_caught = now;
@@ -77,7 +72,7 @@ int64_t gort__detached_release(int64_t now, int64_t lateness) {
         return NEVER;
     }
     gort__sched_lock();
-    budget.lateness += (gort__earlier(lateness, 4 * CROWDED) - budget.lateness) / 8;
+    budget.lateness += (gort__earlier(lateness, 4 * LATE_MONITOR) - budget.lateness) / 8;
     /* Those let go of late have not used their time. They may be waiting for one that is held. */
     if (now - budget.last_caught > BURST) {
         budget.spent_until = now;

@@ -1,13 +1,12 @@
-/* detached.h: goroutines that run without a P, because they keep blocking unannounced.
+/* detached.h: goroutines that run without a P, because they keep blocking.
  *
  * Taking a P from a blocked thread costs the monitor tens of microseconds, so a goroutine that
  * makes one short call after another must not get it back each time. It stays detached until it
  * has to park, or has used a slice of CPU time. Then it queues for a P like any long goroutine, and
  * if it is still blocking gives that P straight back.
  *
- * Hundreds of such threads would crowd the Ps' own off the CPUs. So they share a budget: the CPUs
- * that the Ps leave unused, up to one and a half times the P count in all, and little while the
- * monitor finds the CPUs crowded. Each tick of the kernel that finds one running stands for a
+ * Hundreds of such threads would keep the Ps' own off the CPUs. So they share a budget, whose size
+ * policy/supply.h decides. Each tick of the kernel that finds one running stands for a
  * tick's worth of CPU time. If the budget cannot cover that, the thread sleeps in sched.throttled
  * until the monitor lets it go on, first in, first out. */
 #ifndef GORT_SCHED_PROC_DETACHED_H

@@ -1,10 +1,12 @@
+/* idle.c: the list of idle Ps, and finding a thread for a P. */
 #include "sched/proc/idle.h"
 
 #include "sched/event/poller.h"
 #include "sched/proc/threads.h"
-#include "sched/state/global.h"
+#include "sched/state/span.h"
 
 void gort__wake_monitor_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
     if (load_relaxed(&gort__sched.monitor_asleep)) {
         store_relaxed(&gort__sched.monitor_asleep, false);
         gort__sched.wake_monitor = true;
@@ -14,32 +16,41 @@ void gort__wake_monitor_locked(void) {
 /* The first P takes the timers of callers that have none, at any time. Room in a newq is the one
  * measure of it that a thief never makes too low for a moment. */
 static bool is_inert(const struct p *p) {
-    return gort__p_state(p) == P_IDLE && p != gort__procs && gort__runq_is_empty(&p->runq) &&
-           gort__newq_room(&p->newq) == NEWQ_SLOTS && gort__newq_room(&p->backlog) == NEWQ_SLOTS &&
-           gort__timers_next(&p->timers) == NEVER;
+    if (gort__p_state(p) != P_IDLE || p->id == 0 || !gort__runq_is_empty(&p->runq) ||
+        gort__timers_next(&p->timers) != NEVER) {
+        return false;
+    }
+    for (const struct lanes *lanes = p->lanes; lanes < p->lanes + PRIORITY_COUNT; lanes++) {
+        if (atomic_load(&lanes->busy) || gort__newq_room(&lanes->newq) < NEWQ_SLOTS) {
+            return false;
+        }
+    }
+    return true;
 }
 
 void gort__p_update_activity_locked(const struct p *p) {
-    if (gort__p_is_active(p) == is_inert(p)) {
+    GORT_ASSERT_SCHED_LOCKED();
+    if (gort__p_is_active(p->id) == is_inert(p)) {
         _Atomic uint64_t *word = &gort__sched.active_ps[p->id / 64];
         store_relaxed(word, load_relaxed(word) ^ UINT64_C(1) << p->id % 64);
     }
 }
 
 struct p *gort__p_take_idle_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
     struct p *p = gort__sched.idle_ps;
     if (p) {
         gort__sched.idle_ps = p->next_idle;
         atomic_fetch_sub(&gort__sched.idle_p_count, 1);
         gort__p_move(p, P_IDLE, P_RUNNING);
         gort__p_update_activity_locked(p);
-        store_relaxed(&p->tick_at, 0); /* its clock is old */
         gort__wake_monitor_locked();
     }
     return p;
 }
 
 void gort__m_give_p_locked(struct m *m, struct p *p) {
+    GORT_ASSERT_SCHED_LOCKED();
     GORT_ASSERT(!m->next_p);
     m->next_p = p;
     if (m == gort__sched.watcher) {
@@ -52,6 +63,7 @@ void gort__m_give_p_locked(struct m *m, struct p *p) {
 
 /* The watcher comes last, since it is of use where it is. */
 static struct m *take_idle_m_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
     if (load_relaxed(&gort__sched.idle_m_count) == 0) {
         return NULL;
     }
@@ -65,32 +77,73 @@ static struct m *take_idle_m_locked(void) {
     return m;
 }
 
-static struct m *take_waiting_m_locked(void) {
-    struct g *g = gort__global_take_older_locked(GLOBAL_LOCKED, GLOBAL_PREEMPTED);
-    return g ? g->m : NULL;
-}
-
-bool gort__p_pass_locked(struct p *p, bool wants_fresh_m) {
-    struct m *heir = NULL;
-    if (wants_fresh_m) {
-        heir = take_idle_m_locked();
+void gort__rouse_m_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
+    if (gort__sched.watcher) {
+        gort__sched.wake_watcher = true;
+    } else if (gort__sched.idle_ms.first) {
+        gort__m_give_p_locked(take_idle_m_locked(), NULL);
+    } else {
         gort__threads_want_spare_locked();
     }
-    if (!heir) {
-        heir = take_waiting_m_locked();
+}
+
+/* ---- Passing a P on ---- */
+
+/* The M does not pass through a tick, which would have seen to it that a spare P is watched. */
+void gort__resume_on_thread_locked(struct m *m, struct p *p) {
+    gort__m_give_p_locked(m, p);
+    if (load_relaxed(&p->span.is_spare) && !gort__sched.watcher) {
+        gort__rouse_m_locked();
     }
-    if (heir) {
-        gort__m_give_p_locked(heir, p);
+}
+
+/* Takes a G that waits with its thread on `home`, and opens a span for it on p. */
+static struct m *take_waiting_m(struct p *p, struct p *home) {
+    while (gort__p_work(home) & LANES_WITH_THREADS) {
+        struct demand demand = gort__p_demand(home, LANES_WITH_THREADS);
+        struct grant grant = gort__share_grant(p->shares, &demand, 0);
+        struct placing place = grant.place;
+        struct g *g = place.lane == LANE_NONE
+                          ? NULL
+                          : gort__lanes_take(&home->lanes[place.priority], place.lane);
+        if (g) {
+            gort__span_open(p, grant, gort__os_now());
+            return g->m;
+        }
     }
-    return heir != NULL;
+    return NULL;
+}
+
+static bool give_to_waiting_m_locked(struct p *p) {
+    struct m *m = take_waiting_m(p, p);
+    if (!m) {
+        FOR_EACH_ACTIVE_P(home) {
+            m = m ? m : take_waiting_m(p, home);
+        }
+    }
+    if (m) {
+        gort__resume_on_thread_locked(m, p);
+    }
+    return m != NULL;
+}
+
+bool gort__p_pass_locked(struct p *p) {
+    struct m *m = take_idle_m_locked();
+    gort__threads_want_spare_locked();
+    if (m) {
+        gort__m_give_p_locked(m, p);
+    }
+    return m || give_to_waiting_m_locked(p);
 }
 
 void gort__p_release_locked(struct p *p) {
+    GORT_ASSERT_SCHED_LOCKED();
+    gort__span_abandon(p, load_relaxed(&p->clock));
     if (load_relaxed(&gort__sched.resizing)) {
         gort__p_move(p, P_RUNNING, P_STOPPED);
-    } else if (!gort__p_pass_locked(p, false)) {
+    } else {
         gort__p_move(p, P_RUNNING, P_IDLE);
-        p->lanes.current = LANE_NONE;
         p->next_idle = gort__sched.idle_ps;
         gort__sched.idle_ps = p;
         atomic_fetch_add(&gort__sched.idle_p_count, 1);
@@ -98,53 +151,75 @@ void gort__p_release_locked(struct p *p) {
     gort__p_update_activity_locked(p);
 }
 
-static void want_thread_locked(void) {
-    store_relaxed(&gort__sched.thread_wanted, true);
-    gort__threads_want_spare_locked();
-    gort__wake_monitor_locked();
-}
-
-bool gort__p_needs_fresh_m_locked(const struct p *p, int64_t now) {
-    if (!gort__runq_is_empty(&p->runq) || gort__timers_next(&p->timers) <= now ||
-        gort__global_has_threadless_work()) {
+/* New goroutines count only if a thread can be spared for them. */
+static bool needs_a_thread_locked(const struct p *p, int64_t now) {
+    uint32_t lanes = gort__p_work(p) & ~LANES_WITH_THREADS;
+    if ((lanes & ~LANES_STARTING) || gort__timers_next(&p->timers) <= now) {
         return true;
     }
-    if (!gort__p_has_newgs(p) && gort__newq_global_count(NEWGS_BACKLOG) == 0) {
-        return false;
+    if (lanes) {
+        gort__threads_want_spare_locked();
     }
-    gort__threads_want_spare_locked();
-    return gort__threads_can_spare(1);
+    return lanes && gort__threads_can_spare(1);
+}
+
+static bool find_use_for_locked(struct p *p, int64_t now) {
+    if (needs_a_thread_locked(p, now)) {
+        return gort__p_pass_locked(p);
+    }
+    return (gort__p_work(p) & LANES_WITH_THREADS) && give_to_waiting_m_locked(p);
 }
 
 void gort__p_hand_off(struct p *p) {
-    int64_t next_timer = gort__next_timer();
     int64_t now = gort__os_now();
-    store_relaxed(&p->tick_at, 0);
+    gort__span_abandon(p, now);
     gort__sched_lock();
-    bool wants_fresh_m =
-        !load_relaxed(&gort__sched.resizing) && gort__p_needs_fresh_m_locked(p, now);
-    if (!wants_fresh_m || !gort__p_pass_locked(p, true)) {
+    bool is_in_use = !load_relaxed(&gort__sched.resizing) && find_use_for_locked(p, now);
+    if (!is_in_use) {
         gort__p_release_locked(p);
-        if (wants_fresh_m) {
-            want_thread_locked();
-        }
-        gort__keep_watch_locked(next_timer);
     }
+    gort__sched_unlock();
+    if (is_in_use || atomic_load(&gort__sched.spinning_count) > 0) {
+        return;
+    }
+    /* Like a spinner that gives up, it answers for what was published while the P was busy. */
+    atomic_thread_fence(memory_order_seq_cst);
+    bool has_work = gort__any_work(1);
+    int64_t next_timer = gort__next_timer();
+    gort__sched_lock();
+    if (has_work) {
+        gort__wake_p_locked();
+    }
+    gort__keep_watch_locked(next_timer);
     gort__sched_unlock();
 }
 
+/* ---- Waking ---- */
+
+static bool start_spinner_locked(void) {
+    struct m *m = gort__sched.idle_ps ? take_idle_m_locked() : NULL;
+    if (m) {
+        gort__start_spinning(m);
+        gort__m_give_p_locked(m, gort__p_take_idle_locked());
+    }
+    return m != NULL;
+}
+
 void gort__wake_p_locked(void) {
-    if (!gort__sched.idle_ps || atomic_load(&gort__sched.spinning_count) > 0) {
+    GORT_ASSERT_SCHED_LOCKED();
+    if (!gort__sched.idle_ps || atomic_load(&gort__sched.spinning_count) > 0 ||
+        start_spinner_locked()) {
         return;
     }
-    struct m *m = take_idle_m_locked();
-    if (!m) {
-        want_thread_locked();
-        return;
+    store_relaxed(&gort__sched.thread_wanted, true);
+    gort__threads_want_spare_locked();
+    gort__wake_monitor_locked();
+    while (gort__sched.idle_ps && (gort__all_work() & LANES_WITH_THREADS)) {
+        struct p *p = gort__p_take_idle_locked();
+        if (!give_to_waiting_m_locked(p)) {
+            gort__p_release_locked(p);
+        }
     }
-    m->spinning = true;
-    atomic_fetch_add(&gort__sched.spinning_count, 1);
-    gort__m_give_p_locked(m, gort__p_take_idle_locked());
 }
 
 void gort__wake_p(void) {
@@ -153,28 +228,38 @@ void gort__wake_p(void) {
     gort__sched_unlock();
 }
 
-bool gort__any_newgs(void) {
-    FOR_EACH_ACTIVE_P(p) {
-        if (gort__p_has_newgs(p)) {
-            return true;
-        }
+void gort__wake_ps(int count) {
+    gort__sched_lock();
+    while (count-- > 0 && start_spinner_locked()) {
     }
-    return gort__newq_global_count(NEWGS_BACKLOG) > 0;
+    gort__wake_p_locked(); /* if there was no thread for any */
+    gort__sched_unlock();
 }
 
-bool gort__any_ring_work(void) {
+/* The fence pairs with the changes of the two counts: either this sees that p is idle, or that
+ * there is no spinner, or whoever made it so sees the work. */
+void gort__offer_work_on(const struct p *p) {
+    atomic_thread_fence(memory_order_seq_cst);
+    if (atomic_load(&gort__sched.idle_p_count) > 0 &&
+        (atomic_load(&gort__sched.spinning_count) == 0 || gort__p_state(p) == P_IDLE)) {
+        gort__sched_lock();
+        gort__p_update_activity_locked(p);
+        gort__wake_p_locked();
+        gort__sched_unlock();
+    }
+}
+
+bool gort__any_work(int ms_to_wake) {
     FOR_EACH_ACTIVE_P(p) {
-        if (!gort__runq_is_empty(&p->runq)) {
+        uint32_t lanes = gort__p_work(p);
+        if ((lanes & ~LANES_STARTING) || (lanes && gort__threads_can_spare(ms_to_wake))) {
             return true;
         }
     }
     return false;
 }
 
-bool gort__any_work(int ms_to_wake) {
-    return gort__any_ring_work() || gort__global_has_started_work() ||
-           (gort__any_newgs() && gort__threads_can_spare(ms_to_wake));
-}
+/* ---- Watching ---- */
 
 int64_t gort__next_timer(void) {
     int64_t next = NEVER;
@@ -185,18 +270,23 @@ int64_t gort__next_timer(void) {
 }
 
 void gort__keep_watch_locked(int64_t when) {
-    if (!gort__sched.idle_ps) {
+    GORT_ASSERT_SCHED_LOCKED();
+    if (!gort__sched.idle_ps && load_relaxed(&gort__sched.spare_count) == 0) {
         return;
     }
     if (gort__sched.watcher) {
         gort__sched.wake_watcher |= when < load_relaxed(&gort__sched.watching_until);
-    } else if (when != NEVER || gort__poller_in_use()) {
+    } else if (when == NEVER && !gort__poller_in_use()) {
+        return;
+    } else if (gort__sched.idle_ps) {
         gort__wake_p_locked(); /* a spinner that finds nothing becomes the watcher */
+    } else {
+        gort__rouse_m_locked();
     }
 }
 
 void gort__keep_watch(const struct p *p, int64_t when) {
-    if (!gort__spinner_wanted()) {
+    if (!gort__watcher_wanted()) {
         return;
     }
     int64_t until = load_relaxed(&gort__sched.watching_until);

@@ -3,39 +3,41 @@
  * A spinning M has a P and is looking for work. While there is one, nobody wakes another, and so it
  * answers for whatever is published meanwhile:
  *
- * - Work in a global queue or the global newq is never missed. Its publisher stores the count and
- * then reads spinning_count, and a spinner lowers spinning_count and then reads the counts, all
- *   sequentially consistent. Taking an idle P and giving one up are both done under sched.lock.
- * - Work in a P's own queues is published without a fence, which would cost as much as the rest of
- *   a channel operation. A spinner that is just giving up may miss it. It is then only late: its
- *   P's owner will run it, and if that is busy for long the monitor wakes another.
+ * - Work from a thread that has no P is never missed. Its publisher adds it to some P's lanes and
+ *   then reads spinning_count, and a spinner lowers spinning_count and then reads the lanes, with a
+ *   fence on each side. Taking an idle P and giving one up are both done under sched.lock.
+ * - Work that an owner adds to its own P is published without a fence, which would cost as much as
+ *   the rest of a channel operation. A spinner that is just giving up may miss it. It is then only
+ *   late: the owner will run it, and if that is busy for long the monitor wakes another.
  *
- * Timers and descriptors are minded by the running Ps, and while a P is idle by the watcher.
+ * Timers and descriptors are minded by the running Ps, and while a P is idle or spare by the
+ * watcher.
  *
- * Invariant: no P is idle while a G that has its own thread waits for one. */
+ * When there is no idle M for a P, it goes to a G that waits with a thread of its own. That G may
+ * hold a lock of libc's without which no thread can be made. */
 #ifndef GORT_SCHED_PROC_IDLE_H
 #define GORT_SCHED_PROC_IDLE_H
 
-#include "sched/state/sched.h"
+#include "sched/state/work.h"
 
 /* A timer that is further off than this is left for the monitor to find a watcher for. */
 #define WATCH_HORIZON (10 * MILLISECOND)
 
 /* Returns a P in state P_RUNNING, which the caller owns, or NULL. */
 struct p *gort__p_take_idle_locked(void);
-/* Gives up a P that has no M: to a G that waits with its thread, a resize, or the idle list. */
+/* Gives up a P that has no M and no open span: to a resize, or else to the idle list. */
 void gort__p_release_locked(struct p *p);
 /* Brings gort__p_is_active() up to date. Thieves may have emptied an idle P since it was. */
 void gort__p_update_activity_locked(const struct p *p);
-/* Whether work waits for p that has no thread of its own. */
-bool gort__p_needs_fresh_m_locked(const struct p *p, int64_t now);
 /* Finds a use for a P whose M cannot go on with it. */
 void gort__p_hand_off(struct p *p);
-/* Gives p to an idle M if `wants_fresh_m`, and failing that to a G that waits with its thread.
+/* Gives p, whose span is closed, to an idle M, and failing that to a G that waits with its thread.
  * Returns false if there was nobody. */
-bool gort__p_pass_locked(struct p *p, bool wants_fresh_m);
+bool gort__p_pass_locked(struct p *p);
 /* Wakes an M that is on no list, and sleeps until it is given a P. */
 void gort__m_give_p_locked(struct m *m, struct p *p);
+/* The same for one whose G waits with it, once a span is open for that G. */
+void gort__resume_on_thread_locked(struct m *m, struct p *p);
 
 static inline void gort__m_bind(struct m *m, struct p *p) {
     store_relaxed(&m->p, p);
@@ -44,20 +46,40 @@ static inline void gort__m_bind(struct m *m, struct p *p) {
 
 static inline struct p *gort__m_unbind(struct m *m) {
     struct p *p = load_relaxed(&m->p);
-    store_relaxed(&p->lanes.holds_reserve, false);
+    store_relaxed(&p->holds_reserve, false);
     store_relaxed(&p->m, NULL);
     store_relaxed(&m->p, NULL);
     return p;
 }
 
+static inline void gort__start_spinning(struct m *m) {
+    m->spinning = true;
+    atomic_fetch_add(&gort__sched.spinning_count, 1);
+}
+
+/* Returns whether m was the last spinner. */
+static inline bool gort__stop_spinning(struct m *m) {
+    bool was_spinning = m->spinning;
+    m->spinning = false;
+    return was_spinning && atomic_fetch_sub(&gort__sched.spinning_count, 1) == 1;
+}
+
 /* Starts a spinner, if a P is idle and there is none. */
 void gort__wake_p_locked(void);
 void gort__wake_p(void);
+/* Starts up to this many, even if there are some. */
+void gort__wake_ps(int count);
+/* Has the watcher, or else another idle M, look at what is wanted of it. It is given no P. */
+void gort__rouse_m_locked(void);
 
 ALWAYS_INLINE bool gort__spinner_wanted(void) {
     return load_relaxed(&gort__sched.idle_p_count) > 0 &&
            load_relaxed(&gort__sched.spinning_count) == 0 &&
            !load_relaxed(&gort__sched.thread_wanted);
+}
+
+static inline bool gort__watcher_wanted(void) {
+    return gort__spinner_wanted() || load_relaxed(&gort__sched.spare_count) > 0;
 }
 
 /* For a P's owner that has added to its queues. */
@@ -67,15 +89,16 @@ ALWAYS_INLINE void gort__offer_work(void) {
     }
 }
 
-/* Whether any queue, global or a P's, seems to hold work: for the caller's own M (0) or for one
+/* For a thread that has added to the lanes of a P that it does not own. */
+void gort__offer_work_on(const struct p *p);
+
+/* Whether any P seems to hold work: for the caller's own M (0) or for one
  * that it would wake (1). New goroutines count only if that M could be spared for them. */
 bool gort__any_work(int ms_to_wake);
-bool gort__any_ring_work(void);
-bool gort__any_newgs(void);
 /* The earliest timer of any P. */
 int64_t gort__next_timer(void);
 
-/* If a P is idle: sees to it that a watcher polls, and wakes by `when`. */
+/* If a P is idle or spare: sees to it that a watcher polls, and wakes by `when`. */
 void gort__keep_watch_locked(int64_t when);
 /* The same for a P's owner, who takes the lock only if it must. */
 void gort__keep_watch(const struct p *p, int64_t when);

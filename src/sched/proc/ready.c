@@ -1,112 +1,148 @@
+/* ready.c: putting a goroutine in the lane that the policy chooses.
+ *
+ * There is no global queue. A thread that has no P adds to the lanes of each active P in turn, and
+ * the work is then stolen or evened out like any other. */
 #include "sched/proc/ready.h"
 
-#include "sched/state/global.h"
+#include "sched/proc/priority.h"
+#include "sched/state/holds.h"
+#include "sched/state/span.h"
 
-static void queue_globally(struct g_list *list) {
-    gort__sched_lock();
-    gort__global_splice_locked(GLOBAL_READY, list);
-    gort__wake_p_locked();
-    gort__sched_unlock();
+struct placing gort__place_of(const struct g *g, enum cause cause) {
+    return gort__place_for((struct arrival){
+        .cause = cause,
+        .priority = g->priority,
+        .turns = load_relaxed(&g->turns),
+        .has_thread = g->tied || gort__g_state(g) == G_PREEMPTED,
+        .is_awaited = cause == CAUSE_LOCK || gort__locks_are_awaited(g->holds.classes),
+    });
 }
 
-void gort__queue_global(struct g *g, bool is_long) {
-    enum global_kind kind = g->tied                   ? (is_long ? GLOBAL_PREEMPTED : GLOBAL_LOCKED)
-                            : is_long                 ? GLOBAL_LONG
-                            : load_relaxed(&g->heavy) ? GLOBAL_HEAVY
-                                                      : GLOBAL_READY;
-    gort__sched_lock();
-    struct p *p = g->tied ? gort__p_take_idle_locked() : NULL;
-    if (p) {
-        gort__m_give_p_locked(g->m, p);
-    } else {
-        gort__global_put_locked(kind, g);
-        gort__wake_p_locked();
-    }
-    gort__sched_unlock();
+/* Not inlined, so that the thread-local's address outlives no switch. */
+static NOINLINE struct p *any_p(void) {
+    static THREAD_LOCAL uint32_t last;
+    return gort__next_active_p(&last);
 }
 
-/* Not inlined, since its array would be part of every parked goroutine's frames. */
-NOINLINE void gort__ring_spill(struct p *p, uint32_t kept, struct g *last) {
-    struct g *ring[RUNQ_SLOTS];
-    uint32_t count = gort__runq_grab(&p->runq, ring, 1);
-    p->lanes.round_end += count; /* those that are kept move up by so many places */
-    struct g_list rest = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        if (i < kept) {
-            gort__runq_push(&p->runq, ring[i]);
-        } else {
-            gort__g_list_append(&rest, ring[i]);
-        }
+static void end_span_if_outranked(struct p *p, struct placing place) {
+    if (place.priority > load_relaxed(&p->span.priority) || place.lane == LANE_OWNER) {
+        gort__call_for_tick(p);
     }
-    if (last) {
-        gort__g_list_append(&rest, last);
-    }
-    queue_globally(&rest);
 }
 
-/* Returns true if g does not belong in LANE_READY, and has been sent where it does. */
-static bool make_runnable(struct g *self, struct g *g) {
-    gort__trace(TRACE_READY, gort__p_of(self), self, g->origin.id);
-    gort__g_move(g, G_WAITING, G_RUNNABLE);
-    if (g->origin.id != 0) { /* a guest needs no P */
-        gort__latency_begin(gort__p_of(self), g);
+static void offer_from_outside(struct p *p, struct placing place) {
+    end_span_if_outranked(p, place);
+    gort__offer_work_on(p);
+    if (place.priority > PRIORITY_BACKGROUND) {
+        gort__displace_soon();
     }
-    if (likely(gort__g_fits_ring(g))) {
+}
+
+/* Only its own thread can run g, so waking another to come and find it would be a detour. */
+static bool give_idle_p(struct g *g, struct placing place) {
+    if (!(LANE_BIT(place.lane) & LANES_WITH_THREADS) ||
+        load_relaxed(&gort__sched.idle_p_count) == 0) {
         return false;
     }
-    if (g->m) {
-        gort__queue_global(g, false);
+    gort__sched_lock();
+    struct p *p = gort__p_take_idle_locked();
+    if (p) {
+        gort__span_open_for(p, place);
+        gort__resume_on_thread_locked(g->m, p);
+    }
+    gort__sched_unlock();
+    return p != NULL;
+}
+
+void gort__queue(struct p *p, struct g *g, enum cause cause) {
+    struct placing place = gort__place_of(g, cause);
+    if (give_idle_p(g, place)) {
+        return;
+    }
+    if (!p) {
+        do {
+            p = any_p();
+        } while (!gort__lanes_put(&p->lanes[place.priority], place.lane, g));
+        offer_from_outside(p, place);
+    } else if (place.priority == PRIORITY_NORMAL && place.lane == LANE_WOKEN) {
+        gort__queue_in_ring(p, g);
     } else {
-        gort__guest_wake(g);
+        gort__lanes_put(&p->lanes[place.priority], place.lane, g);
+        end_span_if_outranked(p, place);
+    }
+}
+
+bool gort__queue_newg(struct p *p, struct placing place, const struct newg *newg) {
+    struct p *target = p ? p : any_p();
+    if (!gort__lanes_put_newg(&target->lanes[place.priority], place.lane, newg)) {
+        target = gort__procs[0]; /* whose lanes are never closed */
+        if (!gort__lanes_put_newg(&target->lanes[place.priority], place.lane, newg)) {
+            return false;
+        }
+    }
+    if (target == p) {
+        end_span_if_outranked(p, place);
+        gort__offer_work();
+    } else {
+        offer_from_outside(target, place);
     }
     return true;
 }
 
-void gort__ready_elsewhere(struct g *self, struct g *g) {
-    if (make_runnable(self, g)) {
+/* ---- Waking ---- */
+
+/* Returns false for a guest, which needs no P and is now on its way. */
+static bool make_runnable(struct g *self, struct p *p, struct g *g) {
+    gort__trace(TRACE_READY, p, self, g->origin.id);
+    gort__g_move(g, G_WAITING, G_RUNNABLE);
+    g->origin.ready_at = gort__ready_time(p);
+    if (!g->m) {
+        gort__guest_wake(g);
+        return false;
+    }
+    gort__latency_begin(p, g);
+    return true;
+}
+
+/* It is g0 that fires timers and polls. */
+static enum cause cause_of_waking(const struct g *self, const struct p *p) {
+    return p && self != &self->m->g0 ? CAUSE_GOROUTINE : CAUSE_EVENT;
+}
+
+static void wake(struct g *self, struct p *p, struct g *g, enum cause cause) {
+    if (!make_runnable(self, p, g)) {
         return;
     }
-    struct p *p = gort__p_of(self);
-    if (!p || gort__shuffled(2)) {
-        gort__queue_global(g, false);
-    } else {
-        gort__queue_next(p, g);
+    if (!p || !gort__g_fits_ring(g) || gort__shuffled(2) || !gort__runq_put_next(&p->runq, g)) {
+        gort__queue(p, g, cause);
+    }
+    if (p) {
+        gort__offer_work();
     }
 }
 
-void gort__ready_owner(struct g *self, struct g *g) {
-    store_relaxed(&g->heavy, false); /* its next turn is weighed afresh */
+void gort__ready_elsewhere(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
-    struct g *displaced = p && !g->tied ? gort__runq_take_next(&p->runq) : NULL;
-    if (displaced) {
-        gort__queue_local(p, displaced);
-    }
-    gort__ready(self, g);
+    wake(self, p, g, cause_of_waking(self, p));
+}
+
+void gort__ready_owner(struct g *self, struct g *g) {
+    struct p *p = gort__p_of(self);
+    wake(self, p, g, CAUSE_LOCK);
 }
 
 void gort__ready_all(struct g *self, struct g_list *list) {
     struct p *p = gort__p_of(self);
-    struct g_list homeless = {0};
+    enum cause cause = cause_of_waking(self, p);
     bool queued = false;
     for (struct g *g; (g = gort__g_list_take(list));) {
-        if (make_runnable(self, g)) {
-            continue;
-        }
-        if (p) {
-            if (gort__runq_length(&p->runq) < RUNQ_SLOTS / 2) { /* the rest may spill */
-                gort__prefetch_sleeper(g);
-            }
-            gort__queue_local(p, g);
+        if (make_runnable(self, p, g)) {
+            gort__queue(p, g, cause);
             queued = true;
-        } else {
-            gort__g_list_append(&homeless, g);
         }
-    }
-    if (homeless.first) {
-        queue_globally(&homeless);
     }
     /* g0 is about to run one of them itself, and offers what is left. */
-    if (queued && self != &self->m->g0) {
+    if (queued && cause == CAUSE_GOROUTINE) {
         gort__offer_work();
     }
 }

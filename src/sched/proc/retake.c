@@ -1,9 +1,11 @@
+/* retake.c: the retaker's side of enter.h's protocol. */
 #include "sched/proc/retake.h"
 
 #include "os/wait.h"
 #include "sched/proc/idle.h"
-#include "sched/proc/threads.h"
+#include "sched/proc/priority.h"
 #include "sched/state/observe.h"
+#include "sched/state/span.h"
 
 static _Atomic bool need_fences;
 
@@ -32,7 +34,6 @@ static void entry_barrier(void) {
 struct p *gort__m_lose_p(struct m *m) {
     struct g *g = load_relaxed(&m->g);
     struct p *p = gort__m_unbind(m);
-    gort__threads_note_taken(g);
     if (gort__p_state(p) == P_SYSCALL) {
         gort__p_move(p, P_SYSCALL, P_RUNNING);
     } else {
@@ -48,9 +49,16 @@ static bool decide(const struct retake *retake, struct m *m) {
         load_relaxed(&retake->p->switches) != retake->switches) {
         return false;
     }
+    struct g *g = load_relaxed(&m->g);
     gort__m_lose_p(m);
-    store_relaxed(&load_relaxed(&m->g)->keeps_blocking, retake->detaches);
-    atomic_fetch_or(&m->attention, retake->detaches ? M_DETACHED : 0);
+    if (retake->action == ACTION_DETACH) {
+        /* Until it was noticed, it held the P as surely as if it had been computing. */
+        gort__g_add_turn(g, gort__os_now() - retake->p->span.began);
+        gort__g_note_blocked(g, true);
+        atomic_fetch_or(&m->attention, M_DETACHED);
+    } else if (retake->action == ACTION_DISPLACE) {
+        gort__displaced(m);
+    }
     return true;
 }
 

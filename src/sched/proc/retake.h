@@ -3,6 +3,7 @@
 #ifndef GORT_SCHED_PROC_RETAKE_H
 #define GORT_SCHED_PROC_RETAKE_H
 
+#include "sched/policy/verdict.h"
 #include "sched/state/sched.h"
 
 void gort__retakes_start(void);
@@ -11,9 +12,9 @@ bool gort__retakes_need_fences(void);
 
 struct retake {
     struct p *p;
-    uint64_t switches; /* p is wanted only if it is still at this switch */
-    bool detaches;     /* see detached.h */
-    struct m *from;    /* the outcome: its M, or NULL if it could not be taken */
+    uint64_t switches;  /* p is wanted only if it is still at this switch */
+    enum action action; /* what becomes of its goroutine */
+    struct m *from;     /* the outcome: its M, or NULL if it could not be taken */
 };
 
 enum { MOST_RETAKES = 64 };

@@ -12,7 +12,7 @@
 #include "sched/proc/threads.h"
 #include "sched/proc/world.h"
 
-/* Long enough to span the lulls of a bursty load, since a new thread costs about 50 us. */
+/* Long enough to span the gaps in a bursty load, since a new thread costs about 50 us. */
 #define RETIREMENT_AGE (5 * SECOND)
 
 bool gort__m_sleep(struct m *m, int64_t deadline) {
@@ -39,8 +39,7 @@ void gort__m_await_p(struct m *m) {
 static void take_p_as_spinner_locked(struct m *m) {
     m->next_p = gort__p_take_idle_locked();
     if (m->next_p) {
-        m->spinning = true;
-        atomic_fetch_add(&gort__sched.spinning_count, 1);
+        gort__start_spinning(m);
     }
 }
 
@@ -67,6 +66,7 @@ static void watch_locked(struct m *m, struct g_list *woken) {
     store_relaxed(&gort__sched.watching_until, 0);
     if (has_work && !m->next_p) {
         take_p_as_spinner_locked(m);
+        gort__sched.displace_wanted |= !m->next_p && !woken->first;
     }
 }
 
@@ -97,7 +97,9 @@ static bool wait_on_list_locked(struct m *m) {
 bool gort__m_idle_and_unlock(struct m *m) {
     struct g_list woken = {0};
     bool goes_on = true;
-    while (goes_on && !m->next_p && !load_relaxed(&gort__sched.exiting)) {
+    bool displaces = false;
+    while (goes_on && !displaces && !m->next_p && !load_relaxed(&gort__sched.exiting)) {
+        bool has_spare_p = load_relaxed(&gort__sched.spare_count) > 0;
         if (woken.first) { /* every P has been taken meanwhile */
             gort__sched_unlock();
             gort__ready_all(&m->g0, &woken);
@@ -106,15 +108,18 @@ bool gort__m_idle_and_unlock(struct m *m) {
             store_relaxed(&gort__sched.thread_wanted, false);
             take_p_as_spinner_locked(m);
             gort__threads_anticipate_locked();
-        } else if (gort__sched.idle_ps && !gort__sched.watcher) {
+        } else if (gort__sched.displace_wanted) {
+            gort__sched.displace_wanted = false;
+            displaces = has_spare_p;
+        } else if ((gort__sched.idle_ps || has_spare_p) && !gort__sched.watcher) {
             watch_locked(m, &woken);
         } else {
             store_relaxed(&gort__sched.thread_wanted, false);
             goes_on = wait_on_list_locked(m);
         }
     }
-    goes_on = m->next_p != NULL;
-    if (goes_on) {
+    goes_on = m->next_p || displaces;
+    if (m->next_p) {
         bind_next_p(m);
     }
     gort__sched_unlock();

@@ -1,4 +1,7 @@
+/* threads.c: the count of Ms, the reserve, and the demand for another. */
 #include "sched/proc/threads.h"
+
+#include "sched/policy/supply.h"
 
 enum {
     DEFAULT_THREAD_LIMIT = 10000,
@@ -47,7 +50,8 @@ int gort__threads_m_count(void) {
 /* ---- The reserve ---- */
 
 static int whole_reserve(void) {
-    return most_ms() >= 8 ? 2 : most_ms() >= 3 ? 1 : 0;
+    return gort__reserve_of(load_relaxed(&threads.refused) ? load_relaxed(&threads.m_count)
+                                                           : most_ms());
 }
 
 int gort__threads_reserve(void) {
@@ -69,7 +73,7 @@ bool gort__threads_can_spare(int count) {
         return true;
     }
     FOR_EACH_P(p) {
-        missing -= load_relaxed(&p->lanes.holds_reserve);
+        missing -= load_relaxed(&p->holds_reserve);
     }
     return missing <= 0;
 }
@@ -77,13 +81,13 @@ bool gort__threads_can_spare(int count) {
 /* The lock keeps two Ms from each counting on the other. */
 bool gort__threads_may_start(struct p *p) {
     if (likely(count_unused(load_relaxed(&threads.m_count)) >= gort__threads_reserve())) {
-        store_relaxed(&p->lanes.holds_reserve, false);
+        store_relaxed(&p->holds_reserve, false);
         return true;
     }
     gort__sched_lock();
-    store_relaxed(&p->lanes.holds_reserve, false);
+    store_relaxed(&p->holds_reserve, false);
     bool may = gort__threads_can_spare(0);
-    store_relaxed(&p->lanes.holds_reserve, !may);
+    store_relaxed(&p->holds_reserve, !may);
     gort__threads_want_spare_locked();
     gort__sched_unlock();
     return may;
@@ -105,17 +109,19 @@ void gort__threads_end_loans(void) {
 
 /* ---- Supply and demand ---- */
 
-/* Beyond the reserve and one more, a crowd of threads is likely to grow while the next is made. */
+/* Beyond the reserve and one more, more are likely to be needed while the next is made. */
 static int wanted_unused(int m_count) {
     return gort__threads_reserve() + 1 + m_count / 16;
 }
 
 static bool has_enough_locked(int m_count) {
+    GORT_ASSERT_SCHED_LOCKED();
     return load_relaxed(&gort__sched.idle_m_count) > 0 &&
            count_unused(m_count) >= wanted_unused(m_count);
 }
 
 void gort__threads_want_spare_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
     if (!gort__sched.spare_wanted && !has_enough_locked(load_relaxed(&threads.m_count))) {
         gort__sched.spare_wanted = true;
         gort__sched.wake_creator = true;
@@ -123,6 +129,7 @@ void gort__threads_want_spare_locked(void) {
 }
 
 void gort__threads_anticipate_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
     if (load_relaxed(&threads.m_count) > gort__proc_count() && !gort__threads_at_limit()) {
         gort__threads_want_spare_locked();
     }
@@ -139,12 +146,14 @@ void gort__threads_arrived(void) {
 }
 
 void gort__threads_lose_locked(const struct m *m) {
+    GORT_ASSERT_SCHED_LOCKED();
     atomic_fetch_add(&threads.ending, !m->is_main);
     add_owned(&threads.m_count, -1);
     gort__sched.wake_creator = true; /* it may have refused another M because there was this one */
 }
 
 bool gort__threads_retire_locked(const struct m *m) {
+    GORT_ASSERT_SCHED_LOCKED();
     bool retires = !m->is_main && has_enough_locked(load_relaxed(&threads.m_count) - 1);
     add_owned(&threads.m_count, retires ? -1 : 0);
     atomic_fetch_add(&threads.ending, retires);
@@ -172,7 +181,7 @@ void gort__threads_count_main(void) {
 }
 
 /* The limit never stands in the way of the only M. */
-enum demand gort__threads_demand(void) {
+enum thread_demand gort__threads_demand(void) {
     gort__sched_lock();
     int m_count = load_relaxed(&threads.m_count);
     gort__sched.spare_wanted &= threads.m_on_way || !has_enough_locked(m_count);

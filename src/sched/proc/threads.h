@@ -18,11 +18,6 @@ bool gort__threads_can_spare(int count);
 /* For p's M, at each tick: whether it may start ordinary goroutines until the next. */
 bool gort__threads_may_start(struct p *p);
 
-/* g keeps its M, though it has no P. */
-static inline void gort__threads_note_taken(const struct g *g) {
-    store_relaxed(&gort__sched.last_to_take_thread, g->origin.fn);
-}
-
 /* Asks for an idle M, unless there is one beyond the reserve. */
 void gort__threads_want_spare_locked(void);
 /* The same, if threads are being used up by blocking rather than by filling the Ps. */
@@ -45,8 +40,8 @@ bool gort__threads_are_ending(void);    /* one is, which will make room for anot
 int gort__threads_m_count(void);
 
 /* The creator's side. */
-enum demand { DEMAND_NONE, DEMAND_ONE, DEMAND_OVER_LIMIT };
-enum demand gort__threads_demand(void);
+enum thread_demand { DEMAND_NONE, DEMAND_ONE, DEMAND_OVER_LIMIT };
+enum thread_demand gort__threads_demand(void);
 /* Counts an M that is about to be created, or takes that back because the system has refused. */
 void gort__threads_count_on_way(bool on_way);
 void gort__threads_count_joined(void);

@@ -1,3 +1,4 @@
+/* watch.c: what a caller with no P adds is the first P's to mind. */
 #include "sched/proc/watch.h"
 
 #include "sched/proc/idle.h"
@@ -9,7 +10,7 @@ void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire, int64_t
         gort__keep_watch(p, when);
         return;
     }
-    gort__timers_add(&gort__procs[0].timers, timer, fire, when); /* no resize removes that one */
+    gort__timers_add(&gort__procs[0]->timers, timer, fire, when); /* no resize removes that one */
     gort__sched_lock();
     gort__keep_watch_locked(when);
     gort__sched_unlock();

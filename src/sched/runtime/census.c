@@ -1,8 +1,9 @@
+/* census.c: counts goroutines and threads by what they are doing, without stopping any. */
 #include "sched/runtime/census.h"
 
 #include "os/clock.h"
 #include "sched/proc/threads.h"
-#include "sched/state/global.h"
+#include "sched/state/work.h"
 
 /* Weighing the stacks may have one part in this many of a caller's time. */
 enum { WEIGHING_THRIFT = 100 };
@@ -18,14 +19,9 @@ static uint64_t rest_of(uint64_t whole, uint64_t part) {
 }
 
 static uint64_t count_queued(void) {
-    uint64_t count =
-        gort__newq_global_count(NEWGS_BACKLOG) + gort__newq_global_count(NEWGS_CALLBACKS);
-    for (enum global_kind kind = 0; kind < GLOBAL_KINDS; kind++) {
-        count += gort__global_count(kind);
-    }
+    uint64_t count = 0;
     FOR_EACH_P(p) {
-        count += gort__runq_length(&p->runq) + (load_relaxed(&p->runq.next) != NULL) +
-                 (uint64_t)(gort__newq_count(&p->newq) + gort__newq_count(&p->backlog));
+        count += gort__p_queued(p, PRIORITY_BACKGROUND) + (load_relaxed(&p->runq.next) != NULL);
     }
     return count;
 }
@@ -63,9 +59,9 @@ void gort__census_take(gort_stats *stats) {
 void gort__census_add_waits(gort_stats *stats) {
     for (int i = 0; i < load_acquire(&gort__sched.most_procs); i++) {
         for (int bucket = 0; bucket < GORT_WAIT_BUCKETS; bucket++) {
-            stats->waits[bucket] += load_relaxed(&gort__procs[i].waits.counts[bucket]);
+            stats->waits[bucket] += load_relaxed(&gort__procs[i]->waits.counts[bucket]);
         }
-        stats->waits_ns += load_relaxed(&gort__procs[i].waits.ns);
+        stats->waits_ns += load_relaxed(&gort__procs[i]->waits.ns);
     }
 }
 

@@ -2,7 +2,7 @@
  *
  * pthread_create takes libc's locks, which a preempted goroutine may hold. So no thread that the
  * scheduler depends on may call it. When the creator is stuck on such a lock, the holder is in
- * GLOBAL_PREEMPTED, and gets a P without any new thread. */
+ * LANE_PREEMPTED, and gets a P without any new thread. */
 #include "sched/runtime/creator.h"
 
 #include "os/images.h"
@@ -88,7 +88,7 @@ static bool create_m(void) {
 
 /* Returns false if the OS refused. The limit never stands in the way of the only M. */
 static bool supply_m(void) {
-    enum demand demand = gort__threads_demand();
+    enum thread_demand demand = gort__threads_demand();
     if (demand == DEMAND_OVER_LIMIT) {
         warn_once("reached the limit set by gort_set_max_threads");
     }

@@ -3,35 +3,71 @@
  * nobody. */
 #include "sched/runtime/resize.h"
 
+#include <string.h>
+
+#include "os/memory.h"
 #include "sched/event/timer.h"
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/signals.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
 #include "sched/state/cache.h"
-#include "sched/state/global.h"
-#include "sched/state/newq_global.h"
+#include "sched/state/holds.h"
+#include "sched/state/span.h"
 
-/* Adds stopped Ps up to this count. */
-static void grow(int count) {
+/* So that there is always one, and starting maps nothing for a program that has no more. */
+static struct p first_p;
+
+static size_t mapped_size(void) {
+    size_t page = gort__os_page_size();
+    return (sizeof(struct p) + page - 1) / page * page;
+}
+
+static bool allocate(int count) {
+    gort__procs[0] = &first_p;
+    int have =
+        load_relaxed(&gort__sched.most_procs) > 0 ? load_relaxed(&gort__sched.most_procs) : 1;
+    char *memory = count > have ? gort__os_map((size_t)(count - have) * mapped_size()) : NULL;
+    if (count > have && !memory) {
+        return false;
+    }
+    if (memory) {
+        gort__os_prefer_huge_pages(memory, (size_t)(count - have) * mapped_size(), false);
+    }
+    for (int id = have; id < count; id++) {
+        gort__procs[id] = (struct p *)(memory + (size_t)(id - have) * mapped_size());
+    }
+    store_release(&gort__sched.most_procs, count > have ? count : have);
+    return true;
+}
+
+/* Adds stopped Ps up to this count, unless memory is short. */
+static bool grow(int count) {
+    if (!allocate(count)) {
+        return false;
+    }
     for (int id = gort__proc_count(); id < count; id++) {
-        struct p *p = &gort__procs[id];
+        struct p *p = gort__procs[id];
         p->id = id;
+        p->neighbour = (uint32_t)id;
         p->random = gort__random_seed();
+        store_relaxed(&p->span.lane, LANE_NONE);
+        for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++) {
+            gort__lanes_open(&p->lanes[priority]);
+        }
         gort__p_move(p, P_DEAD, P_STOPPED);
     }
-    if (count > load_relaxed(&gort__sched.most_procs)) {
-        store_release(&gort__sched.most_procs, count);
-    }
     store_release(&gort__sched.proc_count, count);
+    return true;
 }
 
 /* In reverse, so that the first P is the first to be used. */
 static void restart_all_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
     store_relaxed(&gort__sched.resizing, false);
     for (int id = gort__proc_count() - 1; id >= 0; id--) {
-        gort__p_move(&gort__procs[id], P_STOPPED, P_RUNNING);
-        gort__p_release_locked(&gort__procs[id]);
+        gort__p_move(gort__procs[id], P_STOPPED, P_RUNNING);
+        gort__p_release_locked(gort__procs[id]);
     }
     if (gort__any_work(1)) {
         gort__wake_p_locked();
@@ -40,10 +76,28 @@ static void restart_all_locked(void) {
 }
 
 void gort__procs_start(int count) {
-    grow(count);
+    store_relaxed(&gort__sched.lowest, PRIORITY_NORMAL);
+    store_relaxed(&gort__sched.highest, PRIORITY_NORMAL);
+    if (!grow(count)) {
+        gort__warn("there is no memory for %d Ps; going on with one", count);
+        grow(1);
+    }
     gort__sched_lock();
     restart_all_locked();
     gort__sched_unlock();
+}
+
+void gort__procs_stop(void) {
+    for (int id = 0; id < load_relaxed(&gort__sched.most_procs); id++) {
+        for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++) {
+            gort__lanes_free(&gort__procs[id]->lanes[priority]);
+        }
+        if (id > 0) {
+            gort__os_unmap(gort__procs[id], mapped_size());
+        }
+    }
+    memset(&first_p, 0, sizeof first_p);
+    store_relaxed(&gort__lock_classes.counted, false);
 }
 
 static void stop_owned(struct p *p) {
@@ -57,8 +111,8 @@ static bool try_to_stop(struct p *p) {
     if (gort__p_state(p) == P_STOPPED) {
         return true;
     }
-    store_relaxed(&p->tick_at, 0);
-    struct retake retake = {p, .switches = load_relaxed(&p->switches)};
+    gort__call_for_tick(p);
+    struct retake retake = {p, load_relaxed(&p->switches), ACTION_TAKE, NULL};
     gort__retake(&retake, 1);
     if (!retake.from) {
         return false;
@@ -87,28 +141,30 @@ static void stop_all(struct g *self) {
     gort__sched_unlock();
 }
 
+/* Its work goes to the first P, which no resize removes. */
 static void dissolve(struct p *p) {
-    struct g_list orphans = {0};
+    struct p *first = gort__procs[0];
     for (struct g *g; (g = gort__runq_take_next(&p->runq)) || (g = gort__runq_pop(&p->runq));) {
-        gort__g_list_append(&orphans, g);
+        gort__lanes_put(&first->lanes[PRIORITY_NORMAL], LANE_WOKEN, g);
     }
-    gort__sched_lock();
-    gort__global_splice_locked(GLOBAL_READY, &orphans);
-    gort__sched_unlock();
-    gort__timers_move(&gort__procs[0].timers, &p->timers);
+    for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++) {
+        gort__lanes_close(&first->lanes[priority], &p->lanes[priority]);
+    }
+    gort__timers_move(&first->timers, &p->timers);
     gort__cache_flush(p);
     gort__p_move(p, P_STOPPED, P_DEAD);
 }
 
 static void shrink(int count) {
     for (int id = count; id < gort__proc_count(); id++) {
-        if (!gort__newq_global_put_all(&gort__procs[id].backlog) ||
-            !gort__newq_global_put_all(&gort__procs[id].newq)) {
-            return;
+        for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++) {
+            if (!gort__lanes_shelve_all(&gort__procs[id]->lanes[priority])) {
+                return;
+            }
         }
     }
     for (int id = count; id < gort__proc_count(); id++) {
-        dissolve(&gort__procs[id]);
+        dissolve(gort__procs[id]);
     }
     store_release(&gort__sched.proc_count, count);
 }

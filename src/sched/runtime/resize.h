@@ -6,6 +6,8 @@
 
 /* Makes the first Ps, all idle. */
 void gort__procs_start(int count);
+/* Once every thread has gone: frees them. */
+void gort__procs_stop(void);
 /* For the holder of the right to stop the world (world.h). Returns false if memory is short. */
 bool gort__procs_resize(struct g *self, int count);
 

@@ -17,7 +17,6 @@
 #include "sched/runtime/creator.h"
 #include "sched/runtime/resize.h"
 #include "sched/runtime/stats.h"
-#include "sched/state/newq_global.h"
 #include "sched/state/observe.h"
 #include "sched/state/service.h"
 
@@ -117,7 +116,6 @@ static void stop_services(void) {
 
 static void forget_scheduler(void) {
     struct sched *sched = &gort__sched;
-    memset(gort__procs, 0, (size_t)load_relaxed(&sched->most_procs) * sizeof *gort__procs);
     /* Plain threads that are blocked in gort stay so, and keep their own count. */
     memset(sched, 0, offsetof(struct sched, stuck_guest_count));
 }
@@ -131,7 +129,7 @@ static void tear_down(void) {
     gort__threads_stop();
     stop_services();
     gort__poller_stop();
-    gort__newq_global_stop();
+    gort__procs_stop();
     gort__stacks_stop();
     gort__keep_forget();
     forget_scheduler();

@@ -6,7 +6,7 @@
 #include "sched/goroutine/segments.h"
 #include "sched/memory/pack.h"
 #include "sched/runtime/stopper.h"
-#include "sched/state/newq_global.h"
+#include "sched/state/work.h"
 
 #define STOP_PATIENCE (5 * SECOND)
 

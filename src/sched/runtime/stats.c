@@ -17,11 +17,11 @@ static void add_counters(struct totals *totals, const struct counters *counters)
 struct totals gort__totals(void) {
     struct totals totals = {0};
     for (int i = 0; i < load_acquire(&gort__sched.most_procs); i++) {
-        totals.exits += load_acquire(&gort__procs[i].counters.exits);
+        totals.exits += load_acquire(&gort__procs[i]->counters.exits);
     }
     for (int i = 0; i < load_acquire(&gort__sched.most_procs); i++) {
-        totals.switches += load_relaxed(&gort__procs[i].switches);
-        add_counters(&totals, &gort__procs[i].counters);
+        totals.switches += load_relaxed(&gort__procs[i]->switches);
+        add_counters(&totals, &gort__procs[i]->counters);
     }
     add_counters(&totals, &gort__sched.counters);
     return totals;

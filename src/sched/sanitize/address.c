@@ -6,7 +6,7 @@
 
 #include "base/race.h"
 #include "sched/sanitize/sanitizer.h"
-#include "sched/state/newq_global.h"
+#include "sched/state/work.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 WEAK_IMPORT void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t size);

@@ -15,6 +15,7 @@
 #include "base/list.h"
 #include "base/note.h"
 #include "base/report.h"
+#include "sched/policy/lane.h"
 #include "sched/state/newg.h"
 #include "sched/state/timer.h"
 #include "stack/stack.h"
@@ -87,34 +88,32 @@ struct g {
     struct g *next;     /* in a struct g_list */
     _Atomic uint8_t state;
     _Atomic uint8_t marks;
-    uint8_t reason;        /* enum wait_reason */
-    bool contested;        /* more than one party may end this wait, so they race for `claim` */
-    _Atomic uint8_t claim; /* enum claim */
-    bool tied;             /* only its own thread can run it: a guest, or thread_locks > 0 */
-    _Atomic bool heavy;    /* its last turn held a P for HEAVY_TURN; only a hint to wakers */
+    uint8_t reason;            /* enum wait_reason */
+    bool contested;            /* more than one party may end this wait, so they race for `claim` */
+    _Atomic uint8_t claim;     /* enum claim */
+    bool tied;                 /* only its own thread can run it: a guest, or thread_locks > 0 */
+    _Atomic turn_record turns; /* a waker or the monitor may read it just before it changes */
+    uint8_t priority;          /* enum priority */
     bool private_stack;
-    uint8_t cache;               /* which of a P's it goes to when it ends, or NO_CACHE */
-    bool blocks_long;            /* its last announced call cost it its P */
-    _Atomic bool keeps_blocking; /* unannounced, when last seen; only a hint */
-    bool is_timed;               /* its wait for a P may be one of latency.h's samples */
-    int32_t result;              /* of the wait, from whoever claimed it */
+    uint8_t cache;  /* which of a P's it goes to when it ends, or NO_CACHE */
+    bool is_timed;  /* its wait for a P may be one of latency.h's samples */
+    int32_t result; /* of the wait, from whoever claimed it */
     uint32_t thread_locks;
     struct holds holds;
-    struct waiter waiter;  /* for a wait on one thing */
-    int64_t waiting_since; /* to within a few milliseconds */
+    struct waiter waiter;          /* for a wait on one thing */
+    _Atomic int64_t waiting_since; /* when it last stopped, to within a few milliseconds */
+    const _Atomic int *ctx_error;  /* nonzero once ctx has ended */
+    struct newg origin;
 
     /* The goroutine's own. Each is NULL again by the time it ends. */
     gort_ctx *ctx;
-    const _Atomic int *ctx_error; /* nonzero once ctx has ended */
-    struct link ctx_link;         /* under ctx's lock */
+    struct link ctx_link; /* under ctx's lock */
     gort_defer *defers;
     struct unwinding *unwinding; /* the innermost panic or gort_recover */
     struct locals *locals;       /* its values of gort_keys */
     struct stack *segments;      /* from gort_grow_stack */
     void *scratch;               /* memory off the stack that holds the elements of this wait */
 
-    uint64_t queued_at; /* its place in the order of arrival at the global queues */
-    struct newg origin;
     struct waitq_head { /* waitq.c's */
         const void *address;
         struct g *next;
@@ -161,6 +160,12 @@ ALWAYS_INLINE void gort__g_move(struct g *g, enum g_state from, enum g_state to)
     GORT_CHECK(load_relaxed(&g->state) == from, "a goroutine's state changed behind its owner");
     /* Release: whoever reads G_WAITING from outside also reads the reason. */
     store_release(&g->state, (uint8_t)to);
+}
+
+/* For a runnable G: since when it has been. */
+static inline int64_t gort__g_queued_at(const struct g *g) {
+    int64_t stopped_at = load_relaxed(&g->waiting_since);
+    return stopped_at > g->origin.ready_at ? stopped_at : g->origin.ready_at;
 }
 
 static inline bool gort__g_is_live(const struct g *g) {

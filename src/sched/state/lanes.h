@@ -1,68 +1,96 @@
-/* lanes.h: the kinds of runnable goroutine, and a P's account of the time that each has had.
- * loop/tick.c is the policy that uses it. */
+/* lanes.h: the queues of one priority on one P. policy/lane.h says who waits in which.
+ *
+ * Each lane but LANE_NEW is first in, first out, and all of those are under one lock, so any thread
+ * may add to them or take from them. Mostly it is the P's owner that does, and the lock's line
+ * stays in its cache. The two busiest paths avoid even that: LANE_NEW is a deque (newq.h), and the
+ * front of the shortest LANE_WOKEN at the normal priority is the P's ring (runq.h).
+ *
+ * Taking a G out is a read-modify-write, of the lock, which hold.h relies on. */
 #ifndef GORT_SCHED_STATE_LANES_H
 #define GORT_SCHED_STATE_LANES_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "sched/policy/lane.h"
+#include "sched/state/g.h"
+#include "sched/state/newg_fifo.h"
+#include "sched/state/newq.h"
 
-#include "base/compiler.h"
-#include "base/options.h"
-#include "os/clock.h"
-
-/* In the order that breaks a tie. */
-enum lane {
-    LANE_READY,    /* woken, or has yielded: a P's ring, and GLOBAL_READY behind it */
-    LANE_LOCKED,   /* the same, but locked to a thread */
-    LANE_CALLBACK, /* a hook or a timer's function that has not started */
-    LANE_NEW,      /* has just been spawned on this P. The one lane that is newest first */
-    LANE_BACKLOG,  /* not started either: left over from a LANE_NEW, or spawned without a P */
-    LANE_HEAVY,    /* woken, or has yielded, and its last turn was a long one */
-    LANE_LONG,     /* was stopped at the end of a slice */
-    LANE_NONE,
-};
-
-#define LANE_BIT(lane) (1U << (lane))
-
-/* A goroutine whose turn lasts this long waits in LANE_HEAVY for its next. It is well above a turn
- * that serves a request, and makes the global lock that this lane needs cheap beside the turn. */
-#define HEAVY_TURN (250 * MICROSECOND)
-
-/* The P's owner's. The monitor reads the atomic fields. */
 struct lanes {
-    unsigned open;     /* the LANE_BITs that pick.h may take from until the next tick */
-    enum lane current; /* whose time is running */
-    int64_t charged_at;
-    int64_t used[LANE_NONE + 1];
+    /* Under the lock. The atomic fields are also read without it, as hints. */
+    OWN_CACHE_LINE struct lock lock;
+    _Atomic uint32_t busy;         /* the lanes that are not empty, LANE_NEW apart */
+    _Atomic uint64_t length;       /* of those together */
+    _Atomic uint16_t held_classes; /* includes the holds.classes of each G that is here */
+    bool is_closed;                /* its P is gone */
+    struct g_list gs[LANE_CALLBACK];
+    struct newg_fifo newgs[LANE_NEW - LANE_CALLBACK];
+    _Atomic int64_t since[LANE_NEW]; /* no later than when the first in each lane joined it */
 
-    /* What has happened since the last tick. */
-    uint64_t first_switch; /* of the first turn, which began at charged_at */
-    bool yielded_alone;    /* a goroutine has yielded with nobody behind it in its lane */
-    bool took_thread;      /* one has been stopped in place */
-
-    /* tick.c's own. */
-    bool next_inherited;  /* runq.next was left in place at the last tick */
-    bool in_branch;       /* children of the last G to start from the backlog are yet to start */
-    int64_t branch_base;  /* newq.tail before that G started */
-    int64_t newest_first; /* how long LANE_NEW has run since its leftovers were moved */
-    int64_t buried_below; /* the least that newq.tail has been in that time */
-    uint64_t spawns_seen; /* the P's count, when LANE_NEW last ran */
-    uint64_t round_end;   /* where in the ring the Gs from GLOBAL_READY end */
-    uint32_t neighbour;
-    uint32_t spacing[LANE_NONE + 1]; /* switches from one tick to the next */
-
-    _Atomic bool holds_reserve; /* its M starts nothing but callbacks (threads.h) */
-    _Atomic uint64_t ticks, backlog_turns;
+    struct newq newq;
 };
 
-/* Charges the current lane up to `now`, and goes on to `next`. Returns the charge. No turn takes
- * two slices unless the process was stopped or nobody was waiting. */
-static inline int64_t gort__lanes_change(struct lanes *lanes, enum lane next, int64_t now) {
-    int64_t charge = gort__earlier(now - lanes->charged_at, 2 * gort__options.slice_ns);
-    lanes->used[lanes->current] += charge;
-    lanes->charged_at = now;
-    lanes->current = next;
-    return charge;
+/* ---- Hints ---- */
+
+static inline uint32_t gort__lanes_with_work(const struct lanes *lanes) {
+    return load_relaxed(&lanes->busy) |
+           (gort__newq_count(&lanes->newq) > 0 ? LANE_BIT(LANE_NEW) : 0);
+}
+
+static inline uint64_t gort__lanes_length(const struct lanes *lanes) {
+    int64_t newest = gort__newq_count(&lanes->newq);
+    return load_relaxed(&lanes->length) + (uint64_t)(newest > 0 ? newest : 0);
+}
+
+/* NEVER if the lane is empty. */
+static inline int64_t gort__lane_since(const struct lanes *lanes, enum lane lane) {
+    return load_relaxed(&lanes->busy) & LANE_BIT(lane) ? load_relaxed(&lanes->since[lane]) : NEVER;
+}
+
+/* The lane of this set in which somebody has waited longest, or LANE_NONE if all are empty. */
+enum lane gort__lanes_oldest(const struct lanes *lanes, uint32_t set);
+
+/* ---- Adding. These return false if the lanes are closed, or there is no memory for a newg. ----
+ */
+
+bool gort__lanes_put(struct lanes *lanes, enum lane lane, struct g *g);
+bool gort__lanes_put_newg(struct lanes *lanes, enum lane lane, const struct newg *newg);
+/* For the owner: move the older half of LANE_NEW, or all of it, to LANE_BACKLOG. */
+bool gort__lanes_shelve_half(struct lanes *lanes);
+bool gort__lanes_shelve_all(struct lanes *lanes);
+
+/* ---- Taking. These return NULL or false if the lane is empty. ---- */
+
+struct g *gort__lanes_take(struct lanes *lanes, enum lane lane);
+bool gort__lanes_take_newg(struct lanes *lanes, enum lane lane, struct newg *newg);
+/* For the owner: adds g, and then takes the first. */
+struct g *gort__lanes_rotate(struct lanes *lanes, enum lane lane, struct g *g);
+uint32_t gort__lanes_count(struct lanes *lanes, enum lane lane);
+
+/* ---- Moving ---- */
+
+/* Moves those of a lane that joined it before this time, but no more than half of them, rounded up.
+ * Gs go to the front of `to`, and newgs to the back. Returns how many. */
+uint32_t gort__lanes_move(struct lanes *to, struct lanes *from, enum lane lane, int64_t before);
+/* Moves each G that holds a lock which somebody is waiting for. */
+void gort__lanes_move_awaited(struct lanes *to, struct lanes *from);
+/* Moves everything but LANE_NEW, and refuses more until they are opened again. */
+void gort__lanes_close(struct lanes *to, struct lanes *from);
+void gort__lanes_open(struct lanes *lanes);
+
+/* With the world stopped. `visit` runs under the lock. */
+void gort__lanes_each_newg(struct lanes *lanes, newg_visitor visit, void *arg);
+void gort__lanes_free(struct lanes *lanes);
+
+/* Each stack has a page of its own, so among a few hundred Gs a switch would mostly be spent on
+ * misses in the cache and the TLB. This starts them early. The sizes are the bytes of stack that a
+ * G reads on its way out of a channel operation, and out of most waits. */
+enum { WAKING_FRAMES = 192, DEEPER_FRAMES = 384 };
+
+ALWAYS_INLINE void gort__prefetch_frames(const struct g *g, uintptr_t bytes) {
+    uintptr_t sp = (uintptr_t)load_relaxed(&g->sp);
+#pragma GCC unroll 6
+    for (uintptr_t offset = 0; offset < bytes; offset += 64) {
+        __builtin_prefetch((const void *)(sp + offset));
+    }
 }
 
 #endif

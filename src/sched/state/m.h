@@ -12,26 +12,22 @@
 
 /* What others want of an M. Each call into the runtime looks at these first (enter.h). */
 enum {
-    M_PREEMPT = 1,    /* its G has had its time, if its P is still at switch number preempt_at */
-    M_OVERDUE = 2,    /* and the signal to say so found it inside the runtime */
-    M_RETAKE = 4,     /* somebody is deciding whether to take its P */
-    M_NO_P = 8,       /* its G runs on without a P */
-    M_FREEZE = 16,    /* the world is being stopped */
-    M_FENCE = 32,     /* always set where the kernel has no process-wide barrier */
-    M_ANNOUNCED = 64, /* its G is between gort_syscall_enter and gort_syscall_exit */
-    M_DETACHED = 128, /* with M_NO_P: it was found blocked, and may stay so (detached.h) */
+    M_PREEMPT = 1,     /* its G has had its time, if its P is still at switch number preempt_at */
+    M_OVERDUE = 2,     /* and the signal to say so found it inside the runtime */
+    M_RETAKE = 4,      /* somebody is deciding whether to take its P */
+    M_NO_P = 8,        /* its G runs on without a P */
+    M_FREEZE = 16,     /* the world is being stopped */
+    M_FENCE = 32,      /* always set where the kernel has no process-wide barrier */
+    M_ANNOUNCED = 64,  /* its G is between gort_syscall_enter and gort_syscall_exit */
+    M_DETACHED = 128,  /* with M_NO_P: it was found blocked, and may stay so (detached.h) */
+    M_DISPLACED = 256, /* with M_NO_P: its P was wanted for other than background work */
+    M_NEW_CODE = 512,  /* C++ code may have been loaded (keep/exceptions.h) */
 };
 
 /* The C++ ABI's per-thread record of exceptions in flight. */
 struct exceptions {
     void *caught;
     uintptr_t uncaught_count;
-};
-
-/* What the kernel had counted for a thread by some time. */
-struct thread_usage {
-    int64_t at, cpu_time;
-    long sleeps;
 };
 
 /* Why a G keeps its thread without having asked to (keep/keep.h). */
@@ -72,7 +68,6 @@ struct m {
     _Atomic bool awaits_locked; /* and that G is not running */
     struct g *chosen; /* for g0: a G that was dequeued but could not be switched to directly */
     struct g *ended;  /* for g0: a G to bury */
-    struct thread_usage weighed; /* at the end of its last long turn */
 
     struct keeping keeping;
 
@@ -82,9 +77,9 @@ struct m {
     struct switch_frame *captured; /* if it stopped on entering the runtime */
     struct {                       /* if it is in an announced call */
         struct switch_frame frame;
-        char *sp;              /* the caller's: the address just above where `frame` was */
-        int64_t handed_off_at; /* if it gave up its P unasked, and otherwise 0 */
-        _Atomic bool is_away;  /* it acts as a plain thread meanwhile, which no signal stops */
+        char *sp;             /* the caller's: the address just above where `frame` was */
+        int64_t began, ended; /* of the last that it made without a P; 0 once it has one */
+        _Atomic bool is_away; /* it acts as a plain thread meanwhile, which no signal stops */
     } call;
     enum {
         HALT_NONE,

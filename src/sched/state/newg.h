@@ -17,14 +17,18 @@ struct extras {
     struct stack_pool *pool; /* NULL for the default */
     size_t arg_size;         /* the bytes at the newg's `arg` that belong to the goroutine */
     bool private_stack;
+    uint8_t priority_flags; /* GORT_BACKGROUND, GORT_URGENT, or 0 for its parent's priority */
 };
 
 struct newg {
+    int64_t ready_at; /* when it was spawned; in a G, when it was last woken if it has been */
     gort_fn fn;
     void *arg;
     struct extras *extras; /* or NULL */
     const void *spawn_pc;  /* the return address of the call that spawned it */
     uint64_t id, parent_id;
 };
+
+typedef void (*newg_visitor)(const struct newg *newg, void *arg);
 
 #endif

@@ -1,4 +1,7 @@
+/* newq.c: the sides of newq.h's protocol that take the lock. */
 #include "sched/state/newq.h"
+
+#include "sched/policy/spread.h"
 
 const struct newg *gort__newq_pop_contended(struct newq *q) {
     int64_t newest = load_relaxed(&q->tail);
@@ -11,7 +14,7 @@ const struct newg *gort__newq_pop_contended(struct newq *q) {
     return is_ours ? gort__newq_slot(q, newest) : NULL;
 }
 
-uint32_t gort__newq_grab(struct newq *q, struct newg *out, uint32_t most) {
+uint32_t gort__newq_grab(struct newq *q, struct newg *out, uint32_t most, bool is_thief) {
     gort__lock(&q->lock, RANK_NEWQ);
     int64_t head = load_relaxed(&q->head);
     int64_t count;
@@ -26,6 +29,10 @@ uint32_t gort__newq_grab(struct newq *q, struct newg *out, uint32_t most) {
     }
     for (int64_t i = 0; i < count; i++) {
         out[i] = *gort__newq_slot(q, head + i);
+        if (is_thief && !gort__is_stolen_along(out[0].parent_id, out[i].parent_id)) {
+            count = i;
+            atomic_store(&q->head, head + count); /* it backs off from the rest */
+        }
     }
     store_release(&q->freed, head + count);
     gort__unlock(&q->lock, RANK_NEWQ);

@@ -1,8 +1,8 @@
 /* newq.h: a P's unstarted goroutines.
  *
  * The owner starts the newest, and thieves take the oldest. A fork-join tree is then walked depth
- * first, on a few warm stacks, while a thief gets a large subtree. tick.c sees to it that the
- * oldest do not starve.
+ * first, on a few warm stacks, while a thief gets a large subtree. policy/share.c sees to it that
+ * the oldest do not starve.
  *
  * Owner:     only the P's owner moves tail, taking the lock only when it may have met a thief.
  *            Only a holder of the lock moves head.
@@ -74,7 +74,8 @@ ALWAYS_INLINE const struct newg *gort__newq_pop(struct newq *q) {
     return gort__newq_slot(q, newest);
 }
 
-/* For the owner or a thief: removes the older half, rounded up, but at most `most`. */
-uint32_t gort__newq_grab(struct newq *q, struct newg *out, uint32_t most);
+/* Removes the older half, rounded up, but at most `most`. A thief takes fewer if the policy says
+ * that the rest do not belong with the oldest. */
+uint32_t gort__newq_grab(struct newq *q, struct newg *out, uint32_t most, bool is_thief);
 
 #endif

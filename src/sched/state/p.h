@@ -5,9 +5,9 @@
 #ifndef GORT_SCHED_STATE_P_H
 #define GORT_SCHED_STATE_P_H
 
+#include "sched/policy/share.h"
 #include "sched/state/g.h"
 #include "sched/state/lanes.h"
-#include "sched/state/newq.h"
 #include "sched/state/runq.h"
 #include "sched/state/timer.h"
 
@@ -34,11 +34,26 @@ struct countdown {
     _Atomic int64_t last; /* when it last ran out */
 };
 
+/* The turns from one tick to the next, which all count as one lane's (span.h). */
+struct open_span {
+    struct lanes *lanes; /* those of its priority */
+    uint32_t open;       /* the ones that may supply its turns */
+    uint64_t first_switch, last_switch;
+    int64_t began;
+    int64_t turn_began;    /* the first; 0 once that has been timed */
+    uint32_t lone_yielder; /* the lane, as a set, of a goroutine that has yielded alone in it */
+    uint32_t preempted;    /* as in struct span */
+    /* The monitor reads these too. */
+    _Atomic uint8_t priority, lane;
+    _Atomic bool is_spare; /* it is background work that keeps nobody waiting */
+};
+
 struct p {
     /* The owner writes these; the atomic ones are also read by thieves and the monitor. */
     OWN_CACHE_LINE _Atomic uint64_t switches;
     _Atomic uint64_t tick_at; /* the switch at which the next tick is due; anybody may clear it */
     _Atomic int64_t clock;    /* a recent time; the monitor refreshes it too */
+    struct open_span span;
     struct countdown countdown;
     uint32_t cached_count[DEFAULT_POOLS];
     uint32_t stack_credit[DEFAULT_POOLS]; /* stacks that it has reserved */
@@ -46,8 +61,11 @@ struct p {
     uint64_t random;
     struct counters counters;
     _Atomic uint64_t syscalls;
-    _Atomic uint64_t long_switch; /* the switch at which it last resumed a G of LANE_LONG */
-    struct lanes lanes;
+    _Atomic uint64_t ticks, starts; /* the second counts spans of ordinary new goroutines */
+    _Atomic bool holds_reserve;     /* its M starts nothing but callbacks (threads.h) */
+    uint32_t neighbour;             /* the P that it visited last */
+    struct newg starting;           /* where one from a lane under the lock is copied to */
+    struct time_share shares[PRIORITY_COUNT];
     struct stack *cached[DEFAULT_POOLS][G_CACHE_SIZE]; /* dead Gs, the warmest last */
     struct {
         _Atomic uint64_t counts[GORT_WAIT_BUCKETS], ns;
@@ -68,14 +86,13 @@ struct p {
     } seen;
 
     struct runq runq;
-    struct newq newq;    /* LANE_NEW */
-    struct newq backlog; /* the front of LANE_BACKLOG, with the oldest on top */
+    struct lanes lanes[PRIORITY_COUNT];
     OWN_CACHE_LINE struct timers timers;
 };
 
-/* Static, so that a stale pointer to a P is harmless and no resize can fail. Only those in use are
- * ever touched, and so given memory. */
-extern INTERNAL struct p gort__procs[MAX_PROCS];
+/* The first sched.most_procs are there. They stay until the runtime stops, so a stale pointer to a
+ * P is harmless. */
+extern INTERNAL struct p *gort__procs[MAX_PROCS];
 
 static inline enum p_state gort__p_state(const struct p *p) {
     return (enum p_state)load_relaxed(&p->state);
@@ -93,24 +110,6 @@ static inline void gort__p_move(struct p *p, enum p_state from, enum p_state to)
     GORT_CHECK(next_states[from] & 1U << to, "illegal change of a P's state");
     GORT_CHECK(gort__p_state(p) == from, "a P's state changed behind its owner");
     store_relaxed(&p->state, (uint8_t)to);
-}
-
-/* From anybody but the owner, these two may be out of date. */
-static inline bool gort__p_has_newgs(const struct p *p) {
-    return gort__newq_count(&p->newq) > 0 || gort__newq_count(&p->backlog) > 0;
-}
-
-static inline bool gort__p_has_work(const struct p *p) {
-    return !gort__runq_is_empty(&p->runq) || gort__p_has_newgs(p);
-}
-
-/* For a P whose next G does not come from a tick. Another is due when that G stops. */
-static inline void gort__p_begin_turn(struct p *p, enum lane lane) {
-    int64_t now = gort__os_now();
-    store_relaxed(&p->clock, now);
-    store_relaxed(&p->tick_at, 0);
-    gort__lanes_change(&p->lanes, lane, now);
-    p->lanes.first_switch = load_relaxed(&p->switches) + 1;
 }
 
 #endif

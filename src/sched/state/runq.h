@@ -1,4 +1,5 @@
-/* runq.h: a P's runnable Gs: a FIFO ring, and `next`, one that has just been woken.
+/* runq.h: the Gs with short turns that a P's goroutines have woken: a FIFO ring, which is the front
+ * of their lane, and `next`, one that runs in its waker's time.
  *
  * Owner:     only the P's owner adds, or writes a slot. It and thieves remove by a CAS on head.
  * Invariant: tail - head <= RUNQ_SLOTS. The counters are 64 bits wide, so they never wrap.
@@ -77,13 +78,12 @@ ALWAYS_INLINE bool gort__runq_put_next(struct runq *q, struct g *g) {
     return true;
 }
 
-/* For the owner or a thief: removes the oldest one in `parts` of the ring, rounded up. `out` has
- * room for that part of a full one. Returns how many. */
-static inline uint32_t gort__runq_grab(struct runq *q, struct g **out, uint32_t parts) {
+/* For a thief: removes the older half of the ring, rounded up. Returns how many. */
+static inline uint32_t gort__runq_grab(struct runq *q, struct g *out[RUNQ_SLOTS / 2]) {
     for (;;) {
         uint64_t head = load_acquire(&q->head);
-        uint64_t count = (load_acquire(&q->tail) - head + parts - 1) / parts;
-        if (count > RUNQ_SLOTS / parts) {
+        uint64_t count = (load_acquire(&q->tail) - head + 1) / 2;
+        if (count > RUNQ_SLOTS / 2) {
             continue; /* head was out of date by the time tail was read */
         }
         for (uint64_t i = 0; i < count; i++) {

@@ -1,3 +1,4 @@
+/* sched.c: the shared state itself, and the wake-ups that follow its lock. */
 #include "sched/state/sched.h"
 
 #include "os/io.h"
@@ -5,7 +6,7 @@
 #include "sched/state/observe.h"
 
 struct sched gort__sched;
-struct p gort__procs[MAX_PROCS];
+struct p *gort__procs[MAX_PROCS];
 __attribute__((used)) THREAD_LOCAL struct m *gort__m; /* only assembly reads it */
 void (*_Atomic gort__tracer)(enum trace_event event, struct p *p, const struct g *g,
                              uint64_t detail);

@@ -5,19 +5,6 @@
 #include "sched/state/m.h"
 #include "sched/state/p.h"
 
-/* The queues of Gs that belong to no P. lanes.h has their lanes. */
-enum global_kind {
-    GLOBAL_READY, /* they did not fit in a P's ring, or were woken without a P */
-    GLOBAL_HEAVY,
-    GLOBAL_LOCKED,    /* each has its own thread, asleep until it is given a P */
-    GLOBAL_PREEMPTED, /* the same, in LANE_LONG */
-    GLOBAL_LONG,      /* the rest of that lane, which any thread can run */
-    GLOBAL_KINDS,
-};
-
-/* And those of newgs (newq_global.h). */
-enum newg_kind { NEWGS_BACKLOG, NEWGS_CALLBACKS, NEWG_KINDS };
-
 enum watcher_state { WATCHER_AWAKE, WATCHER_ON_FUTEX, WATCHER_IN_EPOLL, WATCHER_INTERRUPTED };
 
 struct sched {
@@ -28,17 +15,19 @@ struct sched {
     _Atomic int most_procs;     /* the highest that proc_count has been */
     _Atomic bool thread_wanted; /* a P is idle only for want of an M */
     _Atomic bool resizing;
+    _Atomic int spare_count; /* the Ps whose spans are spare */
+    /* The priorities in use, so that nobody looks at the others' lanes (proc/priority.h). */
+    _Atomic uint8_t lowest, highest;
     _Atomic int64_t watching_until; /* when the watcher will wake unasked; 0 if there is none */
     bool under_main;                /* the program called gort_main */
     _Atomic uint64_t active_ps[MAX_PROCS / 64]; /* written under the lock */
 
     /* Under the lock, though the atomic ones are also read without it, as hints. */
     OWN_CACHE_LINE struct lock lock;
-    _Atomic uint32_t queued[GLOBAL_KINDS];
-    struct g_list queues[GLOBAL_KINDS];
-    _Atomic uint64_t queued_newgs[NEWG_KINDS]; /* under their own locks instead */
-    struct g_list throttled;                   /* see detached.h */
-    uint64_t arrivals; /* numbers the Gs that join those queues one by one */
+    struct g_list throttled;      /* see detached.h */
+    bool displace_wanted;         /* an idle M is to take a P from background work */
+    int displaced_count;          /* how many goroutines run on, having lost a P so */
+    _Atomic int64_t displaced_at; /* when the last did, or 0 if there is none */
     _Atomic uint64_t stops_without_p;
     struct p *idle_ps;
     struct list idle_ms;         /* the warmest first */
@@ -61,11 +50,10 @@ struct sched {
     OWN_CACHE_LINE _Atomic(struct m *) all_ms; /* only grows; skip those whose thread_id is 0 */
     _Atomic int thread_count;                  /* the runtime's own, which excludes gort_main's */
     _Atomic uint64_t issued_ids;
-    _Atomic(gort_fn) last_to_take_thread; /* the function of the goroutine that did so last */
-    _Atomic int hook_count;               /* functions that wait for a context to end */
-    struct counters counters;             /* for callers without a P, which add atomically */
-    struct countdown countdown;           /* likewise */
-    _Atomic uint64_t time_at_limit;       /* the monitor's */
+    _Atomic int hook_count;         /* functions that wait for a context to end */
+    struct counters counters;       /* for callers without a P, which add atomically */
+    struct countdown countdown;     /* likewise */
+    _Atomic uint64_t time_at_limit; /* the monitor's */
 
     /* From here on, fields outlive gort_runtime_stop. */
     _Atomic int stuck_guest_count; /* plain threads that only another call into gort can wake */
@@ -76,6 +64,8 @@ extern INTERNAL struct sched gort__sched;
 static inline void gort__sched_lock(void) {
     gort__lock(&gort__sched.lock, RANK_SCHED);
 }
+
+#define GORT_ASSERT_SCHED_LOCKED() GORT_ASSERT(gort__lock_held(&gort__sched.lock, RANK_SCHED))
 
 /* Then wakes whoever was chosen under the lock, who would otherwise find it held. */
 void gort__sched_unlock(void);
@@ -109,18 +99,32 @@ static inline int gort__busy_p_count(void) {
            load_relaxed(&gort__sched.spinning_count);
 }
 
-#define FOR_EACH_P(name)                                                            \
-    for (struct p * (name) = gort__procs, *end_of_ps = (name) + gort__proc_count(); \
-         (name) < end_of_ps; (name)++)
+#define FOR_EACH_P(name)                                                                    \
+    for (struct p **next_p = gort__procs, **end_of_ps = next_p + gort__proc_count(), *name; \
+         next_p < end_of_ps && ((name) = *next_p); next_p++)
 
 /* A P that is not active is idle, and has neither work nor timers. Whoever looks for those passes
- * it over, without touching its memory. */
-static inline bool gort__p_is_active(const struct p *p) {
-    size_t id = (size_t)(p - gort__procs);
+ * it over, without touching its memory. The first P is always active. */
+static inline bool gort__p_is_active(int id) {
     return load_relaxed(&gort__sched.active_ps[id / 64]) >> id % 64 & 1;
 }
 
-#define FOR_EACH_ACTIVE_P(name) FOR_EACH_P(name) if (gort__p_is_active(name))
+#define FOR_EACH_ACTIVE_P(name) FOR_EACH_P(name) if (gort__p_is_active((int)(next_p - gort__procs)))
+
+/* Each of the active Ps in turn, for a caller that keeps its place in *id. */
+static inline struct p *gort__next_active_p(uint32_t *id) {
+    uint32_t count = (uint32_t)gort__proc_count();
+    do {
+        *id = *id + 1 < count ? *id + 1 : 0;
+    } while (*id != 0 && !gort__p_is_active((int)*id));
+    return gort__procs[*id];
+}
+
+/* Those in use, from the highest down. */
+#define FOR_EACH_PRIORITY(name)                                           \
+    for (enum priority name = load_relaxed(&gort__sched.highest) + 1U,    \
+                       lowest_in_use = load_relaxed(&gort__sched.lowest); \
+         (name)-- > lowest_in_use;)
 
 /* Changes whenever a goroutine starts to run, or parks without a P. */
 static inline uint64_t gort__switch_count(void) {

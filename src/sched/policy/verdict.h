@@ -1,0 +1,67 @@
+/* verdict.h: who keeps a P. The monitor describes each P whose goroutine has not switched, and is
+ * told what to do about it. */
+#ifndef GORT_SCHED_POLICY_VERDICT_H
+#define GORT_SCHED_POLICY_VERDICT_H
+
+#include "sched/policy/lane.h"
+
+enum activity { THREAD_AT_WORK, THREAD_ASLEEP, THREAD_STARVED };
+
+/* Times are from now. */
+struct situation {
+    /* The turn. */
+    struct placing place; /* that it came from */
+    turn_record turns;
+    bool is_spare;   /* it is background work, which runs only because nothing else could */
+    int64_t running; /* how long it has been seen to last: 0 if it has only just been seen */
+    int64_t used;    /* the CPU time that it has had */
+    int64_t in_call; /* how long it has been seen in one announced call; -1 if it is in none */
+    enum activity activity;
+
+    /* The others. */
+    bool work_waits;    /* here, or too long elsewhere */
+    bool is_outranked;  /* some of that has a higher priority */
+    int64_t rivals_in;  /* until something will wait that has not used up a slice: 0 to NEVER */
+    bool has_idle_p;    /* which will take whatever waits */
+    bool is_overloaded; /* detached threads want more CPU time than there is */
+};
+
+enum action {
+    ACTION_LEAVE,
+    ACTION_ASK,      /* to make way at its next call, or at the kernel's next tick */
+    ACTION_TAKE,     /* the P now. The goroutine needs another at its next call or tick */
+    ACTION_DETACH,   /* the same, but it may go on without one */
+    ACTION_DISPLACE, /* as ACTION_TAKE, and no other background work starts until it has stopped */
+};
+
+struct ruling {
+    enum action action;
+    int64_t again_in; /* when the answer may change, or NEVER */
+};
+
+struct ruling gort__verdict(const struct situation *situation, int64_t slice);
+
+/* Whether to find out what a thread is doing, which was last done `unchecked` ago. */
+bool gort__worth_probing(int64_t running, int64_t unchecked, bool work_waits);
+/* A thread has had this much CPU time, or -1 if that is not known, in `period`. */
+bool gort__is_plainly_at_work(int64_t used, int64_t period);
+/* If it is not that: `asleep` is the kernel's word, or negative if there is none. */
+enum activity gort__activity(int64_t used, int64_t period, int asleep);
+
+/* Whether a goroutine that has been asked, and has computed for so long since its last signal, has
+ * its P taken instead. It may have blocked the signal, or be in one long system call. */
+static inline bool gort__signal_is_lost(int64_t unsignalled) {
+    return unsignalled > SIGNAL_PATIENCE;
+}
+
+/* Whether a signal lets a goroutine go on until the next. Code in libc often holds a lock, whose
+ * waiters would then have to be noticed and handed off. */
+static inline bool gort__is_spared(bool is_in_libc, bool was_spared) {
+    return is_in_libc && !was_spared;
+}
+
+/* The monitor's next sleep. It is least just after a hand-off, since blocking calls come in bursts.
+ * `last` is 0 if every P was idle. */
+int64_t gort__monitor_sleep(int64_t last, bool handed_off, int64_t slice);
+
+#endif

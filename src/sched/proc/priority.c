@@ -1,0 +1,81 @@
+/* priority.c: sched.lowest and sched.highest change only here, under sched.lock. */
+#include "sched/proc/priority.h"
+
+#include "sched/proc/idle.h"
+#include "sched/state/holds.h"
+
+static bool background_is_in_use(void) {
+    return load_acquire(&gort__lock_classes.counted);
+}
+
+void gort__priority_use(enum priority priority) {
+    if (priority == PRIORITY_BACKGROUND ? background_is_in_use()
+                                        : priority <= load_acquire(&gort__sched.highest)) {
+        return;
+    }
+    gort__sched_lock();
+    if (priority == PRIORITY_URGENT) {
+        store_release(&gort__sched.highest, PRIORITY_URGENT);
+    } else if (!background_is_in_use()) {
+        store_relaxed(&gort__sched.lowest, PRIORITY_BACKGROUND);
+        store_release(&gort__lock_classes.counted, true);
+    }
+    gort__sched_unlock();
+}
+
+void gort__displace_soon(void) {
+    if (load_relaxed(&gort__sched.spare_count) > 0 &&
+        load_relaxed(&gort__sched.idle_p_count) == 0 &&
+        load_relaxed(&gort__sched.spinning_count) == 0) {
+        gort__sched_lock();
+        gort__sched.displace_wanted = true;
+        gort__rouse_m_locked();
+        gort__sched_unlock();
+    }
+}
+
+void gort__displaced(struct m *m) {
+    atomic_fetch_or(&m->attention, M_DISPLACED);
+    int64_t now = gort__os_now();
+    gort__sched_lock();
+    gort__sched.displaced_count++;
+    store_relaxed(&gort__sched.displaced_at, now);
+    store_relaxed(&gort__sched.lowest, PRIORITY_NORMAL);
+    gort__sched_unlock();
+}
+
+static void resume_background_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
+    gort__sched.displaced_count = 0;
+    store_relaxed(&gort__sched.displaced_at, 0);
+    store_relaxed(&gort__sched.lowest, PRIORITY_BACKGROUND);
+    if (gort__any_work(1)) {
+        gort__wake_p_locked();
+    }
+}
+
+void gort__displacement_end(void) {
+    gort__sched_lock();
+    if (--gort__sched.displaced_count <= 0) {
+        resume_background_locked();
+    }
+    gort__sched_unlock();
+}
+
+void gort__priorities_mind(int64_t now) {
+    if (likely(!background_is_in_use())) {
+        return;
+    }
+    int64_t displaced_at = load_relaxed(&gort__sched.displaced_at);
+    if (displaced_at != 0 && now - displaced_at > SLOWEST_KERNEL_TICK) {
+        gort__sched_lock();
+        resume_background_locked();
+        gort__sched_unlock();
+    }
+    FOR_EACH_ACTIVE_P(p) {
+        struct lanes *background = &p->lanes[PRIORITY_BACKGROUND];
+        if (gort__locks_are_awaited(load_relaxed(&background->held_classes))) {
+            gort__lanes_move_awaited(&p->lanes[PRIORITY_NORMAL], background);
+        }
+    }
+}

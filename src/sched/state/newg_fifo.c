@@ -1,0 +1,105 @@
+/* newg_fifo.c: chunks come straight from the kernel, since the scheduler may not call malloc. */
+#include "sched/state/newg_fifo.h"
+
+#include "os/memory.h"
+
+/* Each chunk is as large as all the others together. The largest is one huge page. */
+enum { SMALLEST_CHUNK = 64 << 10, LARGEST_CHUNK = 2 << 20 };
+
+static struct newg_chunk *first_chunk(const struct newg_fifo *fifo) {
+    return (struct newg_chunk *)fifo->chunks.first;
+}
+
+static struct newg_chunk *last_chunk(const struct newg_fifo *fifo) {
+    return (struct newg_chunk *)fifo->chunks.last;
+}
+
+static struct newg_chunk *add_chunk(struct newg_fifo *fifo) {
+    size_t size = SMALLEST_CHUNK;
+    while (size < LARGEST_CHUNK && size < fifo->count * sizeof(struct newg)) {
+        size *= 2;
+    }
+    struct newg_chunk *chunk = gort__os_map(size);
+    if (chunk) {
+        if (size == LARGEST_CHUNK) {
+            gort__os_prefer_huge_pages(chunk, size, true);
+        }
+        chunk->size = size;
+        chunk->capacity = (uint32_t)((size - sizeof *chunk) / sizeof(struct newg));
+        gort__list_append(&fifo->chunks, &chunk->link);
+    }
+    return chunk;
+}
+
+static void drop_chunk(struct newg_fifo *fifo, struct newg_chunk *chunk) {
+    gort__list_remove(&fifo->chunks, &chunk->link);
+    gort__os_unmap(chunk, chunk->size);
+}
+
+static void lower(uint32_t *most, uint32_t limit) {
+    *most = *most < limit ? *most : limit;
+}
+
+struct newg *gort__fifo_vacancy(struct newg_fifo *fifo, uint32_t *most) {
+    struct newg_chunk *chunk = last_chunk(fifo);
+    if (!chunk || chunk->tail == chunk->capacity) {
+        chunk = add_chunk(fifo);
+    }
+    if (!chunk) {
+        return NULL;
+    }
+    lower(most, chunk->capacity - chunk->tail);
+    return &chunk->newgs[chunk->tail];
+}
+
+void gort__fifo_publish(struct newg_fifo *fifo, uint32_t count) {
+    last_chunk(fifo)->tail += count;
+    fifo->count += count;
+}
+
+const struct newg *gort__fifo_front(const struct newg_fifo *fifo, uint32_t *most) {
+    const struct newg_chunk *chunk = first_chunk(fifo);
+    lower(most, chunk->tail - chunk->head);
+    return &chunk->newgs[chunk->head];
+}
+
+/* One small chunk is kept, so that a queue which keeps running empty makes no system calls. */
+void gort__fifo_remove(struct newg_fifo *fifo, uint32_t count) {
+    struct newg_chunk *chunk = first_chunk(fifo);
+    fifo->count -= count;
+    chunk->head += count;
+    if (chunk->head < chunk->tail) {
+        __builtin_prefetch(&chunk->newgs[chunk->head + 8]);
+    } else if (chunk == last_chunk(fifo) && chunk->size == SMALLEST_CHUNK) {
+        chunk->head = chunk->tail = 0;
+    } else {
+        drop_chunk(fifo, chunk);
+    }
+}
+
+void gort__fifo_splice(struct newg_fifo *to, struct newg_fifo *from) {
+    struct newg_chunk *last = last_chunk(to);
+    if (last && last->tail == 0) {
+        drop_chunk(to, last);
+    }
+    for (struct link *link; (link = gort__list_take_first(&from->chunks));) {
+        gort__list_append(&to->chunks, link);
+    }
+    to->count += from->count;
+    from->count = 0;
+}
+
+void gort__fifo_each(const struct newg_fifo *fifo, newg_visitor visit, void *arg) {
+    for (const struct link *link = fifo->chunks.first; link; link = link->next) {
+        const struct newg_chunk *chunk = (const struct newg_chunk *)link;
+        for (uint32_t i = chunk->head; i < chunk->tail; i++) {
+            visit(&chunk->newgs[i], arg);
+        }
+    }
+}
+
+void gort__fifo_free(struct newg_fifo *fifo) {
+    while (first_chunk(fifo)) {
+        drop_chunk(fifo, first_chunk(fifo));
+    }
+}

@@ -1,0 +1,65 @@
+/* span.c: carries a P's time to the policy's accounts, and its grants back to the P. */
+#include "sched/state/span.h"
+
+#include "sched/state/work.h"
+
+void gort__span_open(struct p *p, struct grant grant, int64_t now) {
+    struct open_span *span = &p->span;
+    uint64_t switches = load_relaxed(&p->switches);
+    span->lanes = &p->lanes[grant.place.priority];
+    span->open = grant.open;
+    span->first_switch = switches + 1;
+    span->last_switch = switches + grant.turns;
+    span->began = now;
+    span->turn_began = 0;
+    store_relaxed(&span->priority, (uint8_t)grant.place.priority);
+    store_relaxed(&span->lane, (uint8_t)grant.place.lane);
+    store_relaxed(&p->clock, now);
+    store_relaxed(&p->tick_at, switches + (grant.turns > 0));
+
+    bool is_spare = grant.place.priority == PRIORITY_BACKGROUND && !grant.has_rival;
+    if (unlikely(is_spare != load_relaxed(&span->is_spare))) {
+        store_relaxed(&span->is_spare, is_spare);
+        atomic_fetch_add(&gort__sched.spare_count, is_spare ? 1 : -1);
+    }
+}
+
+int64_t gort__span_close(struct p *p, int64_t now) {
+    struct open_span *open = &p->span;
+    struct span span = {.place = {load_relaxed(&open->priority), load_relaxed(&open->lane)},
+                        .length = now - open->began,
+                        .turns = load_relaxed(&p->switches) + 1 - open->first_switch,
+                        .preempted = open->preempted};
+    if (span.place.lane == LANE_NONE) {
+        return 0;
+    }
+    store_relaxed(&open->lane, LANE_NONE);
+    open->preempted = 0;
+    gort__call_for_tick(p);
+    struct demand demand = gort__p_demand(p, ALL_LANES);
+    if (gort__share_charge(p->shares, &span, &demand, gort__options.slice_ns)) {
+        gort__lanes_shelve_all(open->lanes);
+    }
+    return span.length;
+}
+
+void gort__span_change_priority(struct p *p, enum priority priority) {
+    int64_t now = gort__os_now();
+    gort__span_close(p, now);
+    gort__span_open(p, (struct grant){.place = {priority, LANE_YIELDED}}, now);
+}
+
+/* The span's own end is set only now, since it is the tick being due that brings the turn here. */
+void gort__turn_end(struct p *p, struct g *g) {
+    struct open_span *span = &p->span;
+    if (span->turn_began == 0) {
+        return;
+    }
+    int64_t now = gort__os_now();
+    gort__g_add_turn(g, now - span->turn_began);
+    span->turn_began = 0;
+    store_relaxed(&p->clock, now);
+    if (load_relaxed(&p->tick_at) == span->first_switch && now - span->began < TICK_PERIOD) {
+        store_relaxed(&p->tick_at, span->last_switch);
+    }
+}
