@@ -77,7 +77,7 @@ def fetch_kernel(build: Path, scratch: Path) -> Path:
 
 
 def list_cases(build: Path, pattern: str) -> list[Case]:
-    """Those of FOLDERS and CANCEL_CASES that are not heavy, each at one P count: 2 if it has that."""
+    """Those of FOLDERS and CANCEL_CASES, unless heavy, each at one P count: 2 if it has that."""
     tests = json.loads(output_of("ctest", "--test-dir", str(build), "--show-only=json-v1",
                                  "--label-exclude", "heavy"))["tests"]
     chosen: dict[str, Case] = {}
