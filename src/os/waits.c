@@ -14,9 +14,8 @@ enum { IO_URING_ENTER = 426, OPENAT2 = 437, EPOLL_PWAIT2 = 441 };
 
 enum kind { NO_WAIT, READ, WRITE, FALLIBLE, POLL, SELECT, EPOLL, SLEEP };
 
-/* The calls that a signal wakes. Not futex, on which glibc aborts if it does not
- * know the error, nor close, which has given up the descriptor by then, nor ioctl, which may be
- * anything. */
+/* The calls that a signal wakes. Not futex, on which glibc aborts if it does not know the error,
+ * nor close, which has given up the descriptor by then, nor ioctl, which may be anything. */
 static enum kind kind_of(long number) {
     /* clang-format off */
     switch (number) {

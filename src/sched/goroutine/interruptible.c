@@ -12,7 +12,6 @@ __attribute__((used)) THREAD_LOCAL struct interruptible *gort__thread_interrupti
 NOINLINE void gort__interruptible_set(struct interruptible *call) {
     if (call) {
         atomic_init(&call->verdict, VERDICT_NONE);
-        call->restarted.pc = call->last_failed = call->failures = 0;
         if (gort__os_images_lag()) {
             gort__os_images_refresh();
         }

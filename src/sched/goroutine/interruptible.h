@@ -46,7 +46,7 @@ struct interruptible {
     struct arch_call target;
     char spared_for[32]; /* the recipient's name; empty if the call is never made to fail */
 
-    /* The thread's own. */
+    /* The handler's, from one signal to the next. */
     struct arch_call restarted; /* what the last signal wound back */
     uint64_t last_failed;       /* a hash of that wait's place and descriptors */
     unsigned failures;          /* of that wait, in a row */

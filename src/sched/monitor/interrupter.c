@@ -48,6 +48,7 @@ static struct {
 void gort__interrupter_add(struct interruptible *call) {
     gort__lock(&interrupter.lock, RANK_M);
     call->vigil = (struct vigil){.look_at = 1, .patience = FIRST_PATIENCE};
+    call->restarted.pc = call->last_failed = call->failures = 0;
     gort__list_prepend(&interrupter.levels[0], &call->vigil.link);
     interrupter.count++;
     store_relaxed(&interrupter.due, 1);
@@ -66,7 +67,6 @@ void gort__interrupter_remove(struct interruptible *call) {
     bool signalled = call->vigil.signals > 0;
     gort__unlock(&interrupter.lock, RANK_M);
     store_relaxed(&call->verdict, VERDICT_NONE);
-    call->failures = 0;
     if (signalled) {
         gort__os_thread_id();
     }
