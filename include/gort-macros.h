@@ -121,7 +121,7 @@ struct gort__room {
 /* clang-format on */
 #define GORT__ROOM(elem) GORT__OBJECT_SIZE(elem)
 #define GORT__IS_TYPED(elem) GORT__IF_VOID(elem, 0, 1)
-#define GORT__UNIT(elem) sizeof *GORT__IF_VOID(elem, "", GORT__LIKE(elem))
+#define GORT__UNIT(elem) (sizeof *GORT__IF_VOID(elem, "", GORT__LIKE(elem)))
 #endif
 
 /* A case on NULL is still a constant, for a static variable. */

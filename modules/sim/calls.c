@@ -35,11 +35,6 @@
 
 #include "every_call.h"
 
-/* Declared, and not yet defined. */
-#pragma weak gort__real_mutex_lock_until
-#pragma weak gort__real_rwmutex_trylock
-#pragma weak gort__real_rwmutex_tryrlock
-
 /* ---- Those that do not return ---- */
 
 void gort_main(int (*fn)(int argc, char **argv), int argc, char **argv) {
