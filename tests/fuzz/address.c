@@ -2,6 +2,7 @@
 #include "io/address.h"
 #include "base/backlog.h"
 #include "fuzz.h"
+#include "os/death.h"
 
 /* Parsing prints nothing. */
 void gort__backlog_write(const char *text, size_t size) {
@@ -9,6 +10,8 @@ void gort__backlog_write(const char *text, size_t size) {
 }
 
 void gort__backlog_finish(void) {}
+
+void gort__os_prepare_to_die(void) {}
 
 static bool is_same(const gort_addr *a, const gort_addr *b) {
     return a->size == b->size && memcmp(&a->storage, &b->storage, a->size) == 0;
