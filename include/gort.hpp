@@ -516,7 +516,8 @@ class group : detail::pinned {
   public:
     /* At most `limit` members run at once; 0 means no limit. */
     explicit group(std::size_t limit = 0, const context &parent = context::current())
-        : group_(detail::made(gort_group_new(parent.get(), limit))),
+        : outcome_(std::make_unique<outcome>()),
+          group_(detail::made(gort_group_new(parent.get(), limit))),
           context_(context::share(gort_group_ctx(group_))) {}
 
     /* [parks] Joins it, if that has not been done. While an exception is leaving its block it
@@ -537,9 +538,10 @@ class group : detail::pinned {
             throw std::logic_error("gort::group::go: the group has been joined");
         }
         using task = detail::task<member<F>>;
-        int error = task::start(attr, {this, std::move(fn)}, [&](const gort_attr *with, void *arg) {
-            return gort_group_go_with(group_, with, task::template run<int>, arg, GORT_FOREVER);
-        });
+        int error = task::start(
+            attr, {outcome_.get(), std::move(fn)}, [&](const gort_attr *with, void *arg) {
+                return gort_group_go_with(group_, with, task::template run<int>, arg, GORT_FOREVER);
+            });
         detail::check(error, "gort::group::go");
     }
     template <typename F> void go(F fn) {
@@ -549,10 +551,10 @@ class group : detail::pinned {
     /* [parks] Waits for every member. Rethrows the first failure or returns it, or returns 0. */
     int join() {
         wait();
-        if (exception_) {
-            std::rethrow_exception(std::exchange(exception_, nullptr));
+        if (outcome_->exception) {
+            std::rethrow_exception(std::exchange(outcome_->exception, nullptr));
         }
-        return failure_;
+        return outcome_->failure;
     }
 
     void cancel() const noexcept {
@@ -563,8 +565,23 @@ class group : detail::pinned {
     }
 
   private:
+    /* What members write. It is on the heap, since the group may be a local of a packed stack. */
+    struct outcome {
+        std::atomic<bool> failed{false}; /* whoever sets it writes the two below */
+        int failure = 0;
+        std::exception_ptr exception;
+
+        int fail(int with, std::exception_ptr thrown) noexcept {
+            if (!failed.exchange(true)) {
+                failure = with;
+                exception = std::move(thrown);
+            }
+            return with;
+        }
+    };
+
     template <typename F> struct member {
-        group *owner;
+        outcome *shared;
         F fn;
 
         int operator()() {
@@ -575,22 +592,14 @@ class group : detail::pinned {
                 if constexpr (std::is_void_v<returned>) {
                     fn();
                 } else if (int failure = fn()) {
-                    return owner->fail(failure, nullptr);
+                    return shared->fail(failure, nullptr);
                 }
                 return 0;
             } catch (...) {
-                return owner->fail(-ECANCELED, std::current_exception());
+                return shared->fail(-ECANCELED, std::current_exception());
             }
         }
     };
-
-    int fail(int failure, std::exception_ptr exception) noexcept {
-        if (!failed_.exchange(true)) {
-            failure_ = failure;
-            exception_ = std::move(exception);
-        }
-        return failure;
-    }
 
     void wait() noexcept {
         if (group_) {
@@ -600,12 +609,10 @@ class group : detail::pinned {
         }
     }
 
+    std::unique_ptr<outcome> outcome_;
     gort_group *group_;
     context context_;
     int exceptions_at_start_ = std::uncaught_exceptions();
-    std::atomic<bool> failed_{false}; /* whoever sets it writes the two below */
-    int failure_ = 0;
-    std::exception_ptr exception_;
 };
 
 /* ---- Locks ---- */
