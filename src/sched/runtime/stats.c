@@ -1,3 +1,4 @@
+/* stats.c: adds up the counters that each P keeps, for gort_read_stats. */
 #include "sched/runtime/stats.h"
 
 #include <string.h>
@@ -5,6 +6,7 @@
 #include "sched/goroutine/enter.h"
 #include "sched/keep/keep.h"
 #include "sched/runtime/census.h"
+#include "sched/state/start.h"
 
 static void add_counters(struct totals *totals, const struct counters *counters) {
     totals->spawns += load_acquire(&counters->spawns);
@@ -52,13 +54,16 @@ void gort_read_stats(gort_stats *out, size_t size) {
         gort__census_take(&stats);
         gort__census_add_waits(&stats);
     }
-    if (size > offsetof(gort_stats, stack_reserved)) {
-        gort__census_weigh_stacks(&stats);
-    }
     if (size > offsetof(gort_stats, threads_kept)) {
         add_keeps(&stats);
     }
     gort__leave(self);
+    if (size > offsetof(gort_stats, stack_reserved)) {
+        /* Outside the runtime, since it may take long enough for the caller to lose its P. */
+        gort__runtime_hold();
+        gort__census_weigh_stacks(&stats);
+        gort__runtime_let_go();
+    }
     memset(out, 0, size); /* a later version's fields */
     memcpy(out, &stats, size < sizeof stats ? size : sizeof stats);
 }
