@@ -60,23 +60,25 @@ TEST(a_default_stack_costs_one_page_table_and_a_small_one_shares, "GORT_DEBUG=sl
 }
 
 /* The room is for stacks of 256 KiB and their guards, and for the threads. */
-static void limit(int resource) {
-    rlim_t room = (rlim_t)test_address_space_bytes() + COUNT * (320 * KIB) + 400 * MIB;
-    CHECK_EQ(setrlimit(resource, &(struct rlimit){room, room}), 0);
+static struct rlimit *just_enough(void) {
+    static struct rlimit limit;
+    limit.rlim_cur = limit.rlim_max =
+        (rlim_t)test_address_space_bytes() + COUNT * (320 * KIB) + 400 * MIB;
+    return &limit;
 }
 
 TEST_PLAIN(small_stacks_fit_under_a_limit_on_address_space) {
-    limit(RLIMIT_AS);
+    CHECK_EQ(setrlimit(RLIMIT_AS, just_enough()), 0);
     park(NULL);
 }
 
 TEST_PLAIN(and_under_a_limit_on_data) {
-    limit(RLIMIT_DATA);
+    CHECK_EQ(setrlimit(RLIMIT_DATA, just_enough()), 0);
     park(NULL);
 }
 
 TEST(and_under_a_limit_that_is_set_after_gort_main) {
-    limit(RLIMIT_AS);
+    CHECK_EQ(setrlimit(RLIMIT_AS, just_enough()), 0);
     park(NULL);
 }
 
@@ -84,7 +86,7 @@ CHILD_PLAIN(overflow) {
     const char *how = getenv("HOW");
     CHECK(how != NULL);
     if (strcmp(how, "limited") == 0) {
-        limit(RLIMIT_AS);
+        CHECK_EQ(setrlimit(RLIMIT_AS, just_enough()), 0);
     }
     gort_attr attr = {.flags = strcmp(how, "private") == 0 ? GORT_PRIVATE_STACK : 0};
     CHECK_EQ(gort_go_with(&attr, use_8_mib, NULL), 0);
