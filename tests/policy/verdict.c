@@ -100,6 +100,8 @@ TEST_PLAIN(a_thread_is_asked_about_less_often_as_its_turn_goes_on) {
 TEST_PLAIN(a_signal_spares_libc_once_and_is_given_up_on) {
     CHECK(gort__is_spared(true, false) && !gort__is_spared(true, true) &&
           !gort__is_spared(false, false));
+    CHECK(gort__is_given_up_on(0, 1) && !gort__is_given_up_on(200 * MS, 0));
+    CHECK(gort__is_given_up_on(201 * MS, 0) && gort__is_given_up_on(11 * MS, -1));
     CHECK(!gort__signal_is_lost(50 * MS) && gort__signal_is_lost(51 * MS));
 }
 

@@ -22,6 +22,28 @@ TEST(repeated_calls_do_not_each_cost_a_hand_off, "native") {
     gort_chan_release(ch);
 }
 
+static void make_announced_calls(void *work) {
+    for (int i = 0; i < CALLS; i++) {
+        gort_syscall_enter();
+        usleep(200);
+        gort_syscall_exit();
+        if (work) {
+            burn_cpu(200 * GORT_MICROSECOND);
+        }
+    }
+}
+
+TEST(nor_do_announced_ones, "native") {
+    run_many(CALLERS, make_announced_calls, NULL);
+    CHECK_LT(stats_now().handoffs, CALLERS * CALLS / 10);
+}
+
+/* Each waits for the P, and hands it on unasked, so that the monitor has nothing to notice. */
+TEST(work_between_announced_calls_is_done_with_a_p, "native", "procs=1") {
+    run_many(2, make_announced_calls, "");
+    CHECK_GT(stats_now().handoffs, 2 * CALLS * 9 / 10);
+}
+
 static void lose_the_p(void) {
     for (uint64_t before = stats_now().handoffs; stats_now().handoffs == before;) {
         usleep(3000);

@@ -258,3 +258,32 @@ TEST(a_thread_that_is_slow_to_end_is_no_deadlock, "procs=1") {
     run_many(1, count_start, NULL);
     CHECK_EQ(started, 1);
 }
+
+static atomic_int hooks_done;
+
+static void block_briefly(void *arg) {
+    (void)arg;
+    usleep(2000);
+    hooks_done++;
+}
+
+/* A thread comes free after each hook, and the sleeper's lane has used less than theirs. */
+TEST(hooks_that_block_do_not_take_every_thread_that_comes_free, "procs=1,2") {
+    enum { HOOKS = 100 };
+    CHECK_GT(gort_set_max_threads(3), 0);
+    gort_ctx *ctx = gort_ctx_new(NULL, GORT_FOREVER);
+    gort_hook *hooks[HOOKS];
+    for (int i = 0; i < HOOKS; i++) {
+        hooks[i] = gort_ctx_on_cancel(ctx, block_briefly, NULL);
+    }
+    gort_ctx_cancel(ctx);
+    int beats = 0;
+    for (; hooks_done < HOOKS; beats++) {
+        gort_sleep(1);
+    }
+    CHECK_GE(beats, HOOKS / 10);
+    for (int i = 0; i < HOOKS; i++) {
+        CHECK(!gort_hook_free(hooks[i]));
+    }
+    gort_ctx_release(ctx);
+}

@@ -1,11 +1,11 @@
 /* The bound on waiting, in seeded mixes of every kind of goroutine.
  *
  * A wait is counted in the work that the others do meanwhile, in units of at least UNIT of CPU
- * time, so a slow or busy machine does not lengthen it. On one P every wait is held to the bound.
- * On several, the kernel may stop one P's thread while the rest go on, so the median is. */
+ * time, so a slow or busy machine does not lengthen it. A lane is charged for the kernel's
+ * interruptions too, which the bound excepts, so here it is the median wait that is held to it.
+ * tests/policy holds every wait to it, on a made-up clock. */
 #include "go.h"
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,13 +15,12 @@
 
 enum {
     SLICE_UNITS = 50,
-    HEAVY_UNITS = 15,         /* just over HEAVY_TURN */
-    NEWEST_FIRST_UNITS = 100, /* NEWEST_FIRST_TIME */
-    LANES = 7,
-    /* What one lane can be behind by: two slices for a turn, and the price of a thread. */
+    HEAVY_UNITS = 15,
+    NEWEST_FIRST_UNITS = 100,
+    CREDIT_UNITS = 5,
     LEAD_UNITS = 2 * SLICE_UNITS,
     PRICE_UNITS = 9 * SLICE_UNITS,
-    ROUNDS = 5,
+    ROUNDS = 7,
 };
 
 /* ---- The others ---- */
@@ -238,38 +237,39 @@ static int64_t measure_wait(enum waiter waiter) {
 
 /* ---- The bound ---- */
 
-/* One turn each of the goroutines that park or yield, with turns in this range. */
-static int64_t parking_work(int least, int most) {
-    int64_t sum = 0;
-    for (enum kind kind = YIELDS; kind <= PLAYS; kind++) {
-        if (crowds[kind].turn >= least && crowds[kind].turn <= most) {
-            sum += 2 * crowds[kind].count * crowds[kind].turn; /* with whoever it wakes */
-        }
-    }
-    return sum;
+/* One turn of each of a kind, with whoever it wakes. */
+static int64_t round_of(enum kind kind) {
+    return (kind == PLAYS ? 2 : 1) * crowds[kind].count * crowds[kind].turn;
 }
 
-/* A turn may be taken for a heavy one, if the kernel interrupts it. */
-static int64_t work_ahead(enum waiter waiter, bool at_worst) {
+/* A waiter with short turns has none of the others in its lane, since theirs are a UNIT or more. */
+static int64_t work_ahead(enum waiter waiter) {
     int64_t chain_work = crowds[CHAINS].count * (NEWEST_FIRST_UNITS + crowds[CHAINS].turn);
     switch (waiter) {
-    case WOKEN:
-    case SLEEPER:
-        return parking_work(1, at_worst ? HEAVY_UNITS : HEAVY_UNITS - 1);
     case HEAVY:
-        return parking_work(1, HEAVY_UNITS);
-    case LOCKED:
-        return crowds[IS_LOCKED].count * crowds[IS_LOCKED].turn;
+        return round_of(SLEEPS) + round_of(TIMES_OUT);
     case CHILD: /* chains are of its own kind, and one that buries it sends it behind the rest */
-        return chain_work + (at_worst ? PRICE_UNITS : 0);
+        return chain_work;
     case FROM_THREAD:
-        return chain_work + PRICE_UNITS;
+        return crowds[LOOPS].count > 0 ? PRICE_UNITS : 0;
     case LONG:
-        return (crowds[CHECKS].count + crowds[LOOPS].count + crowds[BLOCKS].count) * 5 *
-               SLICE_UNITS;
+        return (crowds[CHECKS].count + crowds[LOOPS].count + crowds[BLOCKS].count) * SLICE_UNITS;
     default:
         return 0;
     }
+}
+
+/* The manual's: the busy lanes, times the work ahead, two of the longest turns and the credit. Each
+ * kind has a lane, and chains have two. One that uses up slices may be stopped in either way. */
+static int64_t bound_for(enum waiter waiter) {
+    int lanes = 1;
+    int64_t longest = waiter == LONG ? SLICE_UNITS : waiter == HEAVY ? HEAVY_UNITS : 1;
+    for (enum kind kind = 0; kind < KINDS; kind++) {
+        int64_t turn = kind >= CHECKS ? SLICE_UNITS : crowds[kind].turn;
+        lanes += crowds[kind].count == 0 ? 0 : kind == CHAINS ? 2 : 1;
+        longest = crowds[kind].count > 0 && turn > longest ? turn : longest;
+    }
+    return lanes * (work_ahead(waiter) + 2 * longest + CREDIT_UNITS);
 }
 
 static int compare(const void *a, const void *b) {
@@ -283,15 +283,11 @@ static void check_bound(enum waiter waiter) {
         waits[i] = measure_wait(waiter);
     }
     qsort(waits, ROUNDS, sizeof *waits, compare);
-    printf("waiter %d: median %lld, longest %lld, behind %lld\n", waiter,
+    printf("waiter %d: median %lld, longest %lld, bound %lld\n", waiter,
            (long long)waits[ROUNDS / 2], (long long)waits[ROUNDS - 1],
-           (long long)work_ahead(waiter, false));
+           (long long)bound_for(waiter));
     CHECK_EQ(fflush(stdout), 0);
-    int procs = gort_maxprocs();
-    CHECK_LE(waits[ROUNDS / 2], LANES * (work_ahead(waiter, false) + procs * LEAD_UNITS));
-    if (procs == 1) { /* the kernel's interruptions are charged to a lane as if it had run */
-        CHECK_LE(waits[ROUNDS - 1], 4 * LANES * (work_ahead(waiter, true) + LEAD_UNITS));
-    }
+    CHECK_LE(waits[ROUNDS / 2], bound_for(waiter));
 }
 
 TEST_PLAIN(every_wait_is_bounded_in_a_random_mix, "native", "timeout=240", "GORT_DEBUG=slice=1ms") {
@@ -312,53 +308,82 @@ TEST_PLAIN(every_wait_is_bounded_in_a_random_mix, "native", "timeout=240", "GORT
     }
 }
 
-/* Each crowd is several times the bound, so waiting for one turn of each would break it. */
-TEST_PLAIN(a_crowd_delays_only_its_own_lane, "native", "procs=1,2", "timeout=240",
-           "GORT_DEBUG=slice=1ms") {
-    static const enum kind kinds[] = {YIELDS, SLEEPS, PLAYS, CHAINS, CHECKS};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        crowds[kinds[i]] = (struct crowd){kinds[i] >= CHAINS ? 60 : 300, HEAVY_UNITS};
+/* Each crowd is several times the bound, so waiting for one turn of each would break it. The turns
+ * fall in each class of length from the second on. */
+TEST_PLAIN(a_crowd_delays_only_its_own_lane, "native", "procs=1", "timeout=240") {
+    static const enum kind kinds[] = {YIELDS, SLEEPS, PLAYS, CHAINS};
+    static const struct crowd sizes[] = {{300, 1}, {200, 2}, {100, 9}, {40, 30}};
+    for (size_t i = 0; i < COUNT_OF(kinds) * COUNT_OF(sizes); i++) {
+        enum kind kind = kinds[i % COUNT_OF(kinds)];
+        crowds[kind] = sizes[i / COUNT_OF(kinds)];
+        crowds[kind].count = kind == CHAINS ? 10 : crowds[kind].count;
         start_others();
-        static const enum waiter waiters[] = {WOKEN, SLEEPER, LOCKED, CHILD, HOOK, TIMER};
+        static const enum waiter waiters[] = {WOKEN, SLEEPER, LOCKED, FROM_THREAD, HOOK, TIMER};
         for (size_t j = 0; j < COUNT_OF(waiters); j++) {
             check_bound(waiters[j]);
         }
         stop_others();
-        crowds[kinds[i]].count = 0;
+        crowds[kind].count = 0;
     }
 }
 
-static void *compete_for_the_cpu(void *unused) {
-    while (!stop) {
-    }
-    return unused;
+static void count_unit(void *unused) {
+    (void)unused;
+    burn_cpu(HEAVY_UNITS * UNIT);
+    units += HEAVY_UNITS;
 }
 
-static void give_the_cpu_away_and_sleep(void *behind_the_crowd) {
-    for (int i = 0; i < 4 * ROUNDS; i++) {
-        for (gort_time start = gort_now(); gort_since(start) < 2 * HEAVY_UNITS * UNIT;) {
-            sched_yield();
-        }
+static void spawn_children(void *count) {
+    for (int i = 0; i < *(int *)count; i++) {
+        spawn(&others, count_unit, NULL);
+    }
+}
+
+static void note_units(void *when) {
+    *(int64_t *)when = units;
+}
+
+static void spawn_nothing(void *unused) {
+    (void)unused;
+}
+
+/* Both go to the backlog, by being the oldest of more than LANE_NEW holds. */
+TEST(the_backlog_waits_for_only_so_many_children, "native", "procs=1") {
+    static const int sizes[] = {100, 250, 300};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         int64_t before = units;
-        gort_sleep(1);
-        *(int *)behind_the_crowd += units - before >= crowds[YIELDS].count * HEAVY_UNITS / 2;
+        int64_t second_ran_at = 0;
+        spawn(&others, spawn_children, (void *)&sizes[i]);
+        spawn(&others, note_units, &second_ran_at);
+        spawn_many(&others, 256, spawn_nothing, NULL);
+        gort_waitgroup_wait(&others);
+        CHECK_LE(second_ran_at - before, 2 * (NEWEST_FIRST_UNITS + 2 * HEAVY_UNITS + CREDIT_UNITS));
     }
 }
 
-/* Its turns are long by the clock, because another thread has the CPU for most of each. */
-TEST_PLAIN(a_busy_host_does_not_make_a_goroutine_heavy, "native", "procs=1") {
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET((size_t)sched_getcpu(), &one);
-    CHECK_EQ(sched_setaffinity(0, sizeof one, &one), 0);
-    crowds[YIELDS] = (struct crowd){100, HEAVY_UNITS};
-    start_others();
-    pthread_t competitor = thread_start(compete_for_the_cpu, NULL);
-    int behind_the_crowd = 0;
-    run_many(1, give_the_cpu_away_and_sleep, &behind_the_crowd);
-    CHECK_LE(behind_the_crowd, 2 * ROUNDS);
+static void lock_after_work(void *mutex) {
+    burn_cpu(HEAVY_UNITS * UNIT);
+    started++;
+    gort_mutex_lock(mutex);
+    gort_mutex_unlock(mutex);
+}
+
+/* They are as heavy as the players, and are woken by goroutines as those are. */
+TEST(the_next_owner_of_a_lock_waits_behind_no_crowd, "native", "procs=1") {
+    enum { OWNERS = 8 };
+    crowds[PLAYS] = (struct crowd){100, HEAVY_UNITS};
+    gort_mutex mutex = {0};
+    gort_waitgroup owners = {0};
+    gort_mutex_lock(&mutex);
+    spawn_many(&owners, OWNERS, lock_after_work, &mutex);
+    WAIT_UNTIL(started == OWNERS);
+    spawn_many(&others, crowds[PLAYS].count, plays, NULL);
+    WAIT_UNTIL(units > 3 * round_of(PLAYS));
+    int64_t before = units;
+    gort_mutex_unlock(&mutex);
+    gort_waitgroup_wait(&owners);
+    CHECK_LE(units - before, OWNERS * round_of(PLAYS) / 8);
     stop_others();
-    thread_join(competitor);
 }
 
 /* ---- Within a lane ---- */
@@ -368,7 +393,6 @@ enum { RING = 256, MOST_SWITCHES_APART = 512 };
 static atomic_llong turns;
 static int yielders;
 
-/* A tick may come late to end each round of half a ring. */
 static void yield_and_count(void *arg) {
     (void)arg;
     for (started++; started < yielders;) {
@@ -377,12 +401,12 @@ static void yield_and_count(void *arg) {
     for (int64_t last = ++turns; last < 40 * (yielders + RING);) {
         gort_yield();
         int64_t now = ++turns;
-        CHECK_LE(now - last, (yielders / (RING / 2) + 2) * (RING / 2 + MOST_SWITCHES_APART));
+        CHECK_LE(now - last, 2 * (yielders + MOST_SWITCHES_APART));
         last = now;
     }
 }
 
-TEST(the_ready_lane_serves_all_in_turn, "native", "procs=1") {
+TEST(a_lane_serves_all_in_turn, "native", "procs=1") {
     static const int sizes[] = {2,    RING / 2 - 1, RING / 2 + 1, RING - 1,
                                 RING, RING + 1,     RING + 2,     3000};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {

@@ -97,7 +97,6 @@ static void spin_until_all_arrive(void *count) {
     }
 }
 
-/* With no preemption, this ends only if each idle P is woken and steals a goroutine. */
 static atomic_int receipts;
 
 static void count_receipts(void *ch) {
@@ -124,8 +123,80 @@ TEST(a_yield_lets_the_goroutine_just_woken_run, "procs=1", "native", "unset=GORT
     gort_chan_release(ch);
 }
 
+/* With no preemption, this ends only if each idle P is woken and steals a goroutine. */
 TEST(work_spreads_to_every_p, "procs=2,8", "GORT_DEBUG=asyncpreemptoff=1") {
     int count = gort_maxprocs();
     run_many(count, spin_until_all_arrive, &count);
     CHECK_EQ(arrived, count);
+}
+
+static void count_one(void *count) {
+    ++*(int *)count;
+}
+
+TEST(a_yield_lets_the_goroutine_just_spawned_run, "procs=1", "native", "unset=GORT_DEBUG") {
+    enum { ROUNDS = 10000 };
+    int count = 0;
+    int overtaken = 0;
+    for (int i = 1; i <= ROUNDS; i++) {
+        spawn(&busy, count_one, &count);
+        gort_yield();
+        overtaken += count < i;
+    }
+    CHECK_LE(overtaken, ROUNDS / 100);
+    gort_waitgroup_wait(&busy);
+}
+
+static void work_in_turns(void *turns) {
+    for (; !stop; gort_sleep(1)) {
+        burn_cpu(100 * GORT_MICROSECOND);
+        ++*(atomic_int *)turns;
+    }
+}
+
+/* With an equal share of the time it would get through thousands of yields for each of their turns.
+ */
+TEST(a_goroutine_that_waits_by_yielding_leaves_the_time_to_others, "procs=1", "native") {
+    enum { TURNS = 500 };
+    atomic_int turns = 0;
+    spawn_many(&busy, 20, work_in_turns, &turns);
+    int yields = 0;
+    for (; turns < TURNS; yields++) {
+        gort_yield();
+    }
+    stop = true;
+    gort_waitgroup_wait(&busy);
+    CHECK_LE(yields, 10 * TURNS);
+}
+
+enum { LOOPS = 12 };
+
+static atomic_int laps[LOOPS + 1];
+
+static void count_laps(void *own) {
+    for (; !stop; gort_yield()) {
+        burn_cpu(300 * GORT_MICROSECOND);
+        ++*(atomic_int *)own;
+    }
+}
+
+/* The first has a P to itself when the rest start on the other. Neither P is ever idle, so only
+ * evening out keeps it from having as many laps as all of those together. */
+TEST(busy_ps_share_a_lanes_work, "procs=2", "native") {
+    spawn(&busy, count_laps, &laps[0]);
+    while (laps[0] < 5) {
+    }
+    for (int i = 1; i <= LOOPS; i++) {
+        spawn(&busy, count_laps, &laps[i]);
+    }
+    for (int i = 1; i <= LOOPS; i++) {
+        WAIT_UNTIL(laps[i] >= 5);
+    }
+    int before = laps[0];
+    for (int i = 1; i <= LOOPS; i++) {
+        WAIT_UNTIL(laps[i] >= 45);
+    }
+    CHECK_LE(laps[0] - before, 40 * LOOPS / 3);
+    stop = true;
+    gort_waitgroup_wait(&busy);
 }

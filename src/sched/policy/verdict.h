@@ -54,6 +54,12 @@ static inline bool gort__signal_is_lost(int64_t unsignalled) {
     return unsignalled > SIGNAL_PATIENCE;
 }
 
+/* Whether background work goes on, though a goroutine that was displaced so long ago has not
+ * stopped. It may have blocked, or have blocked the signal. `asleep` is as above. */
+static inline bool gort__is_given_up_on(int64_t waited, int asleep) {
+    return asleep > 0 || waited > (asleep < 0 ? SLOWEST_KERNEL_TICK : 4 * SIGNAL_PATIENCE);
+}
+
 /* Whether a signal lets a goroutine go on until the next. Code in libc often holds a lock, whose
  * waiters would then have to be noticed and handed off. */
 static inline bool gort__is_spared(bool is_in_libc, bool was_spared) {

@@ -1,6 +1,7 @@
 /* priority.c: sched.lowest and sched.highest change only here, under sched.lock. */
 #include "sched/proc/priority.h"
 
+#include "sched/policy/verdict.h"
 #include "sched/proc/idle.h"
 #include "sched/state/holds.h"
 
@@ -35,31 +36,36 @@ void gort__displace_soon(void) {
 }
 
 void gort__displaced(struct m *m) {
-    atomic_fetch_or(&m->attention, M_DISPLACED);
     int64_t now = gort__os_now();
     gort__sched_lock();
     gort__sched.displaced_count++;
     store_relaxed(&gort__sched.displaced_at, now);
     store_relaxed(&gort__sched.lowest, PRIORITY_NORMAL);
     gort__sched_unlock();
-}
-
-static void resume_background_locked(void) {
-    GORT_ASSERT_SCHED_LOCKED();
-    gort__sched.displaced_count = 0;
-    store_relaxed(&gort__sched.displaced_at, 0);
-    store_relaxed(&gort__sched.lowest, PRIORITY_BACKGROUND);
-    if (gort__any_work(1)) {
-        gort__wake_p_locked();
-    }
+    atomic_fetch_or(&m->attention, M_DISPLACED);
 }
 
 void gort__displacement_end(void) {
     gort__sched_lock();
-    if (--gort__sched.displaced_count <= 0) {
-        resume_background_locked();
+    if (--gort__sched.displaced_count == 0) {
+        store_relaxed(&gort__sched.displaced_at, 0);
+        store_relaxed(&gort__sched.lowest, PRIORITY_BACKGROUND);
+        if (gort__any_work(1)) {
+            gort__wake_p_locked();
+        }
     }
     gort__sched_unlock();
+}
+
+/* Whoever clears a thread's M_DISPLACED ends its displacement. */
+static void give_up_on_displaced(int64_t waited) {
+    FOR_EACH_M(m) {
+        if ((load_relaxed(&m->attention) & M_DISPLACED) &&
+            gort__is_given_up_on(waited, gort__os_thread_is_asleep(load_relaxed(&m->thread_id))) &&
+            (atomic_fetch_and(&m->attention, ~(unsigned)M_DISPLACED) & M_DISPLACED)) {
+            gort__displacement_end();
+        }
+    }
 }
 
 void gort__priorities_mind(int64_t now) {
@@ -67,10 +73,8 @@ void gort__priorities_mind(int64_t now) {
         return;
     }
     int64_t displaced_at = load_relaxed(&gort__sched.displaced_at);
-    if (displaced_at != 0 && now - displaced_at > SLOWEST_KERNEL_TICK) {
-        gort__sched_lock();
-        resume_background_locked();
-        gort__sched_unlock();
+    if (displaced_at != 0) {
+        give_up_on_displaced(now - displaced_at);
     }
     FOR_EACH_ACTIVE_P(p) {
         struct lanes *background = &p->lanes[PRIORITY_BACKGROUND];

@@ -200,11 +200,32 @@ bool gort__lanes_take_newg(struct lanes *lanes, enum lane lane, struct newg *new
     return is_there;
 }
 
+static void move_all_locked(struct lanes *to, struct lanes *from, enum lane lane) {
+    uint64_t count = count_locked(from, lane);
+    int64_t since = gort__lane_since(from, lane);
+    if (lane < LANE_CALLBACK) {
+        gort__g_list_splice(&to->gs[lane], &from->gs[lane]);
+    } else {
+        gort__fifo_splice(fifo_of(to, lane), fifo_of(from, lane));
+    }
+    note_added_locked(to, lane, count, since);
+    note_taken_locked(from, lane, count, since);
+}
+
+/* With no memory to copy them to, they all move, in the memory that they have. */
 static uint32_t move_newgs_locked(struct lanes *to, struct lanes *from, enum lane lane,
                                   uint32_t most, int64_t before) {
     const struct newg *front = gort__fifo_front(fifo_of(from, lane), &most);
-    uint32_t count = front->ready_at < before ? put_newgs_locked(to, lane, front, most) : 0;
-    remove_newgs_locked(from, lane, count, front[count > 0 ? count - 1 : 0].ready_at);
+    if (front->ready_at >= before) {
+        store_relaxed(&from->since[lane], front->ready_at);
+        return 0;
+    }
+    uint32_t count = put_newgs_locked(to, lane, front, most);
+    if (count == 0) {
+        move_all_locked(to, from, lane);
+        return most;
+    }
+    remove_newgs_locked(from, lane, count, front[count - 1].ready_at);
     return count;
 }
 
@@ -254,15 +275,8 @@ void gort__lanes_close(struct lanes *to, struct lanes *from) {
     from->is_closed = true;
     note_held_locked(to, load_relaxed(&from->held_classes));
     FOR_EACH_LANE(lane, load_relaxed(&from->busy)) {
-        note_added_locked(to, lane, count_locked(from, lane), gort__lane_since(from, lane));
-        if (lane < LANE_CALLBACK) {
-            gort__g_list_splice(&to->gs[lane], &from->gs[lane]);
-        } else {
-            gort__fifo_splice(fifo_of(to, lane), fifo_of(from, lane));
-        }
+        move_all_locked(to, from, lane);
     }
-    store_relaxed(&from->busy, 0);
-    store_relaxed(&from->length, 0);
     unlock_both(to, from);
 }
 

@@ -1,0 +1,308 @@
+/* Priorities, and gort_ready_since. Shares and waits are counted in turns of equal work. */
+#include "go.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#define TURN (100 * GORT_MICROSECOND)
+
+static gort_waitgroup all;
+static atomic_bool stop;
+
+static void start_with(unsigned priority, int count, gort_fn fn, void *arg) {
+    int own = gort_set_priority(priority);
+    spawn_many(&all, count, fn, arg);
+    CHECK_EQ(gort_set_priority((unsigned)own), priority);
+}
+
+static void stop_all(void) {
+    stop = true;
+    gort_waitgroup_wait(&all);
+    stop = false;
+}
+
+/* ---- Who has which ---- */
+
+static void send_priority(void *ch) {
+    send_int(ch, gort_set_priority(0));
+}
+
+static void pass_it_on(void *ch) {
+    CHECK_EQ(gort_go(send_priority, ch), 0);
+}
+
+static void check_inheritance(void) {
+    static const unsigned priorities[] = {GORT_BACKGROUND, GORT_URGENT, 0};
+    gort_chan *ch = int_chan(0);
+    for (size_t i = 0; i < COUNT_OF(priorities); i++) {
+        CHECK_EQ(gort_set_priority(priorities[i]), i > 0 ? priorities[i - 1] : 0);
+        for (size_t j = 0; j < COUNT_OF(priorities); j++) {
+            gort_attr attr = {.flags = priorities[j] | GORT_PRIVATE_STACK};
+            CHECK_EQ(gort_go_with(&attr, pass_it_on, ch), 0);
+            CHECK_EQ(recv_int(ch), priorities[j] ? priorities[j] : priorities[i]);
+        }
+        gort_timer *timer = gort_timer_new_func(0, send_priority, ch);
+        CHECK_EQ(recv_int(ch), 0);
+        gort_timer_free(timer);
+    }
+    gort_chan_release(ch);
+}
+
+TEST(a_goroutine_has_its_parents_priority_unless_it_is_given_one) {
+    check_inheritance();
+}
+
+TEST_PLAIN(a_plain_thread_passes_its_priority_on_too) {
+    check_inheritance();
+    CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
+    check_inheritance();
+}
+
+TEST(anything_else_is_refused) {
+    CHECK_EQ(gort_set_priority(GORT_BACKGROUND | GORT_URGENT), -EINVAL);
+    CHECK_EQ(gort_set_priority(GORT_PRIVATE_STACK), -EINVAL);
+    CHECK_EQ(gort_go_with(&(gort_attr){.flags = GORT_BACKGROUND | GORT_URGENT}, pass_it_on, NULL),
+             -EINVAL);
+    CHECK_EQ(gort_set_priority(0), 0);
+}
+
+/* ---- Shares ---- */
+
+static void take_turns(void *turns) {
+    for (; !stop; gort_yield()) {
+        burn_cpu(TURN);
+        ++*(atomic_int *)turns;
+    }
+}
+
+/* Returns the turns of the higher priority for each of the lower's, which has many more goroutines.
+ */
+static int share_of(unsigned higher, unsigned lower, int lower_turns) {
+    atomic_int high = 0;
+    atomic_int low = 0;
+    gort_set_priority(GORT_URGENT);
+    start_with(higher, 2, take_turns, &high);
+    start_with(lower, 20, take_turns, &low);
+    while (low < lower_turns) {
+        gort_sleep(BRIEFLY);
+    }
+    int share = high / low;
+    stop_all();
+    return share;
+}
+
+TEST(background_work_has_a_small_share, "procs=1", "native") {
+    CHECK_GE(share_of(0, GORT_BACKGROUND, 60), 10);
+}
+
+TEST(urgent_work_has_most_of_the_time_but_not_all, "procs=1", "native") {
+    CHECK_GE(share_of(GORT_URGENT, 0, 500), 2);
+}
+
+static void loop(void *started) {
+    for (++*(atomic_int *)started; !stop;) {
+    }
+}
+
+static void set_stop(void *unused) {
+    (void)unused;
+    stop = true;
+}
+
+TEST(no_priority_starves_another, "GORT_DEBUG=slice=1ms") {
+    static const unsigned priorities[] = {GORT_BACKGROUND, 0, GORT_URGENT};
+    for (size_t i = 0; i < 9; i++) {
+        atomic_int started = 0;
+        start_with(priorities[i / 3], gort_maxprocs(), loop, &started);
+        WAIT_UNTIL(started == gort_maxprocs());
+        start_with(priorities[i % 3], 1, set_stop, NULL);
+        gort_waitgroup_wait(&all);
+        stop = false;
+    }
+}
+
+static void take_turns_and_sleep(void *turns) {
+    for (; !stop; gort_sleep(1)) {
+        burn_cpu(TURN);
+        ++*(atomic_int *)turns;
+    }
+}
+
+/* Its turns are like the crowd's, so at their priority it would be in their lane. */
+TEST(an_urgent_goroutine_waits_behind_no_crowd, "procs=1", "native") {
+    enum { CROWD = 200, ROUNDS = 20 };
+    atomic_int turns = 0;
+    start_with(0, CROWD, take_turns_and_sleep, &turns);
+    WAIT_UNTIL(turns > 2 * CROWD);
+    gort_set_priority(GORT_URGENT);
+    int before = turns;
+    for (int i = 0; i < ROUNDS; i++) {
+        burn_cpu(TURN);
+        gort_sleep(1);
+    }
+    CHECK_LE(turns - before, ROUNDS * CROWD / 10);
+    stop_all();
+}
+
+static atomic_int alive, most_alive;
+
+static void grow_tree(void *depth) {
+    int now = ++alive;
+    most_alive = now > most_alive ? now : most_alive;
+    run_many(depth ? 2 : 0, grow_tree, (void *)((uintptr_t)depth - 1));
+    alive--;
+}
+
+TEST(a_tree_is_walked_depth_first_at_every_priority, "procs=1", "native", "unset=GORT_DEBUG") {
+    static const unsigned priorities[] = {GORT_BACKGROUND, 0, GORT_URGENT};
+    for (size_t i = 0; i < COUNT_OF(priorities); i++) {
+        start_with(priorities[i], 1, grow_tree, (void *)15);
+        gort_waitgroup_wait(&all);
+        CHECK_LE(most_alive, (1 << 15) / 10);
+    }
+}
+
+/* ---- Taking a P from background work ---- */
+
+static atomic_int answered;
+
+static void answer(void *ch) {
+    for (int value; gort_chan_recv(ch, &value) == 0;) {
+        answered++;
+    }
+}
+
+static void loop_with_the_signal_blocked(void *started) {
+    sigset_t every;
+    sigset_t before;
+    sigfillset(&every);
+    CHECK_EQ(pthread_sigmask(SIG_BLOCK, &every, &before), 0);
+    loop(started);
+    CHECK_EQ(pthread_sigmask(SIG_SETMASK, &before, NULL), 0);
+}
+
+/* A P that is taken for want of a signal counts as handed off. One that is taken at once does not.
+ */
+TEST_PLAIN(a_request_does_not_wait_for_background_work_to_stop, "procs=1", "native") {
+    gort_chan *ch = int_chan(0);
+    atomic_int started = 0;
+    spawn(&all, answer, ch);
+    send_int(ch, 0);
+    start_with(GORT_BACKGROUND, 1, loop_with_the_signal_blocked, &started);
+    WAIT_UNTIL(started == 1 && answered == 1);
+    send_int(ch, 0);
+    WAIT_UNTIL(answered == 2);
+    CHECK_EQ(stats_now().handoffs, 0);
+    gort_chan_close(ch);
+    stop_all();
+    gort_chan_release(ch);
+}
+
+TEST_PLAIN(requests_do_not_leave_background_threads_running, "procs=1", "native") {
+    enum { LOOPS = 8 };
+    gort_chan *ch = int_chan(0);
+    atomic_int started = 0;
+    spawn(&all, answer, ch);
+    start_with(GORT_BACKGROUND, LOOPS, loop, &started);
+    WAIT_UNTIL(started == LOOPS);
+    enum { REQUESTS = 300 };
+    uint64_t without_p = 0;
+    for (int i = 0; i < REQUESTS; i++) {
+        send_int(ch, 0);
+        usleep(100);
+        without_p += stats_now().goroutines_in_calls;
+    }
+    CHECK_LE(without_p, 2 * REQUESTS);
+    gort_chan_close(ch);
+    stop_all();
+    gort_chan_release(ch);
+}
+
+/* ---- Locks ---- */
+
+static gort_mutex mutex;
+static atomic_int held_turns;
+
+enum { TURNS_HELD = 50 };
+
+static void hold_for_a_while(void *parks) {
+    gort_mutex_lock(&mutex);
+    for (; held_turns < TURNS_HELD; held_turns++) {
+        burn_cpu(5 * TURN);
+        if (parks) {
+            gort_yield();
+        }
+    }
+    gort_mutex_unlock(&mutex);
+}
+
+/* In the background it would have one turn for each 160 of the others'. */
+TEST(a_background_holder_of_a_lock_is_hurried, "procs=1", "native", "GORT_DEBUG=slice=1ms") {
+    for (int parks = 0; parks < 2; parks++) {
+        atomic_int turns = 0;
+        held_turns = 0;
+        start_with(GORT_BACKGROUND, 1, hold_for_a_while, parks ? "" : NULL);
+        WAIT_UNTIL(held_turns > 0);
+        start_with(0, 10, take_turns, &turns);
+        WAIT_UNTIL(turns > 20);
+        gort_mutex_lock(&mutex);
+        CHECK_LE(turns, TURNS_HELD * 160 / 5);
+        gort_mutex_unlock(&mutex);
+        stop_all();
+    }
+}
+
+/* ---- gort_ready_since ---- */
+
+struct moment {
+    gort_chan *ch;
+    gort_time before, after; /* the spawn or the send */
+    gort_time spawned, woken;
+};
+
+static void note_ready_times(void *arg) {
+    struct moment *moment = arg;
+    moment->spawned = gort_ready_since();
+    gort_yield();
+    CHECK_EQ(gort_ready_since().ns, moment->spawned.ns);
+    recv_int(moment->ch);
+    moment->woken = gort_ready_since();
+}
+
+static void check_is_between(gort_time time, const struct moment *moment) {
+    CHECK_GE(time.ns, moment->before.ns - GORT_MILLISECOND);
+    CHECK_LE(time.ns, moment->after.ns);
+}
+
+/* The waker computes before and after, so that neither its turn's start nor its end would do. */
+static void check_ready_times(void) {
+    struct moment moment = {.ch = int_chan(0)};
+    gort_time own = gort_ready_since();
+    CHECK_LE(own.ns, gort_now().ns);
+    burn_cpu(2 * GORT_MILLISECOND);
+    moment.before = gort_now();
+    spawn(&all, note_ready_times, &moment);
+    moment.after = gort_now();
+    burn_cpu(3 * GORT_MILLISECOND);
+    struct moment spawning = {.before = moment.before, .after = moment.after};
+    do {
+        let_others_park();
+        burn_cpu(2 * GORT_MILLISECOND);
+        moment.before = gort_now();
+    } while (gort_chan_send_until(moment.ch, &(int){0}, GORT_NO_WAIT) != 0);
+    moment.after = gort_now();
+    burn_cpu(3 * GORT_MILLISECOND);
+    gort_waitgroup_wait(&all);
+    check_is_between(moment.spawned, &spawning);
+    check_is_between(moment.woken, &moment);
+    gort_chan_release(moment.ch);
+}
+
+TEST(ready_since_is_when_it_was_spawned_or_woken) {
+    check_ready_times();
+}
+
+TEST_PLAIN(and_so_it_is_when_a_plain_thread_did_that) {
+    check_ready_times();
+}
