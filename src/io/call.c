@@ -21,15 +21,21 @@ ALWAYS_INLINE int park_and_unlock(struct g *self, struct call *call, struct list
     return result;
 }
 
+/* With no event to hope for, it makes another attempt soon. */
+static int await_unregistered_and_unlock(struct g *self, struct call *call) {
+    struct call nap = {.d = call->d,
+                       .deadline = gort__earlier(call->deadline, gort__os_now() + UNWATCHED_PAUSE)};
+    int result = park_and_unlock(self, &nap, &call->d->waiters);
+    call->expired = nap.deadline == call->deadline;
+    return result == -ETIMEDOUT ? 0 : result;
+}
+
 /* An operation that is ready wins over its deadline, even if the event has yet to be delivered. So
  * the first timeout is not an error, but leads to one last attempt. */
 ALWAYS_INLINE int await_event_and_unlock(struct g *self, struct call *call) {
-    if (unlikely(!call->d->is_registered) && call->directions) {
-        int error = gort__descriptor_register_locked(call->d);
-        if (error) {
-            gort__descriptor_unlock(call->d);
-            return error;
-        }
+    if (unlikely(!call->d->is_registered) && call->directions &&
+        gort__descriptor_register_locked(call->d) != 0) {
+        return await_unregistered_and_unlock(self, call);
     }
     int result = park_and_unlock(self, call, &call->d->waiters);
     /* Acquire: the next attempt comes after whatever the events counted so far were about. */

@@ -16,6 +16,9 @@
 
 #include "io/descriptor.h"
 
+/* Between attempts on a descriptor that the poller has refused, as for want of memory. */
+#define UNWATCHED_PAUSE (5 * MILLISECOND)
+
 /* Taking turns keeps writes whole, and lets an event wake one reader rather than all. */
 enum call_manner {
     CALL_SHARED,  /* beside any other call */
@@ -33,7 +36,7 @@ struct call {
     bool drained; /* for the caller to set: the next attempt would have given EAGAIN */
 };
 
-/* Returns 0, -EBADF, -ECANCELED, -ETIMEDOUT, -EAGAIN, or the poller's refusal. */
+/* Returns 0, -EBADF, -ECANCELED, -ETIMEDOUT or -EAGAIN. */
 int gort__call_begin(struct call *call, gort_fd fd, unsigned directions, enum call_manner manner,
                      int64_t deadline);
 /* After EAGAIN. Returns 0 when another attempt is worth making, or one of the same errors. */

@@ -12,8 +12,6 @@
 /* No event tells of a descriptor that its owner has closed, so a long wait looks for itself now and
  * then. The pause doubles each time, so that an idle goroutine is left in peace. */
 #define FIRST_PAUSE SECOND
-/* For when a watch cannot be had, for want of memory or of a descriptor for the poller. */
-#define UNWATCHED_PAUSE (5 * MILLISECOND)
 
 /* It is not on the stack, which may be packed during the wait. */
 struct vigil {

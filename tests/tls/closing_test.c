@@ -1,9 +1,7 @@
 /* Closing, resets, and the end of the process. */
 #include "fixture.h"
 
-#include <linux/sockios.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 
 enum { UPLOAD = 1 << 20 };
 
@@ -53,20 +51,14 @@ TEST(a_server_that_leaves_the_closing_message_unread_delivers_everything) {
     check_upload(pair.server, pair.client, false);
 }
 
-static int unsent(gort_fd fd) {
-    int count = 0;
-    CHECK_EQ(ioctl(gort_fd_os(fd), SIOCOUTQNSD, &count), 0);
-    return count;
-}
-
-TEST(closing_does_not_wait_for_a_peer_that_has_yet_to_read, "native") {
-    static const char data[4096];
+TEST(closing_does_not_wait_for_a_peer_that_has_yet_to_read) {
+    static const char data[8 * UPLOAD];
     struct pair pair = pair_established(); /* which leaves tickets unread */
-    size_t total = 0;
-    do { /* until some of it is unsent */
-        CHECK_EQ(gort_tls_write(pair.client.tls, data, sizeof data, NULL, GORT_FOREVER), 0);
-        total += sizeof data;
-    } while (unsent(pair.client.fd) < 8192);
+    size_t total;
+    CHECK_EQ(gort_tls_write(pair.client.tls, data, sizeof data, &total, gort_after(25 * BRIEFLY)),
+             -ETIMEDOUT);
+    int room = UPLOAD; /* for the closing message */
+    CHECK_EQ(setsockopt(gort_fd_os(pair.client.fd), SOL_SOCKET, SO_SNDBUF, &room, sizeof room), 0);
     close_end(pair.client);
     char buffer[16384];
     for (ssize_t got;
