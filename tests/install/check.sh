@@ -56,6 +56,7 @@ exports_only_the_header() {
     for library in "$lib"/libgort*.so; do
         name=$(basename "$library" .so)
         name=${name#lib}
+        [ "$name" != gort-pthread ] || continue # libc declares its functions: see tests/pthread
         functions_in "$old/$name.h" >released
         sort "$source/cmake/symbols/0.2/$name.txt" >second 2>/dev/null || :
         functions_in "$prefix/include/$name.h" | comm -23 - released | comm -23 - second >added
@@ -135,6 +136,21 @@ check_modules() {
 modules_are_installed() {
     install_gort
     check_modules "$prefix"
+}
+
+# shellcheck disable=SC2046,SC2086 # lists of flags are meant to be split
+threaded_program() {
+    install_gort
+    export PKG_CONFIG_PATH="$lib/pkgconfig" LD_LIBRARY_PATH="$lib"
+    cp "$source/tests/pthread/program.c" pthread.c
+    "$CC" -std=c99 $strict pthread.c $(pkg-config --cflags --libs gort-pthread) -o threaded
+    "$CMAKE" -S "$source/tests/install/modules" -B modules -DCMAKE_PREFIX_PATH="$prefix" \
+        -DMODULES=pthread -DSOURCES="$work"
+    "$CMAKE" --build modules
+    for program in ./threaded modules/with_pthread; do
+        same "$($program)" 42
+        nm -u "$program" | grep -q gort_pthread_create || fail "$program has real threads"
+    done
 }
 
 # Nothing can be found, so each module must either need nothing or say that it is left out.
