@@ -1,18 +1,20 @@
 /* lock.c: sleeping for a lock that is released by a plain store.
  *
- * A flag in the lock would make every unlock a locked instruction. So sleepers are noted elsewhere,
- * in one bit for each bucket of addresses, and they sleep on their bucket's count of wake-ups.
+ * A flag in the lock would make every unlock a locked instruction. So sleepers are counted
+ * elsewhere, in a slot that the lock's address picks, and they sleep on that slot.
  *
  *     sleeping                        unlocking
- *     read the count                  held = 0
- *     set the bit                     if the bit is set, clear it,
- *     if still held, sleep unless     add to the count,
- *     the count has changed           and wake the whole bucket
+ *     set ARMED                       held = 0
+ *     if still held, sleep unless     if ARMED is set, clear it
+ *     the slot has changed            and wake one sleeper
  *
- * Clearing the bit spares later unlocks the system call. The right-hand side has no fence, so an
- * unlock may read the bit before its own store can be seen, and both sides then miss each other.
- * That store is only nanoseconds late, so the sleeper pauses before it looks. For the rest it has a
- * timeout, which is cheaper than a barrier in every thread. */
+ * Later unlocks wake nobody until that one has set ARMED again, which it does as it goes back to
+ * sleep, or on taking the lock if others are still counted. So however many sleep, one competes.
+ *
+ * The right-hand side has no fence, so an unlock may read the slot before its own store can be
+ * seen, and both sides then miss each other. That store is only nanoseconds late, so the sleeper
+ * pauses before it looks. For the rest it has a timeout, which is cheaper than a barrier in every
+ * thread. */
 #include "base/lock.h"
 
 #include "arch/arch.h"
@@ -22,18 +24,23 @@
 /* The spinning rounds add up to about 250 pauses, or 10 us. Yielding does not help a holder of
  * lower priority, so in the end we sleep. */
 enum { SPIN_ROUNDS = 6, YIELD_ROUNDS = 50 };
-enum { BUCKET_BITS = 6 };
+
+/* A slot has LOCK_ARMED, a count, and a tag that says which lock's sleepers it counts. Waiters for
+ * a lock with another tag only back off meanwhile. Two locks that share the tag as well may take
+ * each other's wake-ups, which the timeout makes good. */
+#define SLEEPER UINT32_C(2)
+#define SLEEPERS UINT32_C(0xfffe)
+#define TAG UINT32_C(0xffff0000)
 
 /* Naps grow slowly, so that each is a small part of the wait so far. */
 #define FIRST_NAP (20 * MICROSECOND)
 #define LONGEST_NAP (500 * MICROSECOND)
 
-/* A wake-up can be missed only just after the bit is set, so each further timeout is doubled. */
+/* A wake-up can be missed only just after ARMED is set, so each further timeout is doubled. */
 #define FIRST_TIMEOUT MILLISECOND
 #define LONGEST_TIMEOUT (100 * MILLISECOND)
 
 struct lock_sleepers gort__lock_sleepers;
-static _Atomic uint32_t wake_counts[1 << BUCKET_BITS];
 
 void gort__back_off(unsigned *round) {
     if (*round < SPIN_ROUNDS) {
@@ -49,44 +56,67 @@ void gort__back_off(unsigned *round) {
     ++*round;
 }
 
-static unsigned bucket_of(uintptr_t lock) {
-    return (unsigned)(lock * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS));
+static uint32_t tag_of(uintptr_t lock) {
+    return (uint32_t)(gort__lock_hash(lock) >> 16) & TAG;
 }
 
 void gort__lock_wake(uintptr_t lock) {
-    unsigned bucket = bucket_of(lock);
-    uint64_t bit = UINT64_C(1) << bucket;
-    if ((load_relaxed(&gort__lock_sleepers.buckets) & bit) &&
-        (atomic_fetch_and(&gort__lock_sleepers.buckets, ~bit) & bit)) {
-        atomic_fetch_add(&wake_counts[bucket], 1);
-        gort__os_futex_wake_all(&wake_counts[bucket]);
+    _Atomic uint32_t *slot = gort__lock_slot(lock);
+    uint32_t seen = load_relaxed(slot);
+    while ((seen & (TAG | LOCK_ARMED)) == (tag_of(lock) | LOCK_ARMED)) {
+        if (atomic_compare_exchange_weak(slot, &seen, seen & ~LOCK_ARMED)) {
+            gort__os_futex_wake_one(slot);
+            return;
+        }
     }
 }
 
-/* The bit never stays set for good: the caller takes the lock in the end, and then unlocks it. */
-static void sleep_while_held(const struct lock *lock) {
-    unsigned bucket = bucket_of((uintptr_t)lock);
-    uint32_t count = atomic_load(&wake_counts[bucket]);
-    atomic_fetch_or(&gort__lock_sleepers.buckets, UINT64_C(1) << bucket);
+/* Fails if the slot is another lock's, or is full. */
+static bool join_sleepers(_Atomic uint32_t *slot, uint32_t tag) {
+    uint32_t seen = load_relaxed(slot);
+    while (seen == 0 || ((seen & TAG) == tag && (seen & SLEEPERS) != SLEEPERS)) {
+        if (atomic_compare_exchange_weak(slot, &seen, (seen | tag) + SLEEPER)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* With the lock held, so that its unlock wakes the next. */
+static void leave_sleepers(_Atomic uint32_t *slot) {
+    uint32_t seen = load_relaxed(slot);
+    while (!atomic_compare_exchange_weak(
+        slot, &seen, (seen & SLEEPERS) == SLEEPER ? 0 : (seen - SLEEPER) | LOCK_ARMED)) {
+    }
+}
+
+static void sleep_while_held(const struct lock *lock, _Atomic uint32_t *slot) {
+    uint32_t armed = atomic_fetch_or(slot, LOCK_ARMED) | LOCK_ARMED;
     gort__back_off(&(unsigned){2});
     for (int64_t timeout = FIRST_TIMEOUT;
-         atomic_load(&lock->held) &&
-         !gort__os_futex_wait(&wake_counts[bucket], count, gort__os_now() + timeout);) {
+         atomic_load(&lock->held) && !gort__os_futex_wait(slot, armed, gort__os_now() + timeout);) {
         timeout = gort__earlier(2 * timeout, LONGEST_TIMEOUT);
     }
 }
 
 void gort__lock_contended(struct lock *lock, bool may_sleep) {
+    _Atomic uint32_t *slot = gort__lock_slot((uintptr_t)lock);
+    bool is_counted = false;
     unsigned round = 0;
     do {
-        if (round < SPIN_ROUNDS || !may_sleep) {
-            gort__back_off(&round);
-        } else {
-            sleep_while_held(lock);
+        bool is_sleepy = may_sleep && round >= SPIN_ROUNDS;
+        if (is_sleepy && (is_counted || join_sleepers(slot, tag_of((uintptr_t)lock)))) {
+            is_counted = true;
+            sleep_while_held(lock, slot);
             round = 0;
+        } else {
+            gort__back_off(&round);
         }
     } while (load_relaxed(&lock->held) ||
              atomic_exchange_explicit(&lock->held, 1, memory_order_acquire));
+    if (is_counted) {
+        leave_sleepers(slot);
+    }
 }
 
 static THREAD_LOCAL uint32_t held_count[GORT_CHECKS ? RANK_LEAF + 1 : 1];

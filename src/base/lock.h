@@ -33,12 +33,23 @@ struct lock {
     _Atomic uint32_t held;
 };
 
-/* Zero unless some thread is asleep for some lock. It is hardly ever written. */
+enum { LOCK_SLOT_BITS = 9 };
+#define LOCK_ARMED UINT32_C(1) /* in a slot: the next unlock is to wake a sleeper */
+
+/* A slot is zero unless some thread has had to sleep for a lock, so it is hardly ever written. */
 struct lock_sleepers {
-    OWN_CACHE_LINE _Atomic uint64_t buckets;
+    OWN_CACHE_LINE _Atomic uint32_t slots[1 << LOCK_SLOT_BITS];
 };
 
 extern INTERNAL struct lock_sleepers gort__lock_sleepers;
+
+ALWAYS_INLINE uint64_t gort__lock_hash(uintptr_t lock) {
+    return lock * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+ALWAYS_INLINE _Atomic uint32_t *gort__lock_slot(uintptr_t lock) {
+    return &gort__lock_sleepers.slots[gort__lock_hash(lock) >> (64 - LOCK_SLOT_BITS)];
+}
 
 __attribute__((cold)) void gort__lock_wake(uintptr_t lock);
 void gort__lock_contended(struct lock *lock, bool may_sleep);
@@ -83,7 +94,7 @@ ALWAYS_INLINE void gort__unlock(struct lock *lock, enum lock_rank rank) {
     store_release(&lock->held, 0);
     if (gort__unlock_wakes(rank)) {
         atomic_signal_fence(memory_order_seq_cst);
-        if (unlikely(load_relaxed(&gort__lock_sleepers.buckets))) {
+        if (unlikely(load_relaxed(gort__lock_slot((uintptr_t)lock)) & LOCK_ARMED)) {
             gort__lock_wake((uintptr_t)lock);
         }
     }

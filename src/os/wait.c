@@ -29,20 +29,26 @@ bool gort__os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t dead
     return result != -ETIMEDOUT || wake_by < deadline;
 }
 
+void gort__os_futex_wake_one(_Atomic uint32_t *word) {
+    GORT_OS_SYSCALL(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+}
+
 void gort__os_futex_wake_all(_Atomic uint32_t *word) {
     GORT_OS_SYSCALL(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 long gort__os_slack_lower(int64_t duration) {
-    long usual = duration < SHORT_SLEEP ? GORT_OS_SYSCALL(SYS_prctl, PR_GET_TIMERSLACK) : 0;
-    return usual > LOW_SLACK && GORT_OS_SYSCALL(SYS_prctl, PR_SET_TIMERSLACK, LOW_SLACK) == 0
+    long usual =
+        duration < SHORT_SLEEP ? GORT_OS_SYSCALL(SYS_prctl, PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L) : 0;
+    return usual > LOW_SLACK &&
+                   GORT_OS_SYSCALL(SYS_prctl, PR_SET_TIMERSLACK, LOW_SLACK, 0L, 0L, 0L) == 0
                ? usual
                : 0;
 }
 
 void gort__os_slack_restore(long usual) {
     if (usual > 0) {
-        GORT_OS_SYSCALL(SYS_prctl, PR_SET_TIMERSLACK, usual);
+        GORT_OS_SYSCALL(SYS_prctl, PR_SET_TIMERSLACK, usual, 0L, 0L, 0L);
     }
 }
 

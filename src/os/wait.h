@@ -13,6 +13,7 @@ int64_t gort__os_wake_by(int64_t deadline);
 /* Sleeps while *word is `expected`, or until the deadline. May return early for no reason.
  * Returns false if the deadline has passed. */
 bool gort__os_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t deadline);
+void gort__os_futex_wake_one(_Atomic uint32_t *word);
 void gort__os_futex_wake_all(_Atomic uint32_t *word);
 
 /* These go around a sleep of that duration which must end on time. A thread's timer slack is

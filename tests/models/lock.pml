@@ -1,66 +1,76 @@
-/* lock.pml: three threads that sleep for two locks, which share a bucket.
+/* lock.pml: threads that sleep for a lock, and are woken one at a time.
  *
- * Mirrors:  gort__lock_contended(), sleep_while_held(), gort__unlock(), gort__lock_wake().
+ * Mirrors:  gort__lock_contended(), join_sleepers(), leave_sleepers(), sleep_while_held(),
+ *           gort__unlock(), gort__lock_wake().
  *
- * Promise:  no thread sleeps for good, and a timeout is needed only after an unlock whose load of
- *           the bit went ahead of its store.
- * Bounds:   each thread takes one lock once, and does not spin.
+ * Promise:  no thread sleeps for good, a timeout is needed only after an unlock whose load of the
+ *           slot went ahead of its store, and the slot is zero in the end.
+ * Bounds:   three threads take one lock once each, and do not spin.
  * Ordering: an unlock may do its load before or after its store. */
 
-bool held[2], sleepers, overtook;
-byte count;
+#define THREADS 3
+#define ARMED 1
+#define SLEEPER 2
 
-inline wake(saw) {
+bool held, overtook;
+bool asleep[THREADS];
+byte slot, finished;
+
+inline wake_one() {
     if
-    :: saw ->
-        atomic { saw = sleepers; sleepers = false }
-        if
-        :: saw -> count++
-        :: else
-        fi
+    :: asleep[0] -> asleep[0] = false
+    :: asleep[1] -> asleep[1] = false
+    :: asleep[2] -> asleep[2] = false
     :: else
     fi
 }
 
-active [3] proctype thread() {
-    bit lock;
-    bool saw;
-    byte seen;
+inline sleep_while_held() {
+    atomic { slot = slot | ARMED; armed = slot }
     if
-    :: lock = 0
-    :: lock = 1
-    fi;
-    do
-    :: atomic { !held[lock] -> held[lock] = true }; break
-    :: atomic { held[lock] -> skip };
-#ifdef WITHOUT_COUNT_FIRST
-        sleepers = true;
-        seen = count;
-#else
-        seen = count;
-        sleepers = true;
+#ifndef WITHOUT_SECOND_LOOK
+    :: !held
 #endif
+    :: else ->
+        asleep[_pid] = (slot == armed);
         if
-#ifdef WITHOUT_SECOND_LOOK
-        :: true ->
-#else
-        :: !held[lock]
-        :: held[lock] ->
-#endif
-            if
-            :: count != seen
-            :: timeout ->
+        :: !asleep[_pid]
+        :: timeout ->
 #ifdef WITHOUT_TIMEOUT
-                assert(false)
-#else
-                assert(overtook)
+            assert(false);
 #endif
-            fi
+            assert(overtook);
+            asleep[_pid] = false
         fi
+    fi
+}
+
+active [THREADS] proctype thread() {
+    bool is_counted, saw;
+    byte armed;
+    do
+    :: atomic { !held -> held = true }; break
+    :: atomic { held -> skip };
+        atomic { slot = slot + (is_counted -> 0 : SLEEPER); is_counted = true }
+        sleep_while_held()
     od;
     if
-    :: held[lock] = false; saw = sleepers
-    :: saw = sleepers; overtook = true; held[lock] = false
+#ifdef WITHOUT_ARMING_FOR_THE_REST
+    :: is_counted -> slot = (slot / SLEEPER == 1 -> 0 : slot - SLEEPER)
+#else
+    :: is_counted -> slot = (slot / SLEEPER == 1 -> 0 : (slot - SLEEPER) | ARMED)
+#endif
+    :: else
     fi;
-    wake(saw)
+
+    if
+    :: held = false; saw = slot & ARMED
+    :: saw = slot & ARMED; overtook = true; held = false
+    fi;
+    atomic { saw = saw && (slot & ARMED); slot = (saw -> slot - ARMED : slot) }
+    if
+    :: saw -> atomic { wake_one() }
+    :: else
+    fi;
+    atomic { finished++; assert(finished < THREADS || slot == 0) }
 }

@@ -26,7 +26,7 @@ TEST_PLAIN(waiters_sleep_through_a_long_hold, "native") {
     for (int i = 0; i < THREADS; i++) {
         threads[i] = thread_start(add_one, NULL);
     }
-    while (!load_relaxed(&gort__lock_sleepers.buckets)) {
+    while (!load_relaxed(gort__lock_slot((uintptr_t)&lock))) {
         usleep(20000);
     }
     usleep(200000);
@@ -36,7 +36,7 @@ TEST_PLAIN(waiters_sleep_through_a_long_hold, "native") {
         thread_join(threads[i]);
     }
     CHECK_EQ(total, THREADS);
-    CHECK_EQ(load_relaxed(&gort__lock_sleepers.buckets), 0);
+    CHECK_EQ(load_relaxed(gort__lock_slot((uintptr_t)&lock)), 0);
 }
 
 enum { TURNS = 20000 };
@@ -63,5 +63,5 @@ TEST_PLAIN(sleepers_and_spinners_exclude_each_other) {
         thread_join(threads[i]);
     }
     CHECK_EQ(total, THREADS * TURNS);
-    CHECK_EQ(load_relaxed(&gort__lock_sleepers.buckets), 0); /* so unlocks are cheap again */
+    CHECK_EQ(load_relaxed(gort__lock_slot((uintptr_t)&lock)), 0); /* so unlocks are cheap again */
 }
