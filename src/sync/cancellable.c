@@ -25,18 +25,6 @@ static bool mask_signal(int how) {
     return sigismember(&before, gort__options.preempt_signal) == 1;
 }
 
-static void tell_context(struct cancellable *scope,
-                         void (*change)(gort_ctx *ctx, struct interruptible *call)) {
-    struct g *self = scope->self;
-    if (self->ctx) {
-        gort__enter();
-        gort__lock(&self->ctx->lock, RANK_CTX);
-        change(self->ctx, &scope->call);
-        gort__unlock(&self->ctx->lock, RANK_CTX);
-        gort__leave(self);
-    }
-}
-
 static void begin(struct cancellable *scope, struct g *self) {
     scope->self = self;
     scope->was_private = self->private_stack;
@@ -51,12 +39,12 @@ static void begin(struct cancellable *scope, struct g *self) {
         scope->call.thread_id = gort__os_thread_id();
     }
     gort__interruptible_set(&scope->call);
-    tell_context(scope, gort__ctx_add_call_locked);
+    gort__ctx_add_call(self, &scope->call);
 }
 
 static void end(void *arg) {
     struct cancellable *scope = arg;
-    tell_context(scope, gort__ctx_remove_call_locked);
+    gort__ctx_remove_call(scope->self, &scope->call);
     gort__interruptible_set(NULL);
     if (scope->self->m) {
         gort_unlock_thread();

@@ -14,14 +14,8 @@ gort_chan *gort_chan_new_with(size_t elem_size, size_t capacity, gort_fn drop) {
     }
     gort_chan *ch = malloc(sizeof *ch + size);
     if (ch) {
-        *ch = (gort_chan){
-            .elem_size = (uint16_t)elem_size,
-            .unusual = __tsan_acquire != NULL,
-            .capacity = capacity,
-            .references = 1,
-            .drop = drop,
-            .os_fd = -1,
-        };
+        gort__chan_init(ch, elem_size, capacity);
+        ch->drop = drop;
         gort__count_object(1);
     }
     return ch;
@@ -53,7 +47,11 @@ static void destroy(gort_chan *ch) {
     if (ch->os_fd >= 0) {
         gort__os_fd_close(ch->os_fd);
     }
-    free(ch);
+    if (ch->owner) {
+        ch->owner->free(ch);
+    } else {
+        free(ch);
+    }
     gort__count_object(-1);
 }
 
@@ -76,10 +74,9 @@ static void wake_all_locked(struct list *queue, int result, struct g_list *woken
     }
 }
 
-int gort__chan_close(gort_chan *ch, struct g_list *woken) {
+int gort__chan_close_and_unlock(gort_chan *ch, struct g_list *woken) {
     gort__chan_race_begin(ch, GORT_OP_SEND);
     gort__chan_race_begin(ch, GORT_OP_RECV);
-    gort__chan_lock(ch);
     int result = ch->closed ? -EPIPE : 0;
     ch->closed = true;
     gort__chan_correct_hints_locked(ch);
@@ -89,13 +86,18 @@ int gort__chan_close(gort_chan *ch, struct g_list *woken) {
     return result;
 }
 
+static int close_alone(gort_chan *ch, struct g_list *woken) {
+    gort__chan_lock(ch);
+    return gort__chan_close_and_unlock(ch, woken);
+}
+
 int gort_chan_close(gort_chan *ch) {
     if (!ch) {
         gort_panic("gort_chan_close: the channel is NULL");
     }
     struct g *self = gort__enter();
     struct g_list woken = {0};
-    int result = gort__chan_close(ch, &woken);
+    int result = ch->owner ? ch->owner->close(ch, &woken) : close_alone(ch, &woken);
     gort__ready_all(self, &woken);
     gort__leave(self);
     return result;
@@ -132,6 +134,7 @@ size_t gort_chan_cap(const gort_chan *ch) {
 /* ---- A timer's channel ---- */
 
 int gort__chan_take_tick_locked(gort_chan *ch, void *elem) {
+    GORT_ASSERT(gort__lock_held(&ch->lock, RANK_CHAN));
     int64_t now = ch->tick == NEVER ? 0 : gort__os_now();
     if (now < ch->tick) {
         return -EAGAIN;
@@ -158,6 +161,7 @@ bool gort__chan_set_tick(gort_chan *ch, int64_t tick, struct g_list *woken) {
 /* ---- The OS descriptor: an eventfd, or for a timer a timerfd ---- */
 
 void gort__chan_update_os_fd_locked(gort_chan *ch) {
+    GORT_ASSERT(gort__lock_held(&ch->lock, RANK_CHAN));
     bool readable = load_relaxed(&ch->count) > 0 || ch->senders.first || ch->closed;
     if (ch->is_timer) {
         gort__os_clock_fd_set(ch->os_fd, readable ? 0 : ch->tick);

@@ -16,8 +16,16 @@ enum { CHAN_MAX_ELEM_SIZE = (64 << 10) - 1 };
 /* The result of a wait that is to be made again, because a timer's next tick has changed. */
 enum { CHAN_RETRY = -EINTR };
 
+/* For a context's `done`, which is a part of the context: what takes the place of the usual steps.
+ * `close` is called inside the runtime, and `free` outside. */
+struct chan_owner {
+    int (*close)(gort_chan *ch, struct g_list *woken);
+    void (*free)(gort_chan *ch);
+};
+
+/* Its buffer follows it in memory. */
 struct gort_chan {
-    struct lock lock;
+    _Alignas(max_align_t) struct lock lock;
     uint16_t elem_size;
     bool closed;
     bool unusual; /* it is a timer's, has an OS descriptor, or is watched by ThreadSanitizer */
@@ -36,13 +44,29 @@ struct gort_chan {
     /* A timer's channel has no timer in any wheel. It holds a tick whenever `tick` has passed, and
      * a receiver makes that time its deadline. */
     int64_t tick, period;
-    _Alignas(max_align_t) unsigned char buffer[];
+    const struct chan_owner *owner; /* NULL unless it is a context's */
 };
+
+/* Gives it one reference. */
+static inline void gort__chan_init(gort_chan *ch, size_t elem_size, size_t capacity) {
+    *ch = (gort_chan){
+        .elem_size = (uint16_t)elem_size,
+        .unusual = __tsan_acquire != NULL,
+        .capacity = capacity,
+        .references = 1,
+        .os_fd = -1,
+    };
+}
+
+/* The size is tested first, since it is in the cache already. */
+ALWAYS_INLINE bool gort__chan_is_done(const gort_chan *ch) {
+    return ch->elem_size == 0 && ch->owner;
+}
 
 /* Inside the runtime. Each appends the Gs that it claims to `woken`. */
 
 /* Returns 0, or -EPIPE if it was closed already. */
-int gort__chan_close(gort_chan *ch, struct g_list *woken);
+int gort__chan_close_and_unlock(gort_chan *ch, struct g_list *woken);
 /* Returns 0, -EPIPE or -EAGAIN. */
 int gort__chan_offer(gort_chan *ch, const void *elem, struct g_list *woken);
 /* Sets a timer's next tick. Returns whether one was held or to come. */
@@ -90,12 +114,14 @@ ALWAYS_INLINE void *gort__waiter_elem(struct waiter *waiter, size_t size) {
 }
 
 ALWAYS_INLINE void gort__chan_correct_hints_locked(gort_chan *ch) {
+    GORT_ASSERT(gort__lock_held(&ch->lock, RANK_CHAN));
     store_relaxed(&ch->may_give, (ch->senders.first != NULL) | ch->closed | ch->is_timer);
     store_relaxed(&ch->may_take, (ch->receivers.first != NULL) | ch->closed);
 }
 
 ALWAYS_INLINE void gort__chan_add_waiter_locked(gort_chan *ch, int op, struct waiter *waiter,
                                                 struct g *self) {
+    GORT_ASSERT(gort__lock_held(&ch->lock, RANK_CHAN));
     gort__waiters_add(op == GORT_OP_SEND ? &ch->senders : &ch->receivers, waiter, self);
     store_relaxed(op == GORT_OP_SEND ? &ch->may_give : &ch->may_take, true);
 }
@@ -115,7 +141,7 @@ ALWAYS_INLINE struct waiter *gort__chan_claim(struct list *queue, struct g **g) 
 
 ALWAYS_INLINE void *gort__chan_slot(gort_chan *ch, size_t offset, size_t size) {
     size_t index = ch->oldest + offset;
-    return ch->buffer + (index >= ch->capacity ? index - ch->capacity : index) * size;
+    return (char *)(ch + 1) + (index >= ch->capacity ? index - ch->capacity : index) * size;
 }
 
 /* These two return 0, -EPIPE or -EAGAIN. They set *partner if they have claimed a G. `size` is the
@@ -123,6 +149,7 @@ ALWAYS_INLINE void *gort__chan_slot(gort_chan *ch, size_t offset, size_t size) {
 
 ALWAYS_INLINE int gort__chan_try_send_locked(gort_chan *ch, const void *elem, size_t size,
                                              struct g **partner) {
+    GORT_ASSERT(gort__lock_held(&ch->lock, RANK_CHAN));
     if (unlikely(ch->closed)) {
         return -EPIPE;
     }
@@ -143,10 +170,11 @@ ALWAYS_INLINE int gort__chan_try_send_locked(gort_chan *ch, const void *elem, si
 /* This one knows nothing of a timer's ticks. */
 ALWAYS_INLINE int gort__chan_try_recv_locked(gort_chan *ch, void *elem, size_t size,
                                              struct g **partner) {
+    GORT_ASSERT(gort__lock_held(&ch->lock, RANK_CHAN));
     struct waiter *sender = gort__chan_claim(&ch->senders, partner);
     size_t count = load_relaxed(&ch->count);
     if (count > 0) {
-        void *slot = ch->buffer + ch->oldest * size;
+        void *slot = (char *)(ch + 1) + ch->oldest * size;
         gort__elem_copy(elem, slot, size);
         if (sender) { /* the buffer was full, so this slot is now its last */
             gort__elem_copy(slot, gort__waiter_elem(sender, size), size);

@@ -1,67 +1,134 @@
-/* ctx_record.h: the record of a context, which ctx.c shares with the files beneath it.
+/* ctx_record.h: the record of a context, which the files that make up contexts share.
  *
- * It has two lifetimes. The user's references keep it from being cancelled. Its memory lasts
- * longer, for as long as a child, a hook or a G under it needs the lock: it is the tail of the
- * allocation of its own `done` channel, and each of those pins it with a reference to that channel.
+ * Whatever must hear of its end is listed in one of its branches: children, member goroutines,
+ * their cancellable calls, and hooks. At first there is only the trunk. A server's root is used by
+ * every request, and all its Ps would meet at that one lock, so a context that is seen to be shared
+ * grows a branch for each P (branch.c). Any branch would be correct for any use.
  *
- * Invariant: whoever holds the lock and finds it ended, finds its descendants ended too. */
+ * It has two lifetimes. The user's references keep it from being cancelled. Its memory lasts for as
+ * long as there are references to its `done` channel, and each branch that is pinned holds one.
+ *
+ * Invariant: whoever holds the trunk's lock and finds it ended, finds its descendants ended too. */
 #ifndef GORT_SYNC_CTX_RECORD_H
 #define GORT_SYNC_CTX_RECORD_H
 
 #include "sched/monitor/interrupter.h"
 #include "sync/chan.h"
+#include "sync/sharing.h"
 
-struct gort_ctx {
+struct branch {
+    /* The trunk's is taken before any other's, and theirs in order. */
     struct lock lock;
-    /* Written once, under the lock: `ending` before `done` is closed, and `error` after. */
-    _Atomic int ending, error;
-    _Atomic uint16_t adoptions; /* written under the lock; it may wrap */
-    _Atomic bool timed;         /* whoever clears it is to disarm the timer */
-    _Atomic size_t references;
-    _Atomic(struct branches *) branches; /* ctx.c's; set once */
-
-    /* Under the lock. */
+    bool ended; /* those in the lists have been told */
     struct list children, members, hooks;
-    struct list
-        calls; /* its members' cancellable calls; the interrupter's too, once it has ended */
+    struct list calls; /* the interrupter's too, once it has ended */
 
-    /* Under the parent's lock. */
-    struct link sibling;
+    /* One for each thing that will need the lock again, and one until the last release. */
+    _Atomic size_t pins;
+    gort_ctx *ctx;
+};
 
-    /* Fixed until the last release. */
-    gort_ctx *parent; /* NULL if it has none, or was born after that had ended */
-    int64_t deadline; /* the earliest of its own and its ancestors' */
-    gort_ctx *outer;  /* scope.c's: what the block that made it was under before; pinned */
+/* A branch other than the trunk. */
+struct offshoot {
+    char gap[64]; /* keeps it off its neighbour's cache lines */
+    struct branch branch;
+    _Atomic size_t references; /* to the context; written under the branch's lock */
+    gort_chan done;            /* is closed at the same instant as the context's own */
+};
+
+struct offshoots {
+    unsigned count; /* a power of two */
+    struct offshoot of[];
+};
+
+/* What every user reads is kept more than a cache line from the count of references. */
+struct gort_ctx {
+    gort_chan done;
+
+    /* Each is set once, under the trunk's lock: `ending` before `done` is closed, `error` after,
+     * and `offshoots` before either or never. */
+    _Atomic int ending, error;
+    _Atomic(struct offshoots *) offshoots;
+    struct sharing sharing; /* until there are offshoots */
+    _Atomic bool timed;     /* whoever clears it is to disarm the timer */
+    int64_t deadline;       /* the earliest of its own and its ancestors' */
+
+    struct branch trunk;
+
+    struct branch *parent; /* pinned; NULL if it has none, or was born after that had ended */
+    struct link sibling;   /* under that branch's lock */
+    struct branch *outer;  /* scope.c's: where the block that made it was before; pinned */
 
     struct timer timer;
     struct list unstarted_hooks; /* the timer's, while that is armed */
+
+    _Atomic size_t references; /* those that no offshoot counts; at least 1 while there are any */
 };
 
-static inline gort_chan *gort__ctx_done(const gort_ctx *ctx) {
-    return CONTAINER_OF(ctx, gort_chan, buffer);
+/* ---- branch.c. All of it is called outside the runtime, unless it says otherwise. ---- */
+
+/* The branch that the caller is to use. It may grow the others first. */
+struct branch *gort__ctx_own_branch(gort_ctx *ctx);
+/* The same for the channel on which the caller is to wait for `done`. */
+gort_chan *gort__ctx_own_done(gort_chan *done);
+/* Inside the runtime, under the trunk's lock: closes `done` and all its copies. */
+int gort__ctx_close_done_locked(gort_ctx *ctx, struct g_list *woken);
+/* Drops a reference, and returns whether it was the last. */
+bool gort__ctx_drop_reference(gort_ctx *ctx);
+
+extern INTERNAL const struct chan_owner gort__ctx_as_owner;
+
+/* Branches are numbered from 0, which is the trunk. These three may be called anywhere. */
+
+static inline unsigned gort__ctx_branch_count(const gort_ctx *ctx) {
+    const struct offshoots *offshoots = load_acquire(&ctx->offshoots);
+    return 1 + (offshoots ? offshoots->count : 0);
 }
 
+static inline struct branch *gort__ctx_branch(gort_ctx *ctx, unsigned number) {
+    return number == 0 ? &ctx->trunk : &load_acquire(&ctx->offshoots)->of[number - 1].branch;
+}
+
+static inline unsigned gort__branch_number(const struct branch *branch) {
+    return branch == &branch->ctx->trunk
+               ? 0
+               : 1 + (unsigned)(CONTAINER_OF(branch, struct offshoot, branch) -
+                                load_acquire(&branch->ctx->offshoots)->of);
+}
+
+/* The caller already keeps the memory in some other way. */
 static inline void gort__ctx_pin(gort_ctx *ctx) {
-    gort_chan_retain(gort__ctx_done(ctx));
+    gort_chan_retain(&ctx->done);
 }
 
-/* Outside the runtime. */
 static inline void gort__ctx_unpin(gort_ctx *ctx) {
-    gort_chan_release(gort__ctx_done(ctx));
+    gort_chan_release(&ctx->done);
 }
 
-static inline void gort__ctx_add_call_locked(gort_ctx *ctx, struct interruptible *call) {
-    gort__list_append(&ctx->calls, &call->ctx_link);
-    if (unlikely(load_relaxed(&ctx->error))) {
-        gort__interrupter_add(call);
+/* The same two, without writing to what other branches use. */
+static inline void gort__branch_pin(struct branch *branch) {
+    if (unlikely(atomic_fetch_add_explicit(&branch->pins, 1, memory_order_relaxed) == 0)) {
+        gort__ctx_pin(branch->ctx);
     }
 }
 
-static inline void gort__ctx_remove_call_locked(gort_ctx *ctx, struct interruptible *call) {
-    gort__list_remove(&ctx->calls, &call->ctx_link);
-    if (unlikely(load_relaxed(&ctx->error))) {
-        gort__interrupter_remove(call);
+static inline void gort__branch_unpin(struct branch *branch) {
+    gort_ctx *ctx = branch->ctx;
+    gort__race_release(&ctx->done.references);
+    /* Acquire and release: every use of the branch comes before the freeing. */
+    if (atomic_fetch_sub_explicit(&branch->pins, 1, memory_order_acq_rel) == 1) {
+        gort__ctx_unpin(ctx);
     }
 }
+
+/* ---- member.c. Outside the runtime. ---- */
+
+/* Puts the caller under another context, or none. Returns the branch that it has left, still
+ * pinned, or NULL. */
+struct branch *gort__ctx_move(struct g *self, gort_ctx *ctx);
+
+/* Tell the caller's context, if it has one, that a cancellable call begins or ends. */
+void gort__ctx_add_call(struct g *self, struct interruptible *call);
+void gort__ctx_remove_call(struct g *self, struct interruptible *call);
 
 #endif

@@ -6,6 +6,7 @@
  * of quick.h. */
 #include "sched/goroutine/quick.h"
 #include "sync/chan.h"
+#include "sync/ctx_record.h"
 #include "sync/select.h"
 
 static NOINLINE int exchange_slowly(gort_chan *ch, int op, void *elem, int64_t deadline) {
@@ -93,8 +94,11 @@ static WAY_TO_PARK int send_any(gort_chan *ch, const void *elem, int64_t deadlin
 }
 
 static WAY_TO_PARK int recv_any(gort_chan *ch, void *elem, int64_t deadline) {
-    return unlikely(!ch) ? exchange_slowly(ch, GORT_OP_RECV, elem, deadline)
-                         : exchange_sized(ch, GORT_OP_RECV, elem, ch->elem_size, deadline);
+    if (unlikely(!ch)) {
+        return exchange_slowly(ch, GORT_OP_RECV, elem, deadline);
+    }
+    ch = unlikely(gort__chan_is_done(ch)) ? gort__ctx_own_done(ch) : ch;
+    return exchange_sized(ch, GORT_OP_RECV, elem, ch->elem_size, deadline);
 }
 
 /* ---- A word, from a goroutine, with no deadline ---- */
@@ -159,28 +163,28 @@ ALWAYS_INLINE int exchange_word(gort_chan *ch, int op, void *elem, size_t size) 
 }
 
 ALWAYS_INLINE int exchange(gort_chan *ch, int op, void *elem) {
-    return unlikely(!ch)                   ? exchange_any(ch, op, elem)
-           : likely(ch->elem_size == WORD) ? exchange_word(ch, op, elem, WORD)
-           : ch->elem_size == HALF_WORD    ? exchange_word(ch, op, elem, HALF_WORD)
-           : ch->elem_size == 0            ? exchange_word(ch, op, elem, 0)
-                                           : exchange_any(ch, op, elem);
+    return unlikely(!ch)                      ? exchange_any(ch, op, elem)
+           : likely(ch->elem_size == WORD)    ? exchange_word(ch, op, elem, WORD)
+           : ch->elem_size == HALF_WORD       ? exchange_word(ch, op, elem, HALF_WORD)
+           : ch->elem_size == 0 && !ch->owner ? exchange_word(ch, op, elem, 0)
+                                              : exchange_any(ch, op, elem);
 }
 
 /* ---- The public calls ---- */
 
-int gort_chan_send(gort_chan *ch, const void *elem) {
+int(gort_chan_send)(gort_chan *ch, const void *elem) {
     return exchange(ch, GORT_OP_SEND, (void *)elem);
 }
 
-int gort_chan_recv(gort_chan *ch, void *elem) {
+int(gort_chan_recv)(gort_chan *ch, void *elem) {
     return exchange(ch, GORT_OP_RECV, elem);
 }
 
-int gort_chan_send_until(gort_chan *ch, const void *elem, gort_time deadline) {
+int(gort_chan_send_until)(gort_chan *ch, const void *elem, gort_time deadline) {
     return send_any(ch, elem, deadline.ns);
 }
 
-int gort_chan_recv_until(gort_chan *ch, void *elem, gort_time deadline) {
+int(gort_chan_recv_until)(gort_chan *ch, void *elem, gort_time deadline) {
     return recv_any(ch, elem, deadline.ns);
 }
 

@@ -14,9 +14,9 @@
 #define RETRY_INTERVAL (10 * MILLISECOND)
 
 struct gort_hook {
-    struct link link; /* in ctx->hooks, under its lock, and then in a list of due ones */
-    bool committed;   /* under that lock */
-    gort_ctx *ctx;    /* pinned */
+    struct link link;      /* in branch->hooks, under its lock, and then in a list of due ones */
+    bool committed;        /* under that lock */
+    struct branch *branch; /* of its context; pinned */
     gort_fn fn;
     void *arg;
     const void *spawn_pc;
@@ -31,7 +31,7 @@ static void destroy(gort_hook *hook) {
     atomic_fetch_sub(&gort__sched.hook_count, 1);
     gort__timer_disarm(&hook->retry); /* it may still be returning from the try that succeeded */
     gort__leave(self);
-    gort__ctx_unpin(hook->ctx);
+    gort__branch_unpin(hook->branch);
     free(hook);
 }
 
@@ -48,7 +48,7 @@ static void finish(void *arg) {
 static void run(void *arg) {
     gort_hook *hook = arg;
     gort__race_acquire(hook);
-    gort__race_acquire(hook->ctx);
+    gort__race_acquire(hook->branch->ctx);
     store_relaxed(&hook->runner, gort_id());
     GORT_DEFER(finish, hook);
     hook->fn(hook->arg);
@@ -100,19 +100,21 @@ gort_hook *gort_ctx_on_cancel(gort_ctx *ctx, gort_fn fn, void *arg) {
     if (!hook) {
         return NULL;
     }
-    *hook = (gort_hook){.ctx = ctx, .fn = fn, .arg = arg, .spawn_pc = __builtin_return_address(0)};
+    struct branch *branch = gort__ctx_own_branch(ctx);
+    *hook = (gort_hook){
+        .branch = branch, .fn = fn, .arg = arg, .spawn_pc = __builtin_return_address(0)};
     gort__race_release(hook);
-    gort__ctx_pin(ctx);
+    gort__branch_pin(branch);
 
     struct list due = {0};
     struct g *self = gort__enter();
     atomic_fetch_add(&gort__sched.hook_count, 1);
-    gort__lock(&ctx->lock, RANK_CTX);
-    gort__list_append(&ctx->hooks, &hook->link);
+    gort__lock(&branch->lock, RANK_CTX);
+    gort__list_append(&branch->hooks, &hook->link);
     if (load_relaxed(&ctx->error) != 0) {
-        gort__hooks_commit_locked(&ctx->hooks, &due);
+        gort__hooks_commit_locked(&branch->hooks, &due);
     }
-    gort__unlock(&ctx->lock, RANK_CTX);
+    gort__unlock(&branch->lock, RANK_CTX);
     gort__hooks_start(self, &due);
     gort__leave(self);
     return hook;
@@ -123,12 +125,12 @@ bool gort_hook_free(gort_hook *hook) {
         return true;
     }
     struct g *self = gort__enter();
-    gort__lock(&hook->ctx->lock, RANK_CTX);
+    gort__lock(&hook->branch->lock, RANK_CTX);
     bool committed = hook->committed;
     if (!committed) {
-        gort__list_remove(&hook->ctx->hooks, &hook->link);
+        gort__list_remove(&hook->branch->hooks, &hook->link);
     }
-    gort__unlock(&hook->ctx->lock, RANK_CTX);
+    gort__unlock(&hook->branch->lock, RANK_CTX);
     gort__leave(self);
 
     if (committed) {

@@ -4,7 +4,7 @@
 
 #include "sched/state/g.h"
 
-/* Under the context's lock: moves its hooks to `due`. Each is now certain to run, and is not freed
+/* Under a branch's lock: moves its hooks to `due`. Each is now certain to run, and is not freed
  * until it has, so the list may be used without any lock. */
 void gort__hooks_commit_locked(struct list *hooks, struct list *due);
 

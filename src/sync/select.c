@@ -307,17 +307,60 @@ static NOINLINE int select_with_locks(struct g *self, gort_case *cases, size_t c
     return index;
 }
 
+/* ---- Contexts that many Ps wait for ---- */
+
+/* What a case is to wait on. For a context's `done`, that may be a copy of the caller's P's own. */
+static gort_chan *nearest_chan(const gort_case *each) {
+    return each->chan && each->op == GORT_OP_RECV && gort__chan_is_done(each->chan)
+               ? gort__ctx_own_done(each->chan)
+               : each->chan;
+}
+
+static NOINLINE int select_on_copies(struct g *self, gort_case *cases, size_t count,
+                                     enum wait_reason reason, int64_t deadline) {
+    gort_case few[CASES_ON_STACK];
+    gort_case *copies = count <= CASES_ON_STACK ? few : malloc(count * sizeof *copies);
+    if (!copies) {
+        return -ENOMEM;
+    }
+    for (size_t i = 0; i < count; i++) {
+        copies[i] = cases[i];
+        copies[i].chan = nearest_chan(&cases[i]);
+    }
+    int index = select_with_locks(self, copies, count, reason, deadline);
+    if (index >= 0) {
+        cases[index].result = copies[index].result;
+    }
+    if (copies != few) {
+        free(copies);
+    }
+    return index;
+}
+
+static bool has_copies(const gort_case *cases, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (nearest_chan(&cases[i]) != cases[i].chan) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* ---- The calls ---- */
+
 int gort__select(gort_case *cases, size_t count, enum wait_reason reason, int64_t deadline) {
     struct g *self = gort__enter_until(deadline);
     int index = deadline != NO_WAIT && gort__cancelled(self) ? -ECANCELED
                 : count <= CASES_ON_STACK                    ? try_a_guess(self, cases, count)
                                                              : -EAGAIN;
     gort__leave(self);
-    return index == -EAGAIN ? select_with_locks(self, cases, count, reason, deadline) : index;
+    return index != -EAGAIN           ? index
+           : has_copies(cases, count) ? select_on_copies(self, cases, count, reason, deadline)
+                                      : select_with_locks(self, cases, count, reason, deadline);
 }
 
 static int choose_own_context(gort_case *cases, size_t count) {
-    gort_chan *done = gort__ctx_done(gort__self()->ctx);
+    gort_chan *done = &gort__self()->ctx->done;
     for (size_t i = 0; i < count; i++) {
         if (cases[i].chan == done && cases[i].op == GORT_OP_RECV) {
             gort__chan_race_end(done, GORT_OP_RECV, NULL);

@@ -1,32 +1,52 @@
-/* A context with many children spreads them over hidden ones, and nobody can tell. */
+/* A context that several Ps use grows a branch for each, and one that is not shared does not. */
 #include "go.h"
 
 #undef COUNT_OF /* the runtime has its own */
 #include "sync/ctx_record.h"
 
-enum { MAKERS = 8, CHILDREN = 400, BRANCHING = 256 };
+enum { MAKERS = 8, CHILDREN = 400 };
 
 static gort_ctx *root;
 
-static void make_and_release(int count) {
-    for (int i = 0; i < count; i++) {
-        gort_ctx_release(gort_ctx_new(root, GORT_FOREVER));
+static void use_in_every_way(void) {
+    gort_ctx_swap(gort_ctx_retain(root));
+    { GORT_WITH_DEADLINE(gort_after(AN_HOUR)); }
+    CHECK_EQ(gort_chan_recv_until(gort_ctx_done(root), NULL, GORT_NO_WAIT), -EAGAIN);
+    gort_ctx_release(gort_ctx_swap(NULL));
+}
+
+/* As if some other P had used it each time before. */
+static void make_branches(void) {
+    while (!root->offshoots) {
+        root->sharing.last_user = (uint16_t)(gort__user_number() + 1);
+        use_in_every_way();
     }
 }
 
 static void come_and_go(void *arg) {
     (void)arg;
-    make_and_release(5000);
+    for (int i = 0; i < 500; i++) {
+        use_in_every_way();
+        gort_case on_done = GORT_CASE_RECV(gort_ctx_done(root), NULL);
+        CHECK_EQ(gort_select(&on_done, 1, i % 100 ? GORT_NO_WAIT : gort_after(0)),
+                 i % 100 ? -EAGAIN : -ETIMEDOUT);
+    }
 }
 
-TEST_PLAIN(the_parents_lock_is_left_alone_once_it_has_branches) {
+TEST_PLAIN(one_user_grows_no_branches) {
     root = gort_ctx_new(NULL, GORT_FOREVER);
-    make_and_release(BRANCHING);
-    CHECK(!root->branches);
-    make_and_release(1);
-    CHECK(root->branches);
+    come_and_go(NULL);
+    CHECK(!root->offshoots);
+    gort_ctx_release(root);
+}
+
+/* Whoever took either lock would hang. */
+TEST_PLAIN(the_trunk_is_left_alone_once_there_are_branches) {
+    root = gort_ctx_new(NULL, GORT_FOREVER);
+    make_branches();
+    root->trunk.lock.held = root->done.lock.held = 1;
     run_many(MAKERS, come_and_go, NULL);
-    CHECK_LE(root->adoptions, BRANCHING + 1 + 4 * MAKERS); /* of 40,000 children */
+    root->trunk.lock.held = root->done.lock.held = 0;
     gort_ctx_release(root);
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
 }
@@ -54,13 +74,16 @@ static void keep_children(void *expected) {
 
 static void check_all_end(gort_time deadline, int expected, void (*end)(gort_ctx *ctx)) {
     root = gort_ctx_new(NULL, deadline);
+    if (expected == -ECANCELED) { /* a deadline may pass before there are any */
+        make_branches();
+    }
     made = 0;
     gort_waitgroup wg = {{0, 0}};
     for (int i = 0; i < MAKERS; i++) {
         gort_ctx_retain(root);
         spawn(&wg, keep_children, &expected);
     }
-    WAIT_UNTIL(made > 2 * BRANCHING);
+    WAIT_UNTIL(made > CHILDREN);
     end(root);
     gort_waitgroup_wait(&wg);
 }

@@ -57,6 +57,7 @@ enum wait_reason {
     WAIT_WAITGROUP,
     WAIT_COND,
     WAIT_ONCE,
+    WAIT_SEMA,
     WAIT_GROUP,
     WAIT_CALLBACK, /* for the function of a timer or a hook to return */
 };
@@ -98,7 +99,8 @@ struct g {
     uint8_t cache;  /* which of a P's it goes to when it ends, or NO_CACHE */
     bool is_timed;  /* its wait for a P may be one of latency.h's samples */
     int32_t result; /* of the wait, from whoever claimed it */
-    uint32_t thread_locks;
+    uint32_t thread_locks : 24;
+    uint32_t ctx_branch : 8; /* the branch of ctx that lists it (sync/ctx_record.h) */
     struct holds holds;
     struct waiter waiter;          /* for a wait on one thing */
     _Atomic int64_t waiting_since; /* when it last stopped, to within a few milliseconds */
@@ -107,7 +109,7 @@ struct g {
 
     /* The goroutine's own. Each is NULL again by the time it ends. */
     gort_ctx *ctx;
-    struct link ctx_link; /* under ctx's lock */
+    struct link ctx_link; /* under that branch's lock */
     gort_defer *defers;
     struct unwinding *unwinding; /* the innermost panic or gort_recover */
     struct locals *locals;       /* its values of gort_keys */
