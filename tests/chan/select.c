@@ -91,6 +91,29 @@ TEST(ready_cases_are_equally_likely) {
     finish_with_pair();
 }
 
+/* A select of many cases chooses in another way. The margin is over 8 standard deviations. */
+TEST(however_many_cases_there_are) {
+    open_pair(0);
+    CHECK_EQ(gort_chan_close(left), 0);
+    for (size_t count = 7; count <= 33; count += count < 10 ? 1 : 23) {
+        gort_case cases[33];
+        int wins[COUNT_OF(cases)] = {0};
+        for (size_t i = 0; i < count; i++) {
+            cases[i] = (gort_case)GORT_CASE_RECV(i < 2 || i == count - 1 ? left : right, NULL);
+        }
+        for (int i = 0; i < 1500; i++) {
+            int chosen = gort_select(cases, count, GORT_FOREVER);
+            CHECK_GE(chosen, 0);
+            wins[chosen]++;
+        }
+        for (size_t i = 0; i < count; i++) {
+            CHECK_GE(wins[i], cases[i].chan == left ? 350 : 0);
+            CHECK_LE(wins[i], cases[i].chan == left ? 650 : 0);
+        }
+    }
+    finish_with_pair();
+}
+
 TEST(a_select_never_pairs_with_itself) {
     open_pair(0);
     int value = 1;

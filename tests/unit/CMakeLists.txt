@@ -22,3 +22,6 @@ target_include_directories(runtime_lock_test PRIVATE "${src}")
 
 gort_add_tests(branches SOURCES branches.c OPTIONS procs=2,8 NO_RUNTIME LIBRARIES gort::static)
 target_include_directories(branches_test PRIVATE "${src}")
+
+gort_add_tests(chan_lock SOURCES chan.c OPTIONS procs=1 NO_RUNTIME LIBRARIES gort::static)
+target_include_directories(chan_lock_test PRIVATE "${src}")
