@@ -28,6 +28,7 @@ WAIT_REASONS = {
     "WAIT_RWMUTEX_RLOCK": "sync.RWMutex.RLock",
     "WAIT_WAITGROUP": "sync.WaitGroup.Wait",
     "WAIT_COND": "sync.Cond.Wait",
+    "WAIT_SEMA": "semacquire",
 }
 RECORD_SIZE = 320  # STACK_RECORD_SIZE
 BLOCK_SLOTS = 64
@@ -174,7 +175,8 @@ def suspended_registers(frame: Any) -> Registers:
     if "aarch64" in gdb.selected_inferior().architecture().name():
         for number, value in enumerate(elements(frame["x19_to_x28"]), 19):
             registers[f"x{number}"] = int(value)
-        registers.update(x29=int(frame["fp"]), x30=int(frame["pc"]))
+        pc = int(frame["pc"]) & ((1 << 48) - 1)  # it may be signed
+        registers.update(x29=int(frame["fp"]), x30=pc, pc=pc)
     else:
         for name in "rbx", "rbp", "r12", "r13", "r14", "r15":
             registers[name] = int(frame[name])

@@ -26,6 +26,18 @@ static inline void gort__list_prepend(struct list *list, struct link *link) {
     list->first = link;
 }
 
+/* Moves all of `from` to the end of `list`. */
+static inline void gort__list_splice(struct list *list, struct list *from) {
+    if (from->first) {
+        if (list->last) {
+            from->first->previous = list->last;
+        }
+        *(list->last ? &list->last->next : &list->first) = from->first;
+        list->last = from->last;
+        *from = (struct list){0};
+    }
+}
+
 /* Returns NULL if the list is empty. */
 static inline struct link *gort__list_take_first(struct list *list) {
     struct link *link = list->first;

@@ -3,20 +3,21 @@
  * Normally an unlock frees the mutex and wakes one waiter to compete for it. That is fast, since a
  * goroutine that is already running can take it many times meanwhile, but unfair. So a waiter that
  * has waited long, and loses again, sets STARVING. The next unlock then hands the mutex, still
- * locked, to the first in the queue, who runs next on the same P.
+ * locked, to the first in the queue, whom the scheduler runs next.
  *
  * Only that one unlock does so. If each handed it on while the waiters were old, the mutex would be
  * held through every wake-up, all its users would queue, and the waiters would stay old for ever.
  *
  * Invariants: WAITERS and STARVING are set only under the bucket's lock, while LOCKED is set.
  *             If anybody is queued then WAITERS is set, and so is LOCKED or AWAKE.
- *             Whoever set AWAKE, or was woken with it, clears it on locking or on parking.
+ *             Whoever was woken with AWAKE clears it on locking or on parking.
  * The change that frees the mutex or hands it over is an unlock's last access to it. */
 #include "sync/mutex.h"
 
 #include "base/race.h"
 #include "base/random.h"
 #include "sched/state/holds.h"
+#include "sync/overload.h"
 #include "sync/panic.h"
 #include "sync/waitq.h"
 
@@ -26,8 +27,10 @@
 #define STARVING UINT64_C(8)
 #define OWNER_SHIFT 4 /* the rest is the id of whoever took it, under OBSERVER_LOCK_CYCLES */
 
-/* Go's figures: how long to spin before parking, and to wait before insisting. */
-enum { SPIN_ROUNDS = 4, PAUSES_PER_ROUND = 30 };
+/* Rounds of gort__back_off() before parking. They add up to about what it costs to wake a thread,
+ * or if the P has other work, to move a goroutine to another. */
+enum { SPIN_ROUNDS = 6, SPIN_ROUNDS_WITH_WORK = 4 };
+/* How long a waiter loses before it insists. */
 #define PATIENCE MILLISECOND
 
 /* The result of a wait. A stray wake-up (waitq.h) gives 0. */
@@ -50,33 +53,30 @@ ALWAYS_INLINE void note_taken(struct mutex *mutex) {
     }
 }
 
-/* Only if the holder may be running, and this thread has nothing better to do. All are hints. */
-static bool is_worth_spinning(void) {
+/* Only if the holder may be running. All that it reads are hints. */
+bool gort__spin_for_lock(unsigned *round) {
     struct m *m = gort__current_m();
     struct p *p = m ? load_relaxed(&m->p) : NULL;
-    int busy = gort__busy_p_count();
-    return p ? busy > 1 && !gort__p_has_work(p) : busy > 0;
+    unsigned most = p && gort__p_has_work(p) ? SPIN_ROUNDS_WITH_WORK : SPIN_ROUNDS;
+    if (*round >= most || gort__busy_p_count() <= (p ? 1 : 0)) {
+        return false;
+    }
+    gort__back_off(round);
+    return true;
 }
 
-/* Returns whether it took the mutex. *awake is AWAKE if the caller must clear that, or else 0. */
-static bool compete(struct mutex *mutex, uint64_t *awake) {
+/* Returns whether it took the mutex. `awake` is AWAKE if the caller must clear that, or else 0. */
+static bool compete(struct mutex *mutex, uint64_t awake) {
     uint64_t state = load_relaxed(&mutex->state);
-    for (int round = 0;;) {
+    for (unsigned round = 0;;) {
         if (!(state & LOCKED)) {
-            if (atomic_compare_exchange_weak(&mutex->state, &state, (state | LOCKED) & ~*awake)) {
+            if (atomic_compare_exchange_weak(&mutex->state, &state, (state | LOCKED) & ~awake)) {
                 return true;
             }
             continue;
         }
-        if ((state & STARVING) || round++ == SPIN_ROUNDS || !is_worth_spinning()) {
+        if ((state & STARVING) || !gort__spin_for_lock(&round)) {
             return false;
-        }
-        if ((state & (WAITERS | AWAKE)) == WAITERS &&
-            atomic_compare_exchange_strong(&mutex->state, &state, state | AWAKE)) {
-            *awake = AWAKE;
-        }
-        for (int i = 0; i < PAUSES_PER_ROUND; i++) {
-            gort__arch_pause();
         }
         state = load_relaxed(&mutex->state);
     }
@@ -117,7 +117,7 @@ static NOINLINE int lock_contended(struct mutex *mutex, struct attempt attempt) 
     uint64_t awake = 0;
     uint64_t flags = WAITERS;
     int64_t patient_until = 0;
-    while (!compete(mutex, &awake)) {
+    while (!compete(mutex, awake)) {
         if (patient_until == 0) {
             patient_until = gort__os_now() + PATIENCE;
         }
@@ -164,13 +164,17 @@ int gort_mutex_lock_until(gort_mutex *m, gort_time deadline) {
     }
     gort__hold_begin(mutex);
     struct attempt attempt = {WAIT_MUTEX, WAIT_CANCELS, deadline.ns};
-    int error = likely(try_take(mutex)) ? 0 : lock_contended(mutex, attempt);
+    bool is_free = try_take(mutex);
+    int error = likely(is_free) ? 0 : lock_contended(mutex, attempt);
     if (error) {
         gort__hold_end();
-    } else {
-        note_taken(mutex);
+        return error;
     }
-    return error;
+    note_taken(mutex);
+    if (is_free) {
+        gort__job_begin(mutex, deadline.ns);
+    }
+    return 0;
 }
 
 bool gort_mutex_trylock(gort_mutex *m) {
@@ -247,6 +251,7 @@ void gort_mutex_unlock(gort_mutex *m) {
         unlock_contended(m);
     }
     gort__hold_end();
+    gort__job_end(m);
 }
 
 uint64_t gort__mutex_awaited_owner(const struct g *g) {

@@ -7,6 +7,10 @@
 /* The public types are plain storage. These are the only views through which it is used. */
 #define MAY_ALIAS __attribute__((may_alias))
 
+/* For a caller that has found a lock held: waits a moment, or returns false if it is time to park.
+ * *round starts at 0. */
+bool gort__spin_for_lock(unsigned *round);
+
 /* gort_mutex_lock, with the reason that dumps are to show. */
 void gort__mutex_lock(gort_mutex *m, enum wait_reason reason);
 bool gort__mutex_is_locked(const gort_mutex *m);

@@ -34,6 +34,7 @@ void gort__waitq_unlock(struct waitq_bucket *bucket) {
 
 /* Returns what points to the first waiter for the address, or to NULL. */
 static struct g **find(struct waitq_bucket *bucket, const void *address) {
+    GORT_ASSERT(gort__lock_held(&bucket->lock, RANK_WAITQ));
     struct g **head = &bucket->heads;
     while (*head && (*head)->waitq.address != address) {
         head = &(*head)->waitq.next;
@@ -126,13 +127,24 @@ int gort__waitq_wait(struct g *self, const _Atomic uint64_t *word, uint64_t expe
     return gort__waitq_park(self, deadline);
 }
 
-void gort__waitq_wake_all(struct g *self, const void *address) {
-    struct g_list woken = {0};
+struct g_list gort__waitq_claim_all(const void *address) {
+    struct g_list claimed = {0};
     struct waitq_bucket *bucket = gort__waitq_lock(address);
     for (struct g *g; (g = gort__waitq_claim(bucket, address));) {
-        gort__g_list_append(&woken, g);
+        gort__g_list_append(&claimed, g);
     }
     gort__waitq_unlock(bucket);
+    return claimed;
+}
+
+void gort__ready_owners(struct g *self, struct g_list *owners) {
+    for (struct g *g; (g = gort__g_list_take(owners));) {
+        gort__ready_owner(self, g);
+    }
+}
+
+void gort__waitq_wake_all(struct g *self, const void *address) {
+    struct g_list woken = gort__waitq_claim_all(address);
     if (woken.count == 1) {
         gort__ready(self, woken.first);
     } else {

@@ -39,11 +39,15 @@ struct g *gort__waitq_claim(struct waitq_bucket *bucket, const void *address);
 /* Under the lock. A waiter that has timed out counts until it has left. */
 bool gort__waitq_is_empty(struct waitq_bucket *bucket, const void *address);
 
-/* These two do their own locking. */
+/* These three do their own locking. */
 
 /* Parks if *word is still `expected`, and returns what gort__park() does. Otherwise returns 0. */
 int gort__waitq_wait(struct g *self, const _Atomic uint64_t *word, uint64_t expected,
                      enum wait_reason reason, unsigned flags, int64_t deadline);
+struct g_list gort__waitq_claim_all(const void *address);
 void gort__waitq_wake_all(struct g *self, const void *address);
+
+/* gort__ready_owner() for each G of a list, which it empties. */
+void gort__ready_owners(struct g *self, struct g_list *owners);
 
 #endif

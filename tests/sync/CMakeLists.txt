@@ -1,4 +1,6 @@
 gort_add_tests(lock SOURCES lock.c)
+gort_add_tests(turns SOURCES turns.c)
+gort_add_tests(shared SOURCES shared.c)
 gort_add_tests(wait SOURCES wait.c)
 gort_add_tests(lifetime SOURCES lifetime.c)
 gort_add_tests(context SOURCES context.c)

@@ -218,6 +218,7 @@ const char *gort__wait_reason_text(enum wait_reason reason) {
         [WAIT_WAITGROUP] = "sync.WaitGroup.Wait",
         [WAIT_COND] = "sync.Cond.Wait",
         [WAIT_ONCE] = "sync.Once.Do",
+        [WAIT_SEMA] = "semacquire",
         [WAIT_GROUP] = "group wait",
         [WAIT_CALLBACK] = "callback wait",
     };

@@ -13,8 +13,10 @@ bool gort__locks_are_awaited(uint32_t classes) {
 }
 
 _Atomic uint32_t *gort__lock_wait_begin(const struct g *self, const void *lock) {
+    /* Waiters of low priority count only for a lock that they already hold. */
+    uint32_t others = self->holds.classes & ~(1U << gort__lock_class(lock));
     if (likely(!load_relaxed(&gort__lock_classes.counted)) ||
-        (self->priority == PRIORITY_BACKGROUND && !gort__locks_are_awaited(self->holds.classes))) {
+        (self->priority == PRIORITY_BACKGROUND && !gort__locks_are_awaited(others))) {
         return NULL;
     }
     _Atomic uint32_t *count = &gort__lock_classes.waiters[gort__lock_class(lock)].count;

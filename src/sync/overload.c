@@ -1,0 +1,70 @@
+/* overload.c: each thread times one hold at a time, and remembers one lock whose holds are long.
+ *
+ * Whatever uses the thread-locals is not inlined, so that their address outlives no switch. */
+#include "sync/overload.h"
+
+#include "sched/goroutine/enter.h"
+#include "sched/state/work.h"
+
+/* About a hundred times what a yield and a hand-over cost. */
+#define LONG_JOB (10 * MICROSECOND)
+
+__attribute__((used)) THREAD_LOCAL const void *gort__timed_lock; /* assembly reads it */
+
+static THREAD_LOCAL struct {
+    uint64_t turn; /* in which the timed hold began */
+    int64_t began;
+    int64_t last_ended;
+    const void *limiter; /* the lock under which this thread has been spending its time */
+} timing;
+
+static struct p *own_p(void) {
+    struct m *m = gort__current_m();
+    return m ? load_relaxed(&m->p) : NULL;
+}
+
+/* Changes whenever the caller stops running. */
+static uint64_t own_turn(void) {
+    const struct p *p = own_p();
+    return p ? load_relaxed(&p->switches) : 0;
+}
+
+static NOINLINE bool is_limiter(const void *lock) {
+    return timing.limiter == lock;
+}
+
+/* Of nested holds, the outermost is timed. A lock stays the limiter only if this hold is long. */
+static NOINLINE void begin_timing(const void *lock) {
+    if (gort__timed_lock && timing.turn == own_turn()) {
+        return;
+    }
+    gort__timed_lock = lock;
+    timing.turn = own_turn();
+    timing.began = gort__os_now();
+    if (timing.limiter == lock) {
+        timing.limiter = NULL;
+    }
+}
+
+NOINLINE void gort__job_end_timed(void) {
+    int64_t now = gort__os_now();
+    int64_t inside = now - timing.began;
+    int64_t outside = timing.began - timing.last_ended;
+    if (timing.turn == own_turn() && inside >= LONG_JOB && inside >= outside) {
+        timing.limiter = gort__timed_lock;
+    }
+    timing.last_ended = now;
+    gort__timed_lock = NULL;
+}
+
+void gort__job_begin(const void *lock, int64_t deadline) {
+    const struct p *p = own_p();
+    if (!p || (deadline == NEVER && gort_ctx_deadline(gort__self()->ctx).ns == NEVER) ||
+        !gort__p_has_work(p)) {
+        return;
+    }
+    if (is_limiter(lock)) {
+        gort_yield();
+    }
+    begin_timing(lock);
+}
