@@ -99,11 +99,11 @@ static void await_p_in_place(struct m *m, struct g *g) {
 }
 
 static void regain_p_in_place(struct m *m, struct g *g) {
+    begin_wait(g, G_SYSCALL, G_PREEMPTED);
     clear_requests(m);
     if (load_relaxed(&gort__sched.idle_p_count) == 0) {
         atomic_fetch_add(&gort__sched.counters.preemptions, 1);
     }
-    begin_wait(g, G_SYSCALL, G_PREEMPTED);
     gort__queue(NULL, g, CAUSE_SLICE);
     await_p_in_place(m, g);
 }
