@@ -48,8 +48,8 @@ void gort_yield(void) {
 }
 
 /* Every goroutine is on the one thread already. */
-void gort__keep_consider(struct g *self, const struct frame_record *frame) {
-    (void)self, (void)frame;
+void gort__keep_consider(struct g *self) {
+    (void)self;
 }
 
 void gort__set_owned_locks(int64_t count) {

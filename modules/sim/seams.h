@@ -42,7 +42,6 @@
 struct candidates;
 struct endpoint;
 struct extras;
-struct frame_record;
 struct g;
 struct g_list;
 struct service;
@@ -79,7 +78,7 @@ SEAM int gort__look_up(const struct endpoint *endpoint, gort_time deadline, stru
 /* replaced.c */
 SEAM uint32_t gort__thread_random_below(uint32_t limit);
 SEAM void gort__panic_unrecovered(struct g *self, const char *message);
-SEAM void gort__keep_consider(struct g *self, const struct frame_record *frame);
+SEAM void gort__keep_consider(struct g *self);
 SEAM void gort__set_owned_locks(int64_t count);
 SEAM void gort__misuse(const char *what);
 SEAM extern const struct service *const gort__services[];

@@ -36,8 +36,8 @@ ALWAYS_INLINE bool gort__cancelled(const struct g *self) {
 /* After gort__enter_parking(). The caller must go on to gort__park() with the same deadline. */
 ALWAYS_INLINE void gort__wait_begin(struct g *self, enum wait_reason reason, unsigned flags,
                                     int64_t deadline) {
-    bool cancellable = (flags & WAIT_CANCELS) && self->ctx_error;
     gort__keep_if_needed(self);
+    bool cancellable = (flags & WAIT_CANCELS) && self->ctx_error;
     self->reason = (uint8_t)reason;
     self->result = 0;
     self->contested = cancellable || (flags & WAIT_SEVERAL) || deadline != NEVER;

@@ -18,7 +18,7 @@ ALWAYS_INLINE uintptr_t find(uintptr_t address) {
 }
 
 enum familiarity gort__familiar_follow(const struct frame_record *innermost, size_t most) {
-    return gort__familiar_walk(innermost, most, find);
+    return gort__familiar_walk(innermost, true, most, find);
 }
 
 static void add(uintptr_t address, uintptr_t wanted) {

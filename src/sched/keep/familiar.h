@@ -38,9 +38,12 @@ ALWAYS_INLINE size_t gort__familiar_slot(uintptr_t address) {
 
 enum familiarity { ALL_FAMILIAR, SOME_UNFAMILIAR, TOO_MANY_FRAMES };
 
-/* Goes outwards from `innermost`, with `find` to give each address's entry or any other. */
+/* Goes outwards from `innermost`, with `find` to give each address's entry or any other.
+ * When gcc realigns a frame it may copy the record, and then a caller with no record of its own
+ * cannot be found from there. `is_in_place` says that `innermost` is no such copy. */
 ALWAYS_INLINE enum familiarity gort__familiar_walk(const struct frame_record *innermost,
-                                                   size_t most, uintptr_t (*find)(uintptr_t)) {
+                                                   bool is_in_place, size_t most,
+                                                   uintptr_t (*find)(uintptr_t)) {
     const uintptr_t *link = &innermost->return_address;
     const struct frame_record *fp = innermost->caller;
 #pragma GCC unroll 4
@@ -52,7 +55,8 @@ ALWAYS_INLINE enum familiarity gort__familiar_walk(const struct frame_record *in
             fp = fp->caller;
         } else if (likely(entry == ~address)) {
             return ALL_FAMILIAR;
-        } else if (ARCH_CALL_PUSHES_ADDRESS && (entry ^ address) << (64 - FAMILIAR_FP_SHIFT) == 0) {
+        } else if (ARCH_CALL_PUSHES_ADDRESS && (is_in_place || depth > 0) &&
+                   (entry ^ address) << (64 - FAMILIAR_FP_SHIFT) == 0) {
             size_t fp_below = entry >> FAMILIAR_FP_SHIFT & 7;
             link += entry >> FAMILIAR_SIZE_SHIFT;
             fp = fp_below ? (const struct frame_record *)*(link - fp_below) : fp;
@@ -71,9 +75,10 @@ ALWAYS_INLINE uintptr_t gort__familiar_first(uintptr_t address) {
  */
 ALWAYS_INLINE bool gort__familiar_at_once(const struct frame_record *innermost) {
     enum { SHALLOW = 64 };
-    return gort__familiar_walk(innermost, SHALLOW, gort__familiar_first) == ALL_FAMILIAR;
+    return gort__familiar_walk(innermost, false, SHALLOW, gort__familiar_first) == ALL_FAMILIAR;
 }
 
+/* Any case, from a record that is in place. */
 enum familiarity gort__familiar_follow(const struct frame_record *innermost, size_t most);
 
 void gort__familiar_add(uintptr_t address, struct frame_extent extent);

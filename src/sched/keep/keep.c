@@ -15,11 +15,13 @@ static struct {
     _Atomic bool warned;
 } kept;
 
-void gort__keep_consider(struct g *self, const struct frame_record *frame) {
+/* Not inlined, so that its frame is too simple for its record to be copied. */
+NOINLINE void gort__keep_consider(struct g *self) {
     if (self->tied) {
         return;
     }
-    enum familiarity familiarity = gort__familiar_follow(frame, MOST_FRAMES_FOLLOWED);
+    enum familiarity familiarity =
+        gort__familiar_follow(__builtin_frame_address(0), MOST_FRAMES_FOLLOWED);
     if (familiarity == ALL_FAMILIAR) {
         return;
     }

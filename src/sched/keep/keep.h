@@ -21,12 +21,11 @@
 #include "sched/keep/familiar.h"
 #include "sched/state/m.h"
 
-void gort__keep_consider(struct g *self, const struct frame_record *frame);
+void gort__keep_consider(struct g *self);
 
 ALWAYS_INLINE void gort__keep_if_needed(struct g *self) {
-    const struct frame_record *frame = __builtin_frame_address(0);
-    if (unlikely(!gort__familiar_at_once(frame))) {
-        gort__keep_consider(self, frame);
+    if (unlikely(!gort__familiar_at_once(__builtin_frame_address(0)))) {
+        gort__keep_consider(self);
     }
 }
 
