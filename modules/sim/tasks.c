@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "arch/unwind.h"
 #include "base/race.h"
 #include "sched/goroutine/park.h"
 #include "sched/goroutine/spawn.h"
@@ -182,10 +183,11 @@ note_callers(struct task *task, const struct frame *frame) {
     uintptr_t last = (uintptr_t)stack->top - sizeof *frame;
     bool is_beyond_call = false;
     for (size_t count = 0; count < CALLERS_KEPT; frame = frame->caller) {
+        const void *site = (const void *)gort__arch_unsigned((uintptr_t)frame->site);
         if (is_beyond_call) {
-            task->callers.sites[count++] = frame->site;
+            task->callers.sites[count++] = site;
         }
-        is_beyond_call |= frame->site == task->site;
+        is_beyond_call |= site == task->site;
         uintptr_t next = (uintptr_t)frame->caller;
         if (next <= (uintptr_t)frame || next > last || next % _Alignof(struct frame) != 0) {
             return;
