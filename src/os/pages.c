@@ -67,6 +67,10 @@ bool gort__os_omit_from_core(void *start, size_t size) {
     return GORT_OS_SYSCALL(SYS_madvise, start, size, MADV_DONTDUMP) == 0;
 }
 
+bool gort__os_keep_in_core(void *start, size_t size) {
+    return GORT_OS_SYSCALL(SYS_madvise, start, size, MADV_DODUMP) == 0;
+}
+
 static long open_to_read(const char *path) {
     return gort__os_fd_lift(GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
 }

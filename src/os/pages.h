@@ -29,6 +29,7 @@ bool gort__os_renew(void *start, size_t size);
 
 /* Leaves whole pages out of a core dump. It splits the mapping, and fails when that is refused. */
 bool gort__os_omit_from_core(void *start, size_t size);
+bool gort__os_keep_in_core(void *start, size_t size);
 
 /* The kernel's list of the process's pages: a descriptor, or a negative errno. A process that
  * is not dumpable, as after setuid, may not open it. mincore would serve, but systemd's usual

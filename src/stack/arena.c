@@ -146,9 +146,13 @@ char *gort__stack_end(const struct stack *stack) {
     return (char *)round_up((uintptr_t)stack->top, gort__os_page_size());
 }
 
+char *gort__stack_slot_end(const struct stack *stack) {
+    return gort__shape_slot_end(&stack->arena->shape, stack->top);
+}
+
 char *gort__stack_bottom(const struct stack *stack) {
     const struct stack_shape *shape = &stack->arena->shape;
-    return gort__shape_slot_end(shape, stack->top) - shape->slot_size + shape->guard_size;
+    return gort__stack_slot_end(stack) - shape->slot_size + shape->guard_size;
 }
 
 size_t gort__stack_size(const struct stack *stack) {

@@ -122,6 +122,8 @@ size_t gort__stack_size(const struct stack *stack);
 /* The size that its pool promises, which a large stack exceeds a little. */
 size_t gort__stack_limit(const struct stack *stack);
 size_t gort__stack_guard_size(const struct stack *stack);
+/* Where the next guard begins. Above a large stack some pages go unused. */
+char *gort__stack_slot_end(const struct stack *stack);
 
 static inline bool gort__stack_holds(const struct stack *stack, const void *sp) {
     return (uintptr_t)sp >= (uintptr_t)gort__stack_bottom(stack) &&

@@ -104,7 +104,11 @@ CHILD(strict_overcommit_leaves_no_holes, "GORT_DEBUG=slice=2ms") {
 }
 
 static void crash_in_a_crowd(void (*crash)(void)) {
-    CHECK_EQ(park_up_to(2000), 2000);
+    int count = getenv("TOO_MANY") ? 5000 : 2000; /* vm.py allows 6,000 mappings */
+    CHECK_EQ(park_up_to(count), count);
+    if (getenv("DROP_PRIVILEGES")) {
+        CHECK_EQ(setuid(65534), 0);
+    }
     dprintf(STDOUT_FILENO, "%lld\n", (long long)test_resident_bytes());
     crash();
 }
@@ -137,5 +141,8 @@ CHILD_PLAIN(a_piped_core_is_about_the_size_of_what_is_in_use) {
     change_setting("/proc/sys/kernel/core_pipe_limit", "1"); /* waits for the reader to finish */
     check_core(RUN_CHILD(abort_under_gort_main), SIGABRT, 64 * MIB); /* its report reads symbols */
     check_core(RUN_CHILD(fault_in_a_host), SIGSEGV, 12 * MIB);
+    check_core(RUN_CHILD(fault_in_a_host, "TOO_MANY=1"), SIGSEGV, 32 * MIB);
+    change_setting("/proc/sys/fs/suid_dumpable", "2");
+    check_core(RUN_CHILD(fault_in_a_host, "DROP_PRIVILEGES=1"), SIGSEGV, 64 * MIB);
     change_setting("/proc/sys/kernel/core_pattern", "core");
 }
