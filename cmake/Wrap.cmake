@@ -20,3 +20,4 @@ endif()
 # source file is asked for beforehand.
 list(JOIN gort_wrapped ",--wrap=" gort_wrap_flag)
 set(gort_wrap_flag "-Wl,--wrap=${gort_wrap_flag},--undefined=__wrap_flockfile,--undefined=__wrap_fopencookie")
+add_compile_definitions(GORT__WRAPS)

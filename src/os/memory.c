@@ -62,7 +62,10 @@ static bool is_emulated(void) {
 bool gort__os_maps_for_free(size_t size) {
     void *start =
         is_emulated() || new_mappings_are_locked() ? NULL : map_with(size, PROT_READ | PROT_WRITE);
-    return start && gort__os_unmap(start, size);
+    /* Shrinking it spares a tool that shadows memory from clearing its record of all that. */
+    size_t page = gort__os_page_size();
+    bool is_shrunk = start && GORT_OS_CALL(mremap(start, size, page, 0)) >= 0;
+    return start && gort__os_unmap(start, is_shrunk ? page : size);
 }
 
 bool gort__os_unmap(void *start, size_t size) {

@@ -10,6 +10,8 @@
 #include "sched/keep/stateful.h"
 #include "sync/wrap.h"
 
+#ifdef GORT__WRAPS
+
 struct stream {
     void *cookie;
     cookie_io_functions_t functions;
@@ -77,3 +79,5 @@ WRAPPER(FILE *, fopencookie, (void *cookie, const char *mode, cookie_io_function
     }
     return file;
 }
+
+#endif

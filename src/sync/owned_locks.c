@@ -11,6 +11,8 @@
 #include "sched/goroutine/tie.h"
 #include "sync/wrap.h"
 
+#ifdef GORT__WRAPS
+
 /* No call tells a mutex's kind. In both libcs, static initialisers have made its place an ABI. */
 static bool knows_owner(const void *mutex) {
     const pthread_mutex_t *record = mutex;
@@ -97,3 +99,5 @@ WRAPPER(void, funlockfile, (FILE *file)) {
     gort__set_owned_locks(gort__owned_locks() - 1);
 }
 /* clang-format on */
+
+#endif

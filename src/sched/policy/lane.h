@@ -47,8 +47,8 @@ static inline enum lane gort__first_lane(uint32_t set) {
     return (enum lane)__builtin_ctz(set);
 }
 
-#define FOR_EACH_LANE(name, set)                \
-    for (uint32_t lanes_left = (set), name = 0; \
+#define FOR_EACH_LANE(name, set)                  \
+    for (uint32_t lanes_left = (set), (name) = 0; \
          lanes_left && ((name) = gort__first_lane(lanes_left), 1); lanes_left &= lanes_left - 1)
 
 /* ---- The record of a goroutine's turns ---- */

@@ -99,8 +99,8 @@ static inline int gort__busy_p_count(void) {
            load_relaxed(&gort__sched.spinning_count);
 }
 
-#define FOR_EACH_P(name)                                                                    \
-    for (struct p **next_p = gort__procs, **end_of_ps = next_p + gort__proc_count(), *name; \
+#define FOR_EACH_P(name)                                                                      \
+    for (struct p **next_p = gort__procs, **end_of_ps = next_p + gort__proc_count(), *(name); \
          next_p < end_of_ps && ((name) = *next_p); next_p++)
 
 /* A P that is not active is idle, and has neither work nor timers. Whoever looks for those passes
@@ -121,9 +121,9 @@ static inline struct p *gort__next_active_p(uint32_t *id) {
 }
 
 /* Those in use, from the highest down. */
-#define FOR_EACH_PRIORITY(name)                                           \
-    for (enum priority name = load_relaxed(&gort__sched.highest) + 1U,    \
-                       lowest_in_use = load_relaxed(&gort__sched.lowest); \
+#define FOR_EACH_PRIORITY(name)                                         \
+    for (enum priority(name) = load_relaxed(&gort__sched.highest) + 1U, \
+              lowest_in_use = load_relaxed(&gort__sched.lowest);        \
          (name)-- > lowest_in_use;)
 
 /* Changes whenever a goroutine starts to run, or parks without a P. */
