@@ -27,19 +27,19 @@ enum age { RECENT, STALE };
 
 /* Written under its lock. Others read it without, to see whether locking is worth while. */
 struct shard {
-    OWN_CACHE_LINE struct lock lock;
+    struct lock lock;
     _Atomic size_t credit; /* spare reservations */
     _Atomic(struct stack *) free[STALE + 1];
 };
 
 struct stack_pool {
     struct space space;
-    struct shard *shards;
 };
 
-/* GORT_STACK_SIZE, and then the powers of two. Only the shards that are used get any memory. */
+/* GORT_STACK_SIZE, and then the powers of two. */
 static struct stack_pool pools[1 + SIZE_CLASSES];
-static struct shard shards[COUNT_OF(pools)][SHARDS];
+/* A thread's shards lie together, and apart from any other's. */
+static struct { OWN_CACHE_LINE struct shard of_pool[COUNT_OF(pools)]; } shards[SHARDS];
 
 _Atomic(struct stack_pool *) gort__default_pools[DEFAULT_POOLS];
 
@@ -58,12 +58,20 @@ static size_t shard_count(void) {
     return smaller(atomic_load(&thread_count), SHARDS);
 }
 
+static struct shard *shard_at(const struct stack_pool *pool, size_t index) {
+    return &shards[index].of_pool[pool - pools];
+}
+
 /* Not inlined, so that the thread-local's address outlives no switch. */
-static NOINLINE struct shard *own_shard(const struct stack_pool *pool) {
+static NOINLINE size_t own_index(void) {
     if (unlikely(thread_number == 0)) {
         thread_number = atomic_fetch_add(&thread_count, 1) + 1;
     }
-    return &pool->shards[(thread_number - 1) % SHARDS];
+    return (thread_number - 1) % SHARDS;
+}
+
+static struct shard *own_shard(const struct stack_pool *pool) {
+    return shard_at(pool, own_index());
 }
 
 static struct stack_pool *pool_holding(size_t size) {
@@ -82,7 +90,6 @@ void gort__stacks_start(size_t set_size, bool guard_markers) {
         size_t size = i == 0 ? set_size : (size_t)STACK_MIN_SIZE << (i - 1);
         pools[i].space.pool = &pools[i];
         pools[i].space.limit = (size + page - 1) / page * page;
-        pools[i].shards = shards[i];
     }
     store_relaxed(&gort__default_pools[POOL_ORDINARY], set_size ? pools : NULL);
     store_relaxed(&gort__default_pools[POOL_PRIVATE],
@@ -95,7 +102,7 @@ void gort__stacks_start(size_t set_size, bool guard_markers) {
 void gort__stacks_stop(void) {
     FOR_EACH_POOL_IN_USE(pool) {
         for (size_t i = 0; i < SHARDS; i++) {
-            pool->shards[i] = (struct shard){0};
+            *shard_at(pool, i) = (struct shard){0};
         }
         gort__space_stop(&pool->space);
     }
@@ -137,7 +144,7 @@ void gort__stack_unreserve(struct stack_pool *pool, size_t count) {
 static void gather_credit(struct stack_pool *pool) {
     size_t count = 0;
     for (size_t i = 0; i < shard_count(); i++) {
-        count += take_credit(&pool->shards[i], SIZE_MAX);
+        count += take_credit(shard_at(pool, i), SIZE_MAX);
     }
     if (count > 0) {
         gort__space_unreserve(&pool->space, count);
@@ -182,11 +189,10 @@ static size_t take_listed(struct shard *shard, enum age age, struct stack **out,
 
 /* From the first shard that has any, starting with the caller's. */
 static size_t take_aged(struct stack_pool *pool, enum age age, struct stack **out, size_t most) {
-    struct shard *own = own_shard(pool);
-    size_t count = take_listed(own, age, out, most);
+    size_t own = own_index();
+    size_t count = take_listed(shard_at(pool, own), age, out, most);
     for (size_t i = 1; count == 0 && i < shard_count(); i++) {
-        size_t index = ((size_t)(own - pool->shards) + i) % shard_count();
-        count = take_listed(&pool->shards[index], age, out, most);
+        count = take_listed(shard_at(pool, (own + i) % shard_count()), age, out, most);
     }
     return count;
 }
@@ -242,7 +248,7 @@ bool gort__stacks_age(void) {
     bool any_stale = false;
     FOR_EACH_POOL_IN_USE(pool) {
         for (size_t i = 0; i < shard_count(); i++) {
-            any_stale |= age_shard(&pool->shards[i]);
+            any_stale |= age_shard(shard_at(pool, i));
         }
         gather_credit(pool);
     }

@@ -8,6 +8,7 @@
  * here is ordered: the hold decides. */
 #include "sched/memory/pack_early.h"
 
+#include "os/memory.h"
 #include "sched/memory/hold.h"
 #include "sched/memory/pack.h"
 
@@ -16,21 +17,33 @@ enum {
     LEAD = 16 * PACK_BATCH, /* entries leave this early, before other threads overwrite them */
 };
 
-static struct {
+struct ring {
     OWN_CACHE_LINE _Atomic size_t joined;
     OWN_CACHE_LINE _Atomic(struct g *) gs[RING_SIZE];
     _Atomic bool may_pack[RING_SIZE];
-} ring;
+};
+
+static _Atomic(struct ring *) mapped_ring;
+
+/* A program that has no private stacks has no ring. Returns NULL if memory is short. */
+static struct ring *find_ring(void) {
+    struct ring *ring = load_acquire(&mapped_ring);
+    struct ring *fresh = ring ? NULL : gort__os_map(sizeof *fresh);
+    if (fresh && !atomic_compare_exchange_strong(&mapped_ring, &ring, fresh)) {
+        gort__os_unmap(fresh, sizeof *fresh);
+    }
+    return ring ? ring : fresh;
+}
 
 /* Most of them have one size of stack, so the dead are taken to be of the newcomer's pool. */
-static void push_out_batch(size_t first, struct stack_pool *pool) {
+static void push_out_batch(struct ring *ring, size_t first, struct stack_pool *pool) {
     struct g *parked[PACK_BATCH];
     size_t parked_count = 0;
     size_t dead_count = 0;
     gort__stacks_pin();
     for (size_t i = first; i < first + PACK_BATCH; i++) {
-        struct g *g = load_relaxed(&ring.gs[i]);
-        const char *sp = g && load_relaxed(&ring.may_pack[i]) ? gort__hold_parked(g) : NULL;
+        struct g *g = load_relaxed(&ring->gs[i]);
+        const char *sp = g && load_relaxed(&ring->may_pack[i]) ? gort__hold_parked(g) : NULL;
         if (sp && gort__may_pack(g, sp)) {
             parked[parked_count++] = g;
         } else if (sp) {
@@ -47,17 +60,21 @@ static void push_out_batch(size_t first, struct stack_pool *pool) {
 }
 
 void gort__pack_early_note(struct g *g, bool may_pack) {
-    size_t place = atomic_fetch_add(&ring.joined, 1) % RING_SIZE;
-    store_relaxed(&ring.gs[place], g);
-    store_relaxed(&ring.may_pack[place], may_pack);
+    struct ring *ring = find_ring();
+    if (!ring) {
+        return;
+    }
+    size_t place = atomic_fetch_add(&ring->joined, 1) % RING_SIZE;
+    store_relaxed(&ring->gs[place], g);
+    store_relaxed(&ring->may_pack[place], may_pack);
     if (place % PACK_BATCH == 0) {
-        push_out_batch((place + LEAD) % RING_SIZE, gort__stack_pool_of(&g->stack));
+        push_out_batch(ring, (place + LEAD) % RING_SIZE, gort__stack_pool_of(&g->stack));
     }
 }
 
 void gort__pack_early_stop(void) {
-    size_t joined = atomic_exchange(&ring.joined, 0);
-    for (size_t i = 0; i < joined && i < RING_SIZE; i++) {
-        store_relaxed(&ring.gs[i], NULL);
+    struct ring *ring = atomic_exchange(&mapped_ring, NULL);
+    if (ring) {
+        gort__os_unmap(ring, sizeof *ring);
     }
 }
