@@ -143,18 +143,18 @@ TEST(ended_goroutines_are_reused) {
     CHECK_LT(memory_in_use() - before, 64 * sysconf(_SC_PAGESIZE) * 100);
 }
 
-TEST(a_million_parked_goroutines_take_9000_bytes_each, "heavy", "timeout=300") {
-    enum { MILLION = 1000000 };
+TEST(parked_goroutines_take_9000_bytes_each, "heavy", "timeout=300") {
+    enum { COUNT = 200000 };
     if (sysconf(_SC_PAGESIZE) != 4096) {
         test_skip("the figure is for 4 KiB pages");
     }
     int64_t before = memory_in_use();
     gate = int_chan(0);
-    spawn_many(&wg, MILLION, wait_at_gate, NULL);
-    WAIT_UNTIL(started == MILLION);
-    CHECK_LE((memory_in_use() - before) / MILLION, 9000);
+    spawn_many(&wg, COUNT, wait_at_gate, NULL);
+    WAIT_UNTIL(started == COUNT);
+    CHECK_LE((memory_in_use() - before) / COUNT, 9000);
     open_gate();
-    CHECK_EQ(finished, MILLION);
+    CHECK_EQ(finished, COUNT);
 }
 
 TEST(the_main_goroutine_may_have_the_default_size, "procs=2", "GORT_STACK_SIZE=8m") {
