@@ -1,11 +1,10 @@
 #include "sched/event/poller.h"
 
-#include "os/io.h"
 #include "os/poll.h"
 #include "os/wait.h"
-#include "sched/state/sched.h"
+#include "sched/event/shards.h"
 
-enum { EVENT_BATCH = 128, INTERRUPT_TOKEN = 0 };
+enum { EVENT_BATCH = 128 };
 
 /* Waking a thread costs whoever sends to it about as much as the sending. So after a few short
  * waits in a row, the watcher polls for a while before it sleeps. Doing so in vain ends the run. */
@@ -13,38 +12,28 @@ enum { EVENT_BATCH = 128, INTERRUPT_TOKEN = 0 };
 #define SHORT_WAIT (2 * LINGER_TIME) /* which includes waking up */
 enum { SHORT_WAITS_TO_LINGER = 4 };
 
+/* While the shards are apart: how long one is left to its own Ps, by somebody who has nothing to do
+ * and by somebody who has. The second is a little more than a busy P leaves between its polls. */
+#define SHORT_NEGLECT (100 * MICROSECOND)
+#define LONG_NEGLECT (1500 * MICROSECOND)
+
 static struct {
     struct lock lock;           /* for opening */
-    _Atomic(poller_fn) deliver; /* NULL until the two descriptors are open */
-    int epoll;
-    _Atomic int descriptor_count;
+    _Atomic(poller_fn) deliver; /* NULL until the descriptors are open */
+    _Atomic int shards_in_use;  /* those that hold a descriptor; the root counts as one */
 
-    OWN_CACHE_LINE _Atomic int64_t last_poll;
-    int short_waits; /* in a row; the watcher's own */
+    OWN_CACHE_LINE int short_waits; /* in a row; the watcher's own */
 } poller;
 
+/* ---- Descriptors ---- */
+
 static int open_locked(poller_fn deliver) {
-    int epoll = gort__os_epoll_open();
-    if (epoll < 0) {
-        return epoll;
+    int error = gort__shards_open();
+    if (!error) {
+        store_release(&poller.deliver, deliver);
+        gort__watcher_interrupt(); /* so that the watcher moves from its futex */
     }
-    int interrupt = gort__os_counter_open();
-    /* Level-triggered, and cleared only by the watcher, so that no other poll can swallow it. */
-    int error = interrupt < 0
-                    ? interrupt
-                    : gort__os_epoll_add(epoll, interrupt, EPOLLIN, INTERRUPT_TOKEN, false);
-    if (error) {
-        if (interrupt >= 0) {
-            gort__os_fd_close(interrupt);
-        }
-        gort__os_fd_close(epoll);
-        return error;
-    }
-    poller.epoll = epoll;
-    gort__sched.watcher_fd = interrupt;
-    store_release(&poller.deliver, deliver);
-    gort__watcher_interrupt(); /* so that the watcher moves from its futex */
-    return 0;
+    return error;
 }
 
 int gort__poller_open(poller_fn deliver) {
@@ -57,54 +46,73 @@ int gort__poller_open(poller_fn deliver) {
     return error;
 }
 
+/* A number that its owner has closed may have become one of these. */
+static bool is_own(int os_fd) {
+    bool own = os_fd == gort__sched.watcher_fd || os_fd == gort__shards.root.epoll;
+    for (int i = 0; i < gort__shards.count; i++) {
+        own |= os_fd == gort__shards.at[i].epoll;
+    }
+    return own;
+}
+
+/* Returns 0 if the poller had no other. */
+static int count_in(struct shard *shard) {
+    return atomic_fetch_add(&shard->descriptor_count, 1) > 0 ||
+           atomic_fetch_add(&poller.shards_in_use, 1) > 0;
+}
+
 int gort__poller_register(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver) {
     int error = gort__poller_open(deliver);
-    if (!error) { /* a number that its owner has closed may have become the poller's own */
-        error =
-            os_fd == gort__sched.watcher_fd
-                ? -EBADF
-                : gort__os_epoll_add(poller.epoll, os_fd, epoll_events & ~(uint32_t)POLLER_RENEWS,
-                                     token, epoll_events & POLLER_RENEWS);
+    if (error || is_own(os_fd)) {
+        return error ? error : -EBADF;
     }
-    return error ? error : atomic_fetch_add(&poller.descriptor_count, 1);
+    struct shard *shard = gort__shard_of(os_fd);
+    error = gort__os_epoll_add(shard->epoll, os_fd, epoll_events & ~(uint32_t)POLLER_RENEWS, token,
+                               epoll_events & POLLER_RENEWS);
+    return error ? error : count_in(shard);
 }
 
 void gort__poller_keep(int os_fd) {
-    (void)os_fd;
-    atomic_fetch_add(&poller.descriptor_count, 1);
+    count_in(gort__shard_of(os_fd));
 }
 
 void gort__poller_remove(int os_fd) {
-    gort__os_epoll_remove(poller.epoll, os_fd);
+    gort__os_epoll_remove(gort__shard_of(os_fd)->epoll, os_fd);
     gort__poller_forget(os_fd);
 }
 
 void gort__poller_forget(int os_fd) {
-    (void)os_fd;
-    atomic_fetch_sub(&poller.descriptor_count, 1);
+    if (atomic_fetch_sub(&gort__shard_of(os_fd)->descriptor_count, 1) == 1) {
+        atomic_fetch_sub(&poller.shards_in_use, 1);
+    }
 }
 
 bool gort__poller_in_use(void) {
-    return load_acquire(&poller.descriptor_count) > 0;
+    return load_acquire(&poller.shards_in_use) > 0;
 }
 
-bool gort__poller_is_unattended(int64_t since) {
-    return gort__poller_in_use() && load_relaxed(&gort__sched.watcher_state) != WATCHER_IN_EPOLL &&
-           load_relaxed(&poller.last_poll) <= since;
-}
+/* ---- Polling ---- */
+
+static void drain(struct shard *shard, struct g_list *woken);
 
 /* Returns whether there may be more. */
-static bool collect(int64_t deadline, struct g_list *woken) {
+static bool collect(struct shard *shard, int64_t deadline, struct g_list *woken) {
     struct epoll_event events[EVENT_BATCH];
-    int count = gort__os_epoll_wait(poller.epoll, events, EVENT_BATCH, deadline);
+    int count = gort__os_epoll_wait(shard->epoll, events, EVENT_BATCH, deadline);
     if (count < 0) {
         gort__fatal("cannot poll (errno %d): has the program closed a descriptor of gort's?",
                     -count);
     }
+    if (count > 0 && shard != &gort__shards.root) {
+        atomic_fetch_add_explicit(&shard->event_count, (uint64_t)count, memory_order_relaxed);
+    }
     poller_fn deliver = load_relaxed(&poller.deliver);
     for (int i = 0; i < count; i++) {
-        if (events[i].data.u64 != INTERRUPT_TOKEN) {
-            deliver(events[i].data.u64, events[i].events, woken);
+        uint64_t token = events[i].data.u64;
+        if (token > MOST_SHARDS) {
+            deliver(token, events[i].events, woken);
+        } else if (token != INTERRUPT_TOKEN) {
+            drain(&gort__shards.at[token - 1], woken);
         } else if (deadline != NO_WAIT) {
             gort__os_counter_clear(gort__sched.watcher_fd);
         }
@@ -113,12 +121,59 @@ static bool collect(int64_t deadline, struct g_list *woken) {
 }
 
 /* The kernel hands events out in turn, so this many batches reach every descriptor. */
-void gort__poller_poll(int64_t now, struct g_list *woken) {
-    store_relaxed(&poller.last_poll, now);
-    int batches = load_relaxed(&poller.descriptor_count) / EVENT_BATCH + 1;
-    while (collect(NO_WAIT, woken) && --batches > 0) {
+static void drain(struct shard *shard, struct g_list *woken) {
+    int batches = load_relaxed(&shard->descriptor_count) / EVENT_BATCH + 1;
+    while (collect(shard, NO_WAIT, woken) && --batches > 0) {
     }
 }
+
+static void poll_shard(struct shard *shard, int64_t now, struct g_list *woken) {
+    store_relaxed(&shard->last_poll, now);
+    drain(shard, woken);
+}
+
+static void poll_neglected(int64_t now, int64_t neglect, struct g_list *woken) {
+    for (int i = 0; i < gort__shards.count; i++) {
+        struct shard *shard = &gort__shards.at[i];
+        if (now - load_relaxed(&shard->last_poll) >= (woken->first ? LONG_NEGLECT : neglect)) {
+            poll_shard(shard, now, woken);
+        }
+    }
+}
+
+/* Returns NULL if the caller has no P. */
+static struct shard *own_shard(void) {
+    const struct m *m = gort__current_m();
+    const struct p *p = m ? load_relaxed(&m->p) : NULL;
+    return p ? &gort__shards.at[p->id % gort__shards.count] : NULL;
+}
+
+/* Nobody polls the root while the shards are apart, so the monitor then looks them over each time.
+ */
+bool gort__poller_is_unattended(int64_t since) {
+    if (!gort__poller_in_use()) {
+        return false;
+    }
+    const struct shard *own = load_relaxed(&gort__shards.are_apart) ? own_shard() : NULL;
+    return own ? load_relaxed(&own->last_poll) <= since
+               : load_relaxed(&gort__sched.watcher_state) != WATCHER_IN_EPOLL &&
+                     load_relaxed(&gort__shards.root.last_poll) <= since;
+}
+
+void gort__poller_poll(int64_t now, struct g_list *woken) {
+    if (load_relaxed(&gort__shards.are_apart)) {
+        struct shard *own = own_shard();
+        if (own) {
+            poll_shard(own, now, woken);
+        }
+        poll_neglected(now, own ? SHORT_NEGLECT : LONG_NEGLECT, woken);
+    } else {
+        poll_shard(&gort__shards.root, now, woken);
+    }
+    gort__shards_review(now);
+}
+
+/* ---- The watcher ---- */
 
 /* Returns false if the time ran out. It leaves the processors to any P that is at work. Relaxed: an
  * interruption also ends the wait that follows. */
@@ -128,7 +183,7 @@ static bool linger(int64_t until, struct g_list *woken) {
         if (gort__os_now() >= until) {
             return false;
         }
-        collect(NO_WAIT, woken);
+        collect(&gort__shards.root, NO_WAIT, woken);
     }
     return true;
 }
@@ -138,15 +193,32 @@ static void wait_in_epoll(int64_t deadline, struct g_list *woken) {
     bool in_vain = poller.short_waits == SHORT_WAITS_TO_LINGER &&
                    !linger(gort__earlier(deadline, start + LINGER_TIME), woken);
     if (!woken->first) {
-        collect(deadline, woken);
+        collect(&gort__shards.root, deadline, woken);
     }
     int64_t now = gort__os_now();
-    store_relaxed(&poller.last_poll, now);
+    store_relaxed(&gort__shards.root.last_poll, now);
+    gort__shards_review(now);
     if (in_vain || now - start > SHORT_WAIT) {
         poller.short_waits = 0;
     } else if (woken->first && poller.short_waits < SHORT_WAITS_TO_LINGER) {
         poller.short_waits++;
     }
+}
+
+/* Returns whether the wait is over, or else the shards are nested. Sequentially consistent: the
+ * watcher stores its state and then reads are_apart, and whoever sets that then interrupts it. */
+static bool nap_while_apart(int64_t deadline, struct g_list *woken) {
+    while (atomic_load(&gort__shards.are_apart)) {
+        int64_t now = gort__os_now();
+        poll_neglected(now, SHORT_NEGLECT, woken);
+        if (woken->first || now >= deadline ||
+            load_relaxed(&gort__sched.watcher_state) != WATCHER_IN_EPOLL) {
+            return true;
+        }
+        collect(&gort__shards.root, gort__earlier(deadline, now + SHORT_NEGLECT), woken);
+        gort__shards_review(now);
+    }
+    return woken->first || load_relaxed(&gort__sched.watcher_state) != WATCHER_IN_EPOLL;
 }
 
 void gort__poller_wait(int64_t deadline, struct g_list *woken) {
@@ -155,10 +227,10 @@ void gort__poller_wait(int64_t deadline, struct g_list *woken) {
     gort__racy();
     if (atomic_compare_exchange_strong(&gort__sched.watcher_state, &awake,
                                        is_open ? WATCHER_IN_EPOLL : WATCHER_ON_FUTEX)) {
-        if (is_open) {
-            wait_in_epoll(deadline, woken);
-        } else {
+        if (!is_open) {
             gort__os_futex_wait(&gort__sched.watcher_state, WATCHER_ON_FUTEX, deadline);
+        } else if (!nap_while_apart(deadline, woken)) {
+            wait_in_epoll(deadline, woken);
         }
     }
     atomic_exchange(&gort__sched.watcher_state, WATCHER_AWAKE);
@@ -166,7 +238,6 @@ void gort__poller_wait(int64_t deadline, struct g_list *woken) {
 
 void gort__poller_stop(void) {
     if (atomic_exchange(&poller.deliver, NULL)) {
-        gort__os_fd_close(gort__sched.watcher_fd);
-        gort__os_fd_close(poller.epoll);
+        gort__shards_close();
     }
 }

@@ -5,7 +5,7 @@
 #include "sched/state/g.h"
 
 /* Runs inside the runtime, on g0 or the monitor and maybe on several at once. It appends the Gs
- * that it claims to `woken`. A descriptor's token may still arrive just after its removal. */
+ * that it claims to `woken`. A token is above 64, and may still arrive just after its removal. */
 typedef void (*poller_fn)(uint64_t token, uint32_t epoll_events, struct g_list *woken);
 
 /* Among the events of a registration: it probably replaces another, which saves a system call. */
