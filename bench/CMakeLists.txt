@@ -13,7 +13,7 @@ add_subdirectory(waiting)
 add_subdirectory(libraries)
 
 set(workloads
-  c/chans.c c/inspect.c c/main.c c/mixed.c c/net.c c/sched.c c/system.c c/timers.c)
+  c/chans.c c/inspect.c c/main.c c/mixed.c c/net.c c/policy.c c/sched.c c/system.c c/timers.c)
 add_executable(bench-gort ${workloads})
 target_link_libraries(bench-gort PRIVATE bench-support)
 

@@ -87,7 +87,8 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument_group("the waiting section").add_argument
     add("--cells", type=words, default="*", metavar="PATTERNS",
         help="only those that match, as in 'echo/*,*/chain/20us/8/1P,calls/*'")
-    add("--sample", type=count, metavar="N", help="only N of the grid's cells")
+    add("--sample", type=int, default=500, metavar="N",
+        help="how many of the grid's 3,780 cells to run (%(default)s)")
     add("--seed", type=int, default=0, help="chooses them (%(default)s)")
     add("--window", type=window, default=0.5, metavar="SECONDS",
         help="how long events fall due in each (%(default)s)")

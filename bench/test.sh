@@ -6,7 +6,8 @@ bench=$1
 
 for workload in yield spawn skynet fib pingpong ring mpmc select sieve mutex timers sleep-late \
     hog-latency syscall blocking blocking-unannounced echo parked cpu hello pool-1us pool-10us \
-    pool-100us request rpc stop-world scan-stacks dump pingpong-deep pingpong-kept; do
+    pool-100us request rpc lock-queue overload background-wait background-cost announced \
+    stop-world scan-stacks dump pingpong-deep pingpong-kept; do
     output=$(GORT_MAXPROCS=2 "$bench" "$workload" 10)
     echo "$output" | grep -E "^$workload -?[0-9.]+ [^ ]+\$"
 done

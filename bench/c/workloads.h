@@ -53,4 +53,11 @@ double bench_scan_stacks(int64_t n);
 double bench_dump(int64_t n);
 double bench_idle(int64_t n);
 
+/* policy.c */
+double bench_lock_queue(int64_t n);
+double bench_overload(int64_t n);
+double bench_background_wait(int64_t n);
+double bench_background_cost(int64_t n);
+double bench_announced(int64_t n);
+
 #endif

@@ -12,8 +12,9 @@ from .programs import Programs
 
 FOREGROUNDS = ("sleep", "heartbeat", "spawn", "timers", "hook", "echo", "connect", "locked", "job")
 BACKGROUNDS = ("loop", "yield", "sleep", "usleep", "mutex", "pingpong", "chain")
-TURN_MICROSECONDS = (20, 1000)
-CROWDS = (8, 300)
+TURN_MICROSECONDS = (2, 4, 7, 12, 20, 35, 60, 90, 170, 240, 400, 700, 1300, 2500, 5000)
+CROWDS = (8, 400)
+SLICED = ("loop", "usleep", "mutex")  # backgrounds that never park
 
 Figures = dict[str, float]
 
@@ -38,7 +39,7 @@ THREADS = Cell("jobs", "none", 1, 1, 0, "threads")
 HTTPD = Cell("", "", 0, 0, 0, "httpd")
 
 
-def choose(procs: list[int], patterns: list[str], sample: int | None, seed: int) -> list[Cell]:
+def choose(procs: list[int], patterns: list[str], sample: int, seed: int) -> list[Cell]:
     """Those that match any pattern, shuffled so that a run cut short is a fair sample too."""
     grid = [Cell(*row) for row in itertools.product(
         FOREGROUNDS, BACKGROUNDS, TURN_MICROSECONDS, CROWDS, procs)]
@@ -49,9 +50,12 @@ def choose(procs: list[int], patterns: list[str], sample: int | None, seed: int)
             raise BenchError(f"no cell matches {pattern!r}: they have names such as "
                              f"{grid[0].name} and {others[0].name}")
     random.Random(seed).shuffle(grid)
-    cells = grid if sample else others + grid
-    return [cell for cell in cells
-            if any(fnmatch.fnmatch(cell.name, pattern) for pattern in patterns)][:sample]
+
+    def matching(cells: list[Cell]) -> list[Cell]:
+        return [cell for cell in cells
+                if any(fnmatch.fnmatch(cell.name, pattern) for pattern in patterns)]
+
+    return matching(others) + matching(grid)[:sample]
 
 
 def runtimes(programs: Programs, cell: Cell) -> list[Program]:

@@ -15,7 +15,7 @@ from .markdown import Table, number
 from .measure import BenchError
 from .programs import OTHER_BUILD, Programs, leave_out
 
-SHORT_ENOUGH_US = 10_000  # a wait below this is as good as Go's, whatever that is
+SHORT_ENOUGH_US = 5_000  # a wait below this is as good as Go's; twice it beside cells.SLICED
 JOB_ALLOWANCE = 3  # a long job gives way to short ones, so it may take this many times Go's
 
 Round = dict[str, Figures]  # by runtime
@@ -24,7 +24,7 @@ Round = dict[str, Figures]  # by runtime
 @dataclass(frozen=True)
 class Plan:
     patterns: list[str]
-    sample: int | None
+    sample: int
     seed: int
     window: float
     rounds: int
@@ -119,8 +119,9 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
+        short_enough = SHORT_ENOUGH_US * (2 if self.cell.background in cells.SLICED else 1)
         allowed = (JOB_ALLOWANCE * self.go.wait if self.cell.foreground == "job"
-                   else max(self.go.wait, SHORT_ENOUGH_US))
+                   else max(self.go.wait, short_enough))
         if self.gort.wait <= allowed:
             return "unknown" if self.gort.cut_short else ""
         return "unknown" if self.go.cut_short else "worse"

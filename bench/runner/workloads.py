@@ -111,6 +111,11 @@ class Solo:
 
 
 ALONE = (
+    Solo("lock-queue", (100,), procs=(1, 2), at_most=10),
+    Solo("overload", (750,), procs=(1, 2), at_most=150),
+    Solo("background-wait", (300,), procs=(1, 2), at_most=500),
+    Solo("background-cost", (500,), procs=(1, 2), at_most=10),
+    Solo("announced", (1000,), procs=(1, 2), at_most=1),
     Solo("stop-world", (100, 10_000, 100_000), procs=(1, 2, 8)),
     Solo("scan-stacks", (100, 10_000, 100_000)),
     Solo("dump", (1_000_000,), at_most=10_000),
