@@ -88,7 +88,17 @@ function(gort_core_uses)
   endif()
 endfunction()
 
-file(GLOB_RECURSE gort_sources CONFIGURE_DEPENDS src/*.c src/*.S)
+file(GLOB_RECURSE gort_sources CONFIGURE_DEPENDS src/*.c)
+# The other processor's switch would be an empty object, whose silence takes the library's marks of
+# branch protection away.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  list(APPEND gort_sources "${gort_SOURCE_DIR}/src/arch/switch_aarch64.S")
+  string(REGEX MATCHALL "-mbranch-protection=[^ ]+" gort_protection "${CMAKE_C_FLAGS}")
+  list(JOIN gort_protection " " gort_protection)
+  string(APPEND CMAKE_ASM_FLAGS " ${gort_protection}")
+else()
+  list(APPEND gort_sources "${gort_SOURCE_DIR}/src/arch/switch_x86_64.S")
+endif()
 add_library(gort_objects OBJECT ${gort_sources})
 target_include_directories(gort_objects PRIVATE include src)
 gort_compile_as_library(gort_objects)

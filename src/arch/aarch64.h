@@ -2,6 +2,7 @@
 #ifndef GORT_ARCH_AARCH64_H
 #define GORT_ARCH_AARCH64_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -9,14 +10,20 @@ enum { ARCH_RED_ZONE = 0 }; /* bytes below the stack pointer that interrupted co
 
 /* The order is that of the stores in switch_aarch64.S. */
 struct switch_frame {
-    uintptr_t x19_to_x28[10], fp, pc;
+    uintptr_t x19_to_x28[10], fp, pc; /* the last may be signed */
     uint64_t d8_to_d15[8];
     uint64_t fpcr, unused;
 };
 
+/* Whether the switch must look for a lazy save of SME's. Set as the library is loaded. */
+extern __attribute__((visibility("hidden"))) bool gort__arch_has_sme;
+
+/* Signs a return address as gort__arch_switch() would have, if called with that stack pointer. */
+uintptr_t gort__arch_signed(uintptr_t address, const void *sp);
+
 static inline void gort__arch_aim(struct switch_frame *frame, uintptr_t pc, uintptr_t fn,
                                   uintptr_t arg) {
-    *frame = (struct switch_frame){.x19_to_x28 = {fn, arg}, .pc = pc};
+    *frame = (struct switch_frame){.x19_to_x28 = {fn, arg}, .pc = gort__arch_signed(pc, frame + 1)};
 }
 
 /* Restores the floating-point modes that a new goroutine starts with. */

@@ -1,12 +1,21 @@
 /* switch_x86_64.S: the context switch for x86-64. arch.h describes each function. */
 #ifdef __x86_64__
 
+/* The linker marks a library as fit for CET only as far as every object says that it is. This one
+ * allows indirect branch tracking. It must not allow shadow stacks, which it does not exchange. */
+    .section .note.gnu.property, "a"
+    .p2align 3
+    .long 4, 16, 5 /* the sizes of the name and the contents; NT_GNU_PROPERTY_TYPE_0 */
+    .asciz "GNU"
+    .long 0xc0000002, 4, 1, 0 /* GNU_PROPERTY_X86_FEATURE_1_AND: IBT alone */
+
 .macro function name
     .globl \name
     .type \name, @function
     .p2align 5
 \name:
     .cfi_startproc
+    endbr64 /* with -fno-plt, even our own calls may be indirect */
 .endm
 
 .macro internal name
@@ -101,7 +110,6 @@ end gort__arch_reset_modes
 /* This one is public. It must record its caller's registers, and a C function would first move some
  * of them into a frame that is gone by the time a collector looks. */
 function gort_syscall_enter
-    endbr64
     leaq gort__syscall_announce(%rip), %rdi
     jmp gort__arch_capture
 end gort_syscall_enter
@@ -129,6 +137,18 @@ internal gort__arch_call_on
     .cfi_restore %rbp
     ret
 end gort__arch_call_on
+
+internal gort__arch_call_as
+    .cfi_undefined %rip
+    leaq 8(%rdi), %rsp
+    .irp register, r15, r14, r13, r12, rbx, rbp, rax
+    popq %\register
+    .endr
+    movq %rsi, %rsp
+    pushq %rax
+    movq %rcx, %rdi
+    jmp *%rdx
+end gort__arch_call_as
 
 #endif
     .section .note.GNU-stack, "", %progbits
