@@ -78,7 +78,11 @@ static int add_member(gort_group *g, gort_attr attr, gort_group_fn fn, void *arg
         gort_waitgroup_done(&g->members);
         return error;
     }
-    error = gort__launch(&attr, run_member, arg, (struct sponsor){leave_place, g, fn}, spawn_pc);
+    /* A member that fails ends the context before it gives up its place. */
+    error =
+        g->places && gort_ctx_error(g->ctx)
+            ? -ECANCELED
+            : gort__launch(&attr, run_member, arg, (struct sponsor){leave_place, g, fn}, spawn_pc);
     if (error) {
         leave_place(g);
     }

@@ -113,6 +113,39 @@ TEST(a_wait_at_the_limit_can_be_given_up) {
     gort_chan_release(gate);
 }
 
+static int fail_third(void *started) {
+    return ++*(int *)started == 3 ? -EIO : 0;
+}
+
+TEST(a_limited_group_starts_nothing_after_a_failure) {
+    int started = 0;
+    int error = 0;
+    gort_group *group = gort_group_new(NULL, 1);
+    for (int i = 0; i < 200 && !error; i++) {
+        error = gort_group_go(group, fail_third, &started);
+    }
+    CHECK_EQ(error, -ECANCELED);
+    CHECK_EQ(gort_group_go(group, fail_third, &started), -ECANCELED); /* now with a free place */
+    CHECK_EQ(gort_group_join(group), -EIO);
+    CHECK_EQ(started, 3);
+}
+
+static void be_refused(void *group) {
+    CHECK_EQ(gort_group_go(group, succeed_in_group, group), -ECANCELED);
+}
+
+TEST(cancelling_a_limited_group_turns_away_all_who_wait) {
+    gort_group *group = gort_group_new(NULL, 1);
+    CHECK_EQ(gort_group_go(group, receive_as_member, NULL), 0);
+    gort_waitgroup callers = {0};
+    spawn_many(&callers, 10, be_refused, group);
+    let_others_park();
+    gort_ctx_cancel(gort_group_ctx(group));
+    gort_waitgroup_wait(&callers);
+    CHECK_EQ(gort_group_join(group), -ECANCELED);
+    CHECK_EQ(finished, 0);
+}
+
 TEST(a_refused_member_takes_no_place) {
     gort_group *group = gort_group_new(NULL, 1);
     int result = 7;
