@@ -1,4 +1,4 @@
-/* panic.h: ending the process for a caller's bug. */
+/* panic.h: ending the process for a caller's bug, and stopping a panic or an exit on its way. */
 #ifndef GORT_SYNC_PANIC_H
 #define GORT_SYNC_PANIC_H
 
@@ -20,5 +20,13 @@ NORETURN void gort__panic_unrecovered(struct g *self, const char *message);
 
 /* Whether a deferred call is being made because of a panic. */
 bool gort__is_panicking(const struct g *self);
+
+enum way_out { OUT_BY_RETURN, OUT_BY_PANIC = 1, OUT_BY_EXIT = 2 };
+
+/* gort_recover for the set of ways out `stops`. `message` has room for PANIC_MESSAGE_SIZE bytes. */
+enum way_out gort__call_stopping(unsigned stops, gort_fn fn, void *arg, char *message);
+
+/* Whether a panic of the caller's would be recovered. */
+bool gort__would_recover(const struct g *self);
 
 #endif

@@ -11,9 +11,9 @@ struct visit {
     gort_fn fn;
     void *arg;
     struct m *m;
-    gort_ctx *ctx; /* the goroutine's, lent to the plain thread; pinned */
-    bool recovers; /* whether a panic is to be carried back to the goroutine */
-    bool panicked;
+    gort_ctx *ctx;    /* the goroutine's, lent to the plain thread; pinned */
+    unsigned carried; /* the ways out that are to be carried back to the goroutine */
+    enum way_out way_out;
     char message[PANIC_MESSAGE_SIZE];
 };
 
@@ -33,15 +33,16 @@ static void call_under_context(void *arg) {
 static void call_as_plain_thread(void *arg) {
     struct visit *visit = arg;
     become(NULL);
-    if (visit->recovers) {
-        visit->panicked =
-            gort_recover(call_under_context, visit, visit->message, sizeof visit->message);
+    if (visit->carried) {
+        visit->way_out =
+            gort__call_stopping(visit->carried, call_under_context, visit, visit->message);
     } else {
         call_under_context(visit);
     }
 }
 
-static void come_back(struct visit *visit) {
+static void come_back(struct visit *const *visiting) {
+    struct visit *visit = *visiting;
     if (gort__observed_by(OBSERVER_SANITIZER)) {
         gort__sanitizers_moved();
     }
@@ -56,32 +57,38 @@ static void come_back(struct visit *visit) {
     }
 }
 
-static void visit_thread_stack(struct g *self, gort_fn fn, void *arg) {
+static void go_and_come_back(struct g *self, struct visit *visit) {
     gort_lock_thread();
     if (self->ctx) {
         gort__ctx_pin(self->ctx);
     }
+    visit->m = self->m;
+    visit->ctx = gort_ctx_swap(NULL);
     /* A C++ exception may pass through. */
-    __attribute__((cleanup(come_back))) struct visit visit = {
-        .fn = fn,
-        .arg = arg,
-        .m = self->m,
-        .ctx = gort_ctx_swap(NULL),
-        /* At a setjmp, ThreadSanitizer forgets those at lower addresses: maybe the goroutine's. */
-        .recovers = self->unwinding && !__tsan_acquire,
-    };
-    store_relaxed(&visit.m->call.is_away, true);
+    __attribute__((cleanup(come_back), unused)) struct visit *visiting = visit;
+    store_relaxed(&visit->m->call.is_away, true);
     gort_syscall_enter();
-    char *top = (char *)load_relaxed(&visit.m->g0.sp) - ARCH_RED_ZONE;
+    char *top = (char *)load_relaxed(&visit->m->g0.sp) - ARCH_RED_ZONE;
     top -= (uintptr_t)top % 16;
     if (gort__observed_by(OBSERVER_SANITIZER)) {
-        gort__sanitizers_call_on(top, call_as_plain_thread, &visit);
+        gort__sanitizers_call_on(top, call_as_plain_thread, visit);
     } else {
-        gort__arch_call_on(top, call_as_plain_thread, &visit);
+        gort__arch_call_on(top, call_as_plain_thread, visit);
     }
-    if (visit.panicked) {
-        come_back(&visit); /* a panic runs no cleanup attribute */
+}
+
+static void visit_thread_stack(struct g *self, gort_fn fn, void *arg) {
+    struct visit visit = {.fn = fn, .arg = arg};
+    /* At a setjmp, ThreadSanitizer forgets those at lower addresses: maybe the goroutine's. */
+    if (!__tsan_acquire) {
+        visit.carried = OUT_BY_EXIT | (gort__would_recover(self) ? OUT_BY_PANIC : 0);
+    }
+    go_and_come_back(self, &visit);
+    if (visit.way_out == OUT_BY_PANIC) {
         gort_panic("%s", visit.message);
+    }
+    if (visit.way_out == OUT_BY_EXIT) {
+        gort_exit();
     }
 }
 

@@ -248,6 +248,34 @@ TEST(the_typed_forms_clean_up) {
     gort_rwmutex_lock(&rwmutex);
 }
 
+static void panic_with_things_to_free(void *finished) {
+    gort_output *output = finished;
+    GORT_DEFER_FREE(output);
+    gort_sema *sema = gort_sema_new(1);
+    GORT_DEFER_FREE(sema);
+    gort_timer *timer = gort_timer_new(AN_HOUR, 0);
+    GORT_DEFER_FREE(timer);
+    gort_reader *reader = gort_reader_new(-EBADF, 0);
+    GORT_DEFER_FREE(reader);
+    gort_group *group = gort_group_new(NULL, 0);
+    GORT_DEFER_JOIN(group);
+    gort_hook *hook = gort_ctx_on_cancel(gort_group_ctx(group), note, "h");
+    GORT_DEFER_FREE(hook);
+    gort_rwmutex_rlock(&rwmutex);
+    GORT_DEFER_RUNLOCK(&rwmutex);
+    gort_panic("let go");
+}
+
+/* The runtime refuses to stop while a timer or a context is live. */
+TEST_PLAIN(the_typed_forms_free_and_join, "procs=1") {
+    gort_output output = {.out = strdup("text")};
+    CHECK(panics(panic_with_things_to_free, &output));
+    CHECK(output.out == NULL);
+    CHECK(gort_rwmutex_trylock(&rwmutex));
+    CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
+    CHECK_STR(log_text, "");
+}
+
 static void print_line(void *text) {
     CHECK_GT(fprintf(stderr, "%s\n", (char *)text), 0);
 }
