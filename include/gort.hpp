@@ -74,7 +74,7 @@ template <typename T> class result : public std::optional<T> {
 
 /* [parks] [cancels] Returns 0 or -ECANCELED. */
 inline int sleep(deadline until) {
-    return gort_sleep(-gort_since(until));
+    return gort_sleep_until(until);
 }
 
 /* Whether the caller's context has ended. */
@@ -141,7 +141,7 @@ template <typename F> struct task {
     }
 
     template <typename Result> static Result run(void *arg) {
-        GORT_DEFER(destroy, arg); /* gort_exit runs no destructors */
+        GORT_DEFER(destroy, arg); /* gort_exit may have to pass over a destructor */
         return static_cast<Result>((*static_cast<F *>(arg))());
     }
 
@@ -203,6 +203,38 @@ inline std::chrono::nanoseconds time_since_ready() noexcept {
 template <typename T> int allow_migration(T *in_object) noexcept {
     return gort_allow_migration(reinterpret_cast<const void *>(in_object));
 }
+
+/* A T for each goroutine that uses it, which is destroyed as that goroutine ends. Those that
+ * outlive the `local` itself are never destroyed. Throws std::system_error if no key is left. */
+template <typename T> class local : detail::pinned {
+  public:
+    local() {
+        gort_fn destroy = [](void *value) { delete static_cast<T *>(value); };
+        detail::check(gort_key_new(&key_, destroy), "gort::local");
+    }
+    ~local() {
+        gort_key_free(key_);
+    }
+
+    /* The caller's, which is made on first use. */
+    T &operator*() const {
+        if (void *value = gort_key_get(key_)) {
+            return *static_cast<T *>(value);
+        }
+        auto value = std::make_unique<T>();
+        detail::check(gort_key_set(key_, value.get()), "gort::local");
+        return *value.release();
+    }
+    T *operator->() const {
+        return std::addressof(**this);
+    }
+    gort_key get() const noexcept {
+        return key_;
+    }
+
+  private:
+    gort_key key_ = 0;
+};
 
 /* ---- Channels and select ---- */
 
@@ -480,7 +512,7 @@ class context : public detail::counted<gort_ctx, gort_ctx_retain, gort_ctx_relea
 
 namespace detail {
 
-/* It is a deferred call as well as a destructor, so that a panic puts the old context back too. */
+/* It is a deferred call as well as a destructor, so that no panic can pass it over. */
 class scope : pinned {
   public:
     scope(gort_ctx *parent, deadline until)
@@ -520,8 +552,8 @@ class group : detail::pinned {
           group_(detail::made(gort_group_new(parent.get(), limit))),
           context_(context::share(gort_group_ctx(group_))) {}
 
-    /* [parks] Joins it, if that has not been done. While an exception is leaving its block it
-     * cancels the members first. Otherwise it throws what one threw, which would be lost. */
+    /* [parks] Joins it, if that has not been done. While an exception, a panic or gort_exit is
+     * leaving its block it cancels the members first. Otherwise it throws what one threw. */
     ~group() noexcept(false) { // NOLINT(bugprone-exception-escape)
         if (std::uncaught_exceptions() > exceptions_at_start_) {
             cancel();
@@ -531,9 +563,10 @@ class group : detail::pinned {
         }
     }
 
-    /* [parks] [cancels] Starts `fn()` as a member. Throws std::system_error where
-     * gort_group_go_with fails, and std::logic_error after the join. */
-    template <typename F> void go(const gort_attr &attr, F fn) {
+    /* [parks] [cancels] Starts `fn()` as a member. Returns false instead if the group has a limit
+     * and a member has failed, which `join` will report. Throws std::system_error where
+     * gort_group_go_with fails otherwise, and std::logic_error after the join. */
+    template <typename F> bool go(const gort_attr &attr, F fn) {
         if (!group_) {
             throw std::logic_error("gort::group::go: the group has been joined");
         }
@@ -542,10 +575,13 @@ class group : detail::pinned {
             attr, {outcome_.get(), std::move(fn)}, [&](const gort_attr *with, void *arg) {
                 return gort_group_go_with(group_, with, task::template run<int>, arg, GORT_FOREVER);
             });
-        detail::check(error, "gort::group::go");
+        if (error != -ECANCELED || !outcome_->failed) {
+            detail::check(error, "gort::group::go");
+        }
+        return error == 0;
     }
-    template <typename F> void go(F fn) {
-        go(gort_attr{}, std::move(fn));
+    template <typename F> bool go(F fn) {
+        return go(gort_attr{}, std::move(fn));
     }
 
     /* [parks] Waits for every member. Rethrows the first failure or returns it, or returns 0. */

@@ -49,12 +49,13 @@ uintptr_t gort__os_library_address(const char *prefix) {
 }
 
 /* The list that debuggers read never changes as far as the loader's own entry. */
-__attribute__((no_sanitize("thread"))) const void *gort__os_loader_first_addition(void) {
+__attribute__((no_sanitize("thread", "address"))) const char *gort__os_loader_first_addition(void) {
 #ifdef __GLIBC__
     uintptr_t loader = _r_debug.r_ldbase;
     for (const struct link_map *map = loader ? _r_debug.r_map : NULL; map; map = map->l_next) {
         if (map->l_addr == loader) {
-            return __atomic_load_n(&map->l_next, __ATOMIC_RELAXED);
+            const struct link_map *next = __atomic_load_n(&map->l_next, __ATOMIC_ACQUIRE);
+            return next ? next->l_name : NULL;
         }
     }
 #endif

@@ -20,8 +20,9 @@ uint64_t gort__os_loader_generation(void);
 /* An address in the first library whose file's name begins with `prefix`, or 0. */
 uintptr_t gort__os_library_address(const char *prefix);
 
-/* The exception, which takes no lock: a value that changes when the process first keeps a library
- * that it has opened. It stays NULL with a libc other than glibc. */
-const void *gort__os_loader_first_addition(void);
+/* The exception, which takes no lock: the path of the library that is listed after the loader
+ * itself, as the first to be opened usually is. It is NULL if there is none, or without glibc. If
+ * that library is being closed, it may point anywhere. */
+const char *gort__os_loader_first_addition(void);
 
 #endif

@@ -307,3 +307,29 @@ TEST_PLAIN(descriptors_and_the_rest_free_themselves, "procs=2") {
     }
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
 }
+
+TEST(a_limited_group_starts_nothing_after_a_failure) {
+    int started = 0;
+    gort::group group(1);
+    for (int i = 0; i < 50; i++) {
+        CHECK_EQ(group.go([&] { return ++started == 3 ? 7 : 0; }), i < 3);
+    }
+    CHECK_EQ(group.join(), 7);
+    CHECK_EQ(started, 3);
+}
+
+TEST(a_local_is_each_goroutines_own_and_ends_with_it) {
+    auto shared = std::make_shared<int>();
+    gort::local<std::shared_ptr<int>> own;
+    gort::group group;
+    for (int i = 0; i < 10; i++) {
+        group.go([&] {
+            CHECK(*own == nullptr);
+            *own = shared;
+            gort_yield();
+            CHECK(own->get() == shared.get());
+        });
+    }
+    group.join();
+    CHECK_EQ(shared.use_count(), 1);
+}

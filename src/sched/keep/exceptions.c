@@ -1,8 +1,11 @@
 #include "sched/keep/exceptions.h"
 
+#include <string.h>
+
 #include "base/race.h"
 #include "os/imports.h"
 #include "os/loader.h"
+#include "os/pages.h"
 #include "sched/state/sched.h"
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
@@ -14,7 +17,7 @@ static const char *const personality[] = {"__gxx_personality_v0", NULL};
 
 /* Whoever finds an object in the memo, and so does not examine it, sees the sign that it gave. */
 static _Atomic uint64_t sign_count;
-static const void *_Atomic first_addition;
+static const char *_Atomic first_addition;
 
 static THREAD_LOCAL struct {
     uint64_t sign_count;             /* when it last looked */
@@ -30,10 +33,6 @@ static void take_as_sign(void) {
     FOR_EACH_M(m) {
         ask_to_look(m);
     }
-}
-
-void gort__exceptions_start(void) {
-    atomic_store(&first_addition, gort__os_loader_first_addition());
 }
 
 void gort__exceptions_settle_in(struct m *m) {
@@ -55,16 +54,26 @@ bool gort__exceptions_are_hidden(const struct os_image *image) {
            gort__os_image_function(image, personality[0]);
 }
 
+/* A program may also open libstdc++ and call it through dlsym, with no frame of C++ beneath a park.
+ * Without the loader's lock we can see that only of the first library that it opens. */
+static void notice_first_addition(void) {
+    enum { PAGE = 4096 };
+    const char *path = gort__os_loader_first_addition();
+    if (unlikely(path != load_relaxed(&first_addition))) {
+        if (path && !gort__os_would_fault(path) &&
+            memmem(path, strnlen(path, PAGE - (uintptr_t)path % PAGE), libstdcxx[0],
+                   strlen(libstdcxx[0]))) {
+            take_as_sign();
+        }
+        atomic_store(&first_addition, path);
+    }
+}
+
 bool gort__exceptions_hold_thread(void) {
     if (__cxa_get_globals) {
         return false;
     }
-    /* A program may also call the runtime itself, through dlsym. */
-    const void *addition = gort__os_loader_first_addition();
-    if (unlikely(addition != load_relaxed(&first_addition)) && addition) {
-        take_as_sign();
-        atomic_store(&first_addition, addition);
-    }
+    notice_first_addition();
     if (unlikely(load_relaxed(&sign_count) != own.sign_count)) {
         ask_to_look(gort__current_m());
         return true;

@@ -13,8 +13,6 @@
 #include "os/images.h"
 #include "sched/state/m.h"
 
-void gort__exceptions_start(void);
-
 /* On a thread that is becoming `m`. */
 void gort__exceptions_settle_in(struct m *m);
 

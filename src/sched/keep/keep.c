@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "os/images.h"
+#include "sched/keep/exceptions.h"
 #include "sched/keep/look.h"
 #include "sched/state/sched.h"
 
@@ -27,6 +28,9 @@ NOINLINE void gort__keep_consider(struct g *self) {
     }
     struct finding finding = familiarity == TOO_MANY_FRAMES ? (struct finding){KEEP_FOR_DEPTH, 0}
                                                             : gort__look_beneath(self);
+    if (finding.cause == KEEP_NOT && gort__exceptions_hold_thread()) {
+        finding = (struct finding){KEEP_FOR_EXCEPTION, 0};
+    }
     if (finding.cause != KEEP_NOT) {
         self->m->keeping.cause = finding.cause;
         self->m->keeping.address = finding.address;
@@ -41,6 +45,7 @@ static const char *keeper_name(const struct keeping *keeping) {
         [KEEP_FOR_UNKNOWN_CODE] = "generated code",
         [KEEP_FOR_FOREIGN_STACK] = "a coroutine",
         [KEEP_FOR_DEPTH] = "deep recursion",
+        [KEEP_FOR_EXCEPTION] = "a C++ exception",
     };
     struct os_image image;
     if (keeping->cause == KEEP_FOR_OBJECT && gort__os_image_at(keeping->address - 1, &image)) {

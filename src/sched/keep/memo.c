@@ -16,5 +16,5 @@ void gort__memo_put(uint64_t key, uint64_t value) {
         way = (gort__memo_hash((uint64_t)gort__os_now()) >> 32) % MEMO_WAYS;
     }
     store_relaxed(&slots[way].value, value);
-    store_relaxed(&slots[way].check, value ^ hash);
+    store_release(&slots[way].check, value ^ hash);
 }

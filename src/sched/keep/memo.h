@@ -14,7 +14,7 @@
 
 enum { MEMO_SET_BITS = 10, MEMO_WAYS = 4 };
 
-/* Relaxed: as above. */
+/* `check` is released and acquired, for what examining an object does besides: see exceptions.c. */
 struct memo_set {
     OWN_CACHE_LINE struct memo_slot { _Atomic uint64_t value, check; } slots[MEMO_WAYS];
 };
@@ -35,7 +35,7 @@ ALWAYS_INLINE uint64_t gort__memo_get(uint64_t key) {
     const struct memo_slot *slots = gort__memo_slots(hash);
     for (size_t way = 0; way < MEMO_WAYS; way++) {
         uint64_t value = load_relaxed(&slots[way].value);
-        if ((value ^ load_relaxed(&slots[way].check)) == hash) {
+        if ((value ^ load_acquire(&slots[way].check)) == hash) {
             return value;
         }
     }

@@ -3,6 +3,7 @@
 #include <gort.h>
 #include <string.h>
 
+#include "sched/keep/exceptions.h"
 #include "sched/keep/memo.h"
 
 /* Not flockfile, which an interpreter uses to read a line, and holds over no callback. */
@@ -16,7 +17,7 @@ static const char *const stateful_imports[] = {
     NULL,
 };
 
-/* What these keep for the thread is the exceptions in flight, which a switch carries. */
+/* What these keep for the thread is the exceptions in flight, which gort sees to. */
 static const char *const cxx_runtimes[] = {
     "libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.so", NULL,
 };
@@ -95,6 +96,9 @@ static enum nature examine(const struct os_image *image) {
     if (image->dynamic) {
         if (names_any(image, DT_SONAME, cxx_runtimes)) {
             return NATURE_STATELESS;
+        }
+        if (gort__exceptions_are_hidden(image)) {
+            return NATURE_STATEFUL;
         }
         needs.gort = names_any(image, DT_NEEDED, gort_libraries);
         add_needs(&needs, image, DT_RELA, DT_RELASZ, number_of(image, DT_RELACOUNT));

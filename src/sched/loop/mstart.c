@@ -15,7 +15,6 @@ void gort__ms_start(void) {
     gort__os_process_signal_mask(&host_mask);
     sigdelset(&host_mask, gort__options.preempt_signal);
     sigdelset(&host_mask, SIGSEGV);
-    gort__exceptions_start();
 }
 
 void gort__ms_stop(void) {

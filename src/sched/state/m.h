@@ -37,6 +37,7 @@ enum keep_cause {
     KEEP_FOR_UNKNOWN_CODE,  /* a frame's code is in no object */
     KEEP_FOR_FOREIGN_STACK, /* it has switched to a stack that is not gort's */
     KEEP_FOR_DEPTH,         /* it has too many frames to follow */
+    KEEP_FOR_EXCEPTION,     /* it may have one in flight that a switch would not carry */
 };
 
 enum { KEEPER_SIZE = 48 };
