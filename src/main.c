@@ -59,7 +59,7 @@ static struct g *make_main_goroutine(struct program *program) {
     return g;
 }
 
-void gort_main(int (*fn)(int argc, char **argv), int argc, char **argv) {
+SEAM void gort_main(int (*fn)(int argc, char **argv), int argc, char **argv) {
     if (!fn || gort__current_m() || gort__sched.under_main) {
         gort__fatal("gort_main %s", fn ? "may be called only once, from a plain thread"
                                        : "was given a NULL function");

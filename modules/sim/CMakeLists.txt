@@ -1,26 +1,31 @@
-# gort-sim is a second build of the whole core, with some of its functions replaced. seams.h says
-# which, and calls.cmake puts a step in front of every function of gort.h.
-
-include(calls.cmake)
+# gort-sim is a second build of the whole core, with the functions that are marked SEAM replaced,
+# and a step in front of every function of gort.h. See seams.h and every_call.h.
 
 add_library(gort_sim_core OBJECT EXCLUDE_FROM_ALL ${gort_sources})
-gort_compile_as_library(gort_sim_core)
 set_target_properties(gort_sim_core PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_compile_definitions(gort_sim_core PRIVATE
   GORT_SIM_CORE $<TARGET_PROPERTY:gort_objects,COMPILE_DEFINITIONS>)
-# panic.c must do without fortification, and seams.h includes libc before that file can say so.
-target_compile_options(gort_sim_core PRIVATE
-  -U_FORTIFY_SOURCE "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/seams.h\"")
+target_compile_options(gort_sim_core PRIVATE "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/seams.h\"")
 
-gort_add_module(sim REPLACES_CORE DESCRIPTION "Deterministic simulation of programs that use gort"
-  SOURCES calls.c clock.c controls.c hosts.c kernel.c keys.c network.c replaced.c report.c run.c search.c
-    signals.c sim.c sockets.c steps.c strategy.c tasks.c trace.c watchdog.c
-    $<TARGET_OBJECTS:gort_sim_core> ${GORT_PRIVATE_OBJECTS}
-  HEADERS gort-sim.h)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(gort_sim_objects OBJECT EXCLUDE_FROM_ALL ${sources})
+target_include_directories(gort_sim_objects PRIVATE .)
 
-foreach(target gort_sim_core gort-sim)
-  target_include_directories(${target} PRIVATE
-    "${CMAKE_CURRENT_BINARY_DIR}" $<TARGET_PROPERTY:gort_objects,INCLUDE_DIRECTORIES>)
+foreach(target gort_sim_core gort_sim_objects)
+  gort_compile_as_library(${target})
+  target_include_directories(${target} PRIVATE $<TARGET_PROPERTY:gort_objects,INCLUDE_DIRECTORIES>)
   # Inlining across files would blur the line between a call and its caller.
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 endforeach()
+
+set(core $<TARGET_OBJECTS:gort_sim_core>)
+set(own $<TARGET_OBJECTS:gort_sim_objects>)
+add_custom_command(OUTPUT seams.checked
+  COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DCORE=${core}" "-DSIM=${own}"
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/check_seams.cmake"
+  COMMAND "${CMAKE_COMMAND}" -E touch seams.checked
+  DEPENDS check_seams.cmake ${core} ${own} gort_sim_core gort_sim_objects VERBATIM)
+
+gort_add_module(sim REPLACES_CORE DESCRIPTION "Deterministic simulation of programs that use gort"
+  SOURCES ${own} ${core} ${GORT_PRIVATE_OBJECTS} seams.checked HEADERS gort-sim.h)
+set_target_properties(gort-sim PROPERTIES LINKER_LANGUAGE C)

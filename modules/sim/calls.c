@@ -1,5 +1,5 @@
 /* calls.c: the functions of gort.h as the program sees them. Each is a step around the real one.
- * calls.cmake lists them, and leaves out those that are written out below. */
+ * every_call.h lists them. */
 #include "calls.h"
 
 #include <gort.h>
@@ -12,24 +12,54 @@
 #define RESULT(value) \
     _Generic((value), int : (value), long : (value), bool : (value), default : NO_RESULT)
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define REAL(name, real) extern __typeof__(name) real;
+/* Parameters a, b, ... of the given types, and the same as arguments. */
+#define PARAMETERS_0() void
+#define PARAMETERS_1(A) A a
+#define PARAMETERS_2(A, B) A a, B b
+#define PARAMETERS_3(A, B, C) A a, B b, C c
+#define PARAMETERS_4(A, B, C, D) A a, B b, C c, D d
+#define PARAMETERS_5(A, B, C, D, E) A a, B b, C c, D d, E e
+#define PARAMETERS_6(A, B, C, D, E, F) A a, B b, C c, D d, E e, F f
+#define PARAMETERS_7(A, B, C, D, E, F, G) A a, B b, C c, D d, E e, F f, G g
+#define PICK(_0, _1, _2, _3, _4, _5, _6, _7, chosen, ...) chosen
+#define PARAMETERS(name, ...)                                                         \
+    PICK(name, ##__VA_ARGS__, PARAMETERS_7, PARAMETERS_6, PARAMETERS_5, PARAMETERS_4, \
+         PARAMETERS_3, PARAMETERS_2, PARAMETERS_1, PARAMETERS_0, )                    \
+    (__VA_ARGS__)
+#define ARGUMENTS(...)                                                                          \
+    PICK(__VA_ARGS__, (a, b, c, d, e, f, g), (a, b, c, d, e, f), (a, b, c, d, e), (a, b, c, d), \
+         (a, b, c), (a, b), (a), (), )
 
-#define FUNCTION(type, name, real, parameters, arguments, object)   \
-    type name parameters {                                          \
-        uintptr_t about = object;                                   \
-        gort__sim_call_begin(__func__, about, SITE);                \
-        type outcome = real arguments;                              \
-        gort__sim_call_end(__func__, about, SITE, RESULT(outcome)); \
-        return outcome;                                             \
+#define ON_FIRST ((uintptr_t)a)
+#define ON_ANY OBJECT_ANY
+#define SPAWNS OBJECT_SPAWN
+#define PRIVATE OBJECT_PRIVATE
+#define PLAIN OBJECT_NONE
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define BY_HAND(name) extern __typeof__(gort_##name) gort__real_##name;
+
+#define FUNCTION(kind, result, name, ...)                                  \
+    BY_HAND(name)                                                          \
+    result gort_##name(PARAMETERS(name, ##__VA_ARGS__)) {                  \
+        gort__sim_call_begin(__func__, kind, SITE);                        \
+        result outcome = gort__real_##name ARGUMENTS(name, ##__VA_ARGS__); \
+        gort__sim_call_end(__func__, kind, SITE, RESULT(outcome));         \
+        return outcome;                                                    \
     }
 
-#define PROCEDURE(name, real, parameters, arguments, object)  \
-    void name parameters {                                    \
-        uintptr_t about = object;                             \
-        gort__sim_call_begin(__func__, about, SITE);          \
-        real arguments;                                       \
-        gort__sim_call_end(__func__, about, SITE, NO_RESULT); \
+#define PROCEDURE(kind, name, ...)                           \
+    BY_HAND(name)                                            \
+    void gort_##name(PARAMETERS(name, ##__VA_ARGS__)) {      \
+        gort__sim_call_begin(__func__, kind, SITE);          \
+        gort__real_##name ARGUMENTS(name, ##__VA_ARGS__);    \
+        gort__sim_call_end(__func__, kind, SITE, NO_RESULT); \
+    }
+
+#define UNSEEN(result, name, ...)                                \
+    BY_HAND(name)                                                \
+    result gort_##name(PARAMETERS(name, ##__VA_ARGS__)) {        \
+        return gort__real_##name ARGUMENTS(name, ##__VA_ARGS__); \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

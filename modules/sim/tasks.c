@@ -268,22 +268,12 @@ void gort__switch_away(struct g *self) {
     take_step(task, task->call, task->site)->resumes = true;
 }
 
-static int64_t expire(struct g *self, struct timer *timer, struct g_list *woken) {
-    (void)self;
-    struct g *g = CONTAINER_OF(timer, struct g, deadline);
-    if (gort__wait_claim(g)) {
-        g->result = -ETIMEDOUT;
-        gort__g_list_append(woken, g);
-    }
-    return NEVER;
-}
-
 void gort__park_slowly(struct g *self, int64_t deadline) {
     require_goroutine(self);
     if (gort__cancelled(self) && gort__wait_cancel(self)) {
         gort__ready_elsewhere(self, self);
     } else if (deadline != NEVER) {
-        gort__timer_arm(self, &self->deadline, expire, deadline);
+        gort__timer_arm(self, &self->deadline, gort__wait_expire, deadline);
     }
     gort__switch_away(self);
 }

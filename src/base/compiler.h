@@ -14,6 +14,10 @@
 #define NORETURN __attribute__((noreturn))
 /* On an extern variable: it is in this library, so reach it without the GOT. */
 #define INTERNAL __attribute__((visibility("hidden")))
+/* On a definition: gort-sim has its own (modules/sim/seams.h), so it is never bypassed inline. */
+#ifndef SEAM
+#define SEAM
+#endif
 /* Initial-exec thread-locals are reached without a call, and so from signal handlers. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 /* Keeps what follows off the cache lines of what precedes. */

@@ -110,7 +110,7 @@ static int describe(struct description *is) {
     return standard ? 0 : make_nonblocking(is);
 }
 
-gort_fd gort_fd_adopt(int os_fd) {
+SEAM gort_fd gort_fd_adopt(int os_fd) {
     if (os_fd < 0) {
         return -EBADF;
     }

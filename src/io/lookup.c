@@ -162,7 +162,8 @@ static int await_answer_locked(struct lookup *lookup, const struct endpoint *que
     return lookup->error;
 }
 
-int gort__look_up(const struct endpoint *endpoint, gort_time deadline, struct candidates *out) {
+SEAM int gort__look_up(const struct endpoint *endpoint, gort_time deadline,
+                       struct candidates *out) {
     if (deadline.ns == GORT_NO_WAIT.ns) {
         return -EAGAIN;
     }

@@ -89,7 +89,7 @@ static int poll_until(struct pollfd *fds, size_t n, int64_t deadline) {
     }
 }
 
-int gort_poll(struct pollfd *fds, size_t n, gort_time deadline) {
+SEAM int gort_poll(struct pollfd *fds, size_t n, gort_time deadline) {
     if ((n > 0 && !fds) || n > INT32_MAX) {
         return -EINVAL;
     }
@@ -124,7 +124,7 @@ static int await_ready(int os_fd, int events, int64_t deadline) {
            (entry.revents & POLLOUT ? GORT_WRITABLE : 0);
 }
 
-int gort_os_fd_wait(int os_fd, int events, gort_time deadline) {
+SEAM int gort_os_fd_wait(int os_fd, int events, gort_time deadline) {
     if (!are_valid(events)) {
         return -EINVAL;
     }

@@ -224,7 +224,7 @@ static bool can_be_relayed(int signo) {
            signo != SIGBUS && signo != SIGFPE && signo != SIGILL;
 }
 
-int gort_signal_notify(gort_chan *ch, int signo) {
+SEAM int gort_signal_notify(gort_chan *ch, int signo) {
     if (!ch || ch->elem_size != sizeof signo) {
         return -EINVAL;
     }
@@ -236,7 +236,7 @@ int gort_signal_notify(gort_chan *ch, int signo) {
     return error;
 }
 
-int gort_signal_stop(gort_chan *ch) {
+SEAM int gort_signal_stop(gort_chan *ch) {
     if (!ch) {
         return -EINVAL;
     }

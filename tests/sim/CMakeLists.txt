@@ -15,10 +15,6 @@ if(GORT_HAVE_LIBBACKTRACE)
   set_property(SOURCE verdicts.c cxx.cpp PROPERTY COMPILE_DEFINITIONS HAS_SOURCE_LINES)
 endif()
 
-# Every function of gort.h is in the library, and each is a step.
-add_test(NAME sim.exports COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/exports.sh" "${CMAKE_NM}"
-  "${PROJECT_SOURCE_DIR}/include/gort.h" $<TARGET_FILE:gort-sim>)
-
 # Builds sources of an example into <suite>_test, with `main` renamed to <name>_main.
 function(gort_simulate_example suite name)
   list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/examples/${name}/")

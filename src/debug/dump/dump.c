@@ -77,7 +77,7 @@ int gort__dump_visit(snapshot_visit_fn visit) {
     return dump.result;
 }
 
-int gort_dump(int os_fd) {
+SEAM int gort_dump(int os_fd) {
     if (os_fd < 0) {
         return -EBADF;
     }

@@ -34,7 +34,7 @@ NORETURN static void end_on_g0(struct g *self) {
     gort__switch_for_good(self, NULL);
 }
 
-void gort__g_exit(struct g *self) {
+SEAM void gort__g_exit(struct g *self) {
     finish(self);
     end_on_g0(self);
 }

@@ -2,7 +2,7 @@
 
 const struct wait_observer *_Atomic gort__wait_observer;
 
-static int64_t expire(struct g *self, struct timer *timer, struct g_list *woken) {
+int64_t gort__wait_expire(struct g *self, struct timer *timer, struct g_list *woken) {
     (void)self;
     struct g *g = CONTAINER_OF(timer, struct g, deadline);
     if (gort__wait_claim(g)) {
@@ -39,15 +39,15 @@ static void block_thread(struct g *self, int64_t deadline) {
 static void park_until(struct g *self, int64_t deadline) {
     struct p *p = gort__p_of(self);
     if (p && !gort__p_has_work(p)) { /* this M is about to look into it */
-        gort__timers_add(&p->timers, &self->deadline, expire, deadline);
+        gort__timers_add(&p->timers, &self->deadline, gort__wait_expire, deadline);
     } else {
-        gort__timer_arm(self, &self->deadline, expire, deadline);
+        gort__timer_arm(self, &self->deadline, gort__wait_expire, deadline);
     }
     gort__switch_away(self);
     gort__timer_disarm(&self->deadline);
 }
 
-void gort__park_slowly(struct g *self, int64_t deadline) {
+SEAM void gort__park_slowly(struct g *self, int64_t deadline) {
     gort__racy();
     if (gort__cancelled(self) && gort__wait_cancel(self)) {
         carry_on(self);

@@ -70,6 +70,9 @@ static inline bool gort__wait_cancel(struct g *g) {
     return true;
 }
 
+/* What a G's deadline does when it fires. */
+int64_t gort__wait_expire(struct g *self, struct timer *timer, struct g_list *woken);
+
 void gort__park_slowly(struct g *self, int64_t deadline);
 
 /* Set before OBSERVER_WAITS. `end` gets what `begin` returned, or 0 if that was not called. */

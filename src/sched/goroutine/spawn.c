@@ -98,15 +98,15 @@ ALWAYS_INLINE int spawn_from_outside(gort_fn fn, void *arg, struct extras *extra
     return error;
 }
 
-int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc) {
+SEAM int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc) {
     return spawn_into(self, (struct placing){PRIORITY_NORMAL, LANE_CALLBACK},
                       (struct newg){.fn = fn, .arg = arg, .spawn_pc = spawn_pc});
 }
 
-int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc) {
+SEAM int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc) {
     return spawn_from_outside(fn, arg, extras, spawn_pc);
 }
 
-int gort_go(gort_fn fn, void *arg) {
+SEAM int gort_go(gort_fn fn, void *arg) {
     return likely(fn) ? spawn_from_outside(fn, arg, NULL, __builtin_return_address(0)) : -EINVAL;
 }

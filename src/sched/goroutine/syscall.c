@@ -92,7 +92,7 @@ ALWAYS_INLINE bool end_quickly(struct m *m) {
     return ended;
 }
 
-void gort_syscall_exit(void) {
+SEAM void gort_syscall_exit(void) {
     struct m *m = gort__current_m();
     if (m && m->announcements > 1) {
         m->announcements--;

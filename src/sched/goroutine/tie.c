@@ -3,7 +3,7 @@
 #include "sched/goroutine/enter.h"
 #include "sched/keep/keep.h"
 
-void gort_lock_thread(void) {
+SEAM void gort_lock_thread(void) {
     struct g *self = gort__enter();
     if (self->m) {
         self->thread_locks++;
@@ -12,7 +12,7 @@ void gort_lock_thread(void) {
     gort__leave(self);
 }
 
-void gort_unlock_thread(void) {
+SEAM void gort_unlock_thread(void) {
     struct g *self = gort__enter();
     if (self->thread_locks > 0) {
         self->thread_locks--;
@@ -22,7 +22,7 @@ void gort_unlock_thread(void) {
 }
 
 /* Whatever runs inside the runtime, such as a callback of gort_scan_stacks, cannot park. */
-void gort__set_owned_locks(int64_t count) {
+SEAM void gort__set_owned_locks(int64_t count) {
     struct m *m = gort__current_m();
     if (m && !load_relaxed(&m->inside) && count >= 0) {
         struct g *self = gort__enter_as(ENTRY_QUIET);

@@ -24,7 +24,7 @@ static NOINLINE void queue_behind_others(struct p *p, struct g *self) {
     gort__queue(p, self, CAUSE_YIELD);
 }
 
-void gort_yield(void) {
+SEAM void gort_yield(void) {
     struct g *self = gort__enter_with_p();
     if (unlikely(!self->m)) {
         gort__leave(self);

@@ -3,7 +3,7 @@
 
 #include "sched/proc/idle.h"
 
-void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire, int64_t when) {
+SEAM void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire, int64_t when) {
     struct p *p = gort__p_of(self);
     if (p) {
         gort__timers_add(&p->timers, timer, fire, when);
@@ -16,7 +16,7 @@ void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire, int64_t
     gort__sched_unlock();
 }
 
-int gort__poller_add(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver) {
+SEAM int gort__poller_add(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver) {
     int others = gort__poller_register(os_fd, epoll_events, token, deliver);
     if (others == 0) {
         gort__sched_lock();

@@ -153,7 +153,7 @@ static bool start_first_threads(void) {
            start_thread(&creator.thread, run_creator, NULL);
 }
 
-int gort__threads_ensure(void) {
+SEAM int gort__threads_ensure(void) {
     if (likely(load_acquire(&creator.started))) {
         return 0;
     }
@@ -212,7 +212,7 @@ void gort__threads_stop(void) {
     creator = (struct creator){0};
 }
 
-int gort_set_max_threads(int n) {
+SEAM int gort_set_max_threads(int n) {
     if (n < 1) {
         return -EINVAL;
     }

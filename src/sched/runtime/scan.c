@@ -26,7 +26,7 @@ static struct g *acquire_promptly(void) {
     }
 }
 
-int gort_stop_world(void) {
+SEAM int gort_stop_world(void) {
     if (gort__world_is_stopped_by(gort__self())) {
         return -EDEADLK;
     }
