@@ -29,6 +29,7 @@ WAIT_REASONS = {
     "WAIT_WAITGROUP": "sync.WaitGroup.Wait",
     "WAIT_COND": "sync.Cond.Wait",
     "WAIT_SEMA": "semacquire",
+    "WAIT_WRITER": "writer wait",
 }
 RECORD_SIZE = 320  # STACK_RECORD_SIZE
 BLOCK_SLOTS = 64

@@ -14,8 +14,10 @@
 
 /* Acquire from top to bottom. Builds with GORT_CHECKS verify it. */
 enum lock_rank {
+    RANK_WRITER,  /* a gort_writer posts an errand, which arms a timer */
     RANK_SETTING, /* stopping or resetting a gort_timer arms and disarms */
     RANK_TIMERS,  /* a timer fires under it. A resize holds two */
+    RANK_ERRANDS, /* a P's, which its timer spawns */
     RANK_CTX,     /* a deadline ends a context. Parent before child */
     RANK_FD,      /* readiness claims the waiters of a descriptor */
     RANK_CHAN,    /* a context closes its channel. A select holds several, in address order */

@@ -6,6 +6,7 @@
 #define GORT_SCHED_STATE_P_H
 
 #include "sched/policy/share.h"
+#include "sched/state/errand.h"
 #include "sched/state/g.h"
 #include "sched/state/lanes.h"
 #include "sched/state/runq.h"
@@ -88,6 +89,7 @@ struct p {
     struct runq runq;
     struct lanes lanes[PRIORITY_COUNT];
     OWN_CACHE_LINE struct timers timers;
+    OWN_CACHE_LINE struct errands errands;
 };
 
 /* The first sched.most_procs are there. They stay until the runtime stops, so a stale pointer to a

@@ -1,0 +1,25 @@
+/* errand.h: a goroutine that does better by starting late, such as one that sends buffered output.
+ *
+ * It waits on its poster's P, where it does not count as work, so no thread is woken for it. It is
+ * spawned when that P has nothing else to do, or after a delay (policy/errand.h). That is an
+ * ordinary timer, so whatever makes up for a P that is neglecting its timers serves its errands
+ * too.
+ *
+ * Everything here is called inside the runtime. An errand's user keeps its calls from overlapping,
+ * and does not post it again until it has started or been taken back. */
+#ifndef GORT_SCHED_GOROUTINE_ERRAND_H
+#define GORT_SCHED_GOROUTINE_ERRAND_H
+
+#include "sched/state/p.h"
+
+/* A caller with no P spawns it at once, as by gort__spawn_inside(). Returns 0 or -ENOMEM. */
+int gort__errand_post(struct g *self, struct errand *errand);
+/* Spawns it now, if it is still waiting and there is memory. */
+void gort__errand_hurry(struct g *self, struct errand *errand);
+/* Returns false if it has been spawned. */
+bool gort__errand_take_back(struct errand *errand);
+
+/* For p's owner: spawns all that are waiting. */
+void gort__errands_start(struct g *self, struct p *p);
+
+#endif
