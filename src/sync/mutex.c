@@ -234,7 +234,6 @@ void gort__mutex_unlock_inside(struct g *self, gort_mutex *m) {
     if (!try_release((struct mutex *)m)) {
         release_and_wake(self, (struct mutex *)m);
     }
-    gort__hold_end();
 }
 
 static NOINLINE void unlock_contended(gort_mutex *m) {
