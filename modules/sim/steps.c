@@ -84,7 +84,8 @@ static bool is_wrapper(const struct place *place) {
     if (!slash) {
         return false;
     }
-    static const char *const names[] = {"gort.h", "gort.hpp", "gort-sim.h", "every_call.h"};
+    static const char *const names[] = {"gort.h", "gort.hpp", "gort-macros.h", "gort-sim.h",
+                                        "every_call.h"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (strcmp(slash + 1, names[i]) == 0) {
             return true;
