@@ -39,7 +39,9 @@
                            row(GORT__FREE, gort_process *, gort_process_free) \
                            row(GORT__FREE, gort_reader *, gort_reader_free) \
                            row(GORT__FREE, gort_sema *, gort_sema_free) \
+                           row(GORT__FREE, gort_server *, gort_server_free) \
                            row(GORT__FREE, gort_timer *, gort_timer_free) \
+                           row(GORT__FREE, gort_writer *, gort_writer_free) \
                            GORT__FREE_TLS(row)
 #define GORT__FREE_TLS(row) /* gort-tls.h fills this in */
 /* clang-format on */

@@ -857,6 +857,74 @@ class reader {
     std::unique_ptr<gort_reader, detail::freer<gort_reader_free>> reader_;
 };
 
+/* Buffered output, which any number of goroutines may share. The destructor [parks], as
+ * gort_writer_free does: call `close` to learn whether everything was written. */
+class writer {
+  public:
+    explicit writer(const fd &sink, std::size_t limit = 0)
+        : writer(gort_writer_new(sink.get(), limit)) {}
+    explicit writer(fd &&, std::size_t = 0) = delete;
+    explicit writer(gort_writer *taken_over) : writer_(detail::made(taken_over)) {}
+
+    /* After `close` these two give -EBADF. */
+    int write(std::string_view bytes, deadline until = forever) const noexcept {
+        return get() ? gort_writer_write(get(), bytes.data(), bytes.size(), until) : -EBADF;
+    }
+    int flush(deadline until = forever) const noexcept {
+        return get() ? gort_writer_flush(get(), until) : -EBADF;
+    }
+    /* [parks] It ignores the context. */
+    int close(deadline until = forever) noexcept {
+        return gort_writer_close(writer_.release(), until);
+    }
+    gort_writer *get() const noexcept {
+        return writer_.get();
+    }
+
+  private:
+    std::unique_ptr<gort_writer, detail::freer<gort_writer_free>> writer_;
+};
+
+/* An accept loop. The destructor [parks], as gort_server_free does. */
+class server : detail::pinned {
+  public:
+    /* [parks] Runs `handle(const fd &conn, const context &draining)` for each connection. They all
+     * share the one `handle`, and an exception that leaves it calls std::terminate. `attr.arg_size`
+     * is ignored. Throws std::system_error where gort_server_start fails. */
+    template <typename F>
+    server(fd listener, F handle, std::size_t limit = 0, gort_attr attr = gort_attr{})
+        : handle_(std::make_shared<F>(std::move(handle))) {
+        attr.arg_size = 0;
+        int error =
+            gort_server_start(&server_, listener.release(), limit, &attr, serve<F>, handle_.get());
+        detail::check(error, "gort::server");
+    }
+    ~server() {
+        gort_server_free(server_);
+    }
+
+    /* [parks] It ignores the context. A second call does nothing. */
+    int stop(deadline until = forever) noexcept {
+        int result = gort_server_stop(server_, until);
+        if (result != -EDEADLK) {
+            server_ = nullptr;
+        }
+        return result;
+    }
+    gort_server *get() const noexcept {
+        return server_;
+    }
+
+  private:
+    template <typename F> static void serve(gort_fd conn, gort_ctx *draining, void *handle) {
+        (*static_cast<const F *>(handle))(static_cast<const fd &>(fd(conn)),
+                                          context::share(draining));
+    }
+
+    std::shared_ptr<void> handle_;
+    gort_server *server_ = nullptr;
+};
+
 } // namespace gort
 
 #endif

@@ -101,6 +101,16 @@ int gort_printf(gort_fd fd, gort_time deadline, const char *format, ...) {
     return result;
 }
 
+int gort_writer_printf(gort_writer *w, gort_time deadline, const char *format, ...) {
+    gort__sim_call_begin(__func__, (uintptr_t)w, SITE);
+    va_list arguments;
+    va_start(arguments, format);
+    int result = gort__real_writer_vprintf(w, deadline, format, arguments);
+    va_end(arguments);
+    gort__sim_call_end(__func__, (uintptr_t)w, SITE, result);
+    return result;
+}
+
 /* ---- Keys, which outlast a run ---- */
 
 int gort_key_new(gort_key *key, gort_fn destructor) {

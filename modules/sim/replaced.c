@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "io/writer.h"
 #include "os/io.h"
 #include "report.h"
 #include "sched/goroutine/spawn.h"
@@ -128,6 +129,15 @@ int gort_call_cancellable(gort_fn fn, void *arg) {
 
 int gort_dump(int os_fd) {
     return os_fd < 0 ? -EBADF : gort__sim_report_goroutines(os_fd);
+}
+
+/* The exit of the process is no part of a run. */
+void gort__writer_enrol(gort_writer *w) {
+    (void)w;
+}
+
+void gort__writer_strike_off(gort_writer *w) {
+    (void)w;
 }
 
 /* ---- What cannot be simulated ---- */

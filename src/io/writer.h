@@ -1,0 +1,53 @@
+/* writer.h: the record behind a gort_writer.
+ *
+ * Callers only add to its blocks. They are written by the sender, a goroutine that is started as an
+ * errand and ends when it has caught up. So an idle writer has neither, and no caller's deadline or
+ * context can cut short the output of another.
+ *
+ * Invariant: while there are blocks, the errand is posted, or else they are due and a sender is at
+ *            work.
+ * Invariant: held <= limit. */
+#ifndef GORT_IO_WRITER_H
+#define GORT_IO_WRITER_H
+
+#include "sched/state/errand.h"
+
+struct gort_writer {
+    /* These never change. */
+    gort_write_fn write;
+    void *sink;
+    size_t limit;
+    gort_ctx *ctx; /* the sender's; closing ends it */
+
+    /* Under the lock. The exit reads the atomic ones without it. */
+    struct lock lock;
+    bool is_posted; /* the errand has yet to look at this record */
+    bool is_due;    /* the blocks are not to wait for more output */
+    bool has_sender;
+    _Atomic bool was_reported; /* some call has returned the error */
+    _Atomic int error;
+    size_t held;                  /* bytes in blocks, and those promised to calls under way */
+    size_t last_size;             /* of the latest block that was sent */
+    _Atomic uint64_t taken, sent; /* bytes so far. The sender adds to `sent` without the lock */
+    uint64_t finished;            /* those of the blocks that have been written to their ends */
+    struct list blocks;           /* that the sender has not begun */
+    struct list room_waiters;     /* each one's word is its size */
+    struct list flush_waiters;    /* each one's word is what `finished` must reach */
+    struct g *closer;             /* waits until there is no errand and no sender */
+    struct errand errand;
+
+    struct roll_entry { /* under the lock of its roll (writers.c) */
+        struct link link;
+        struct roll *roll;
+        uint64_t owed; /* what the exit waits for `sent` to reach */
+        uint64_t seen; /* `sent` at its last look */
+        int64_t seen_since;
+        bool is_given_up;
+    } entry;
+};
+
+/* writers.c, outside the runtime: the exit waits for the writers between these two calls. */
+void gort__writer_enrol(gort_writer *w);
+void gort__writer_strike_off(gort_writer *w);
+
+#endif
