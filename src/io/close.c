@@ -8,9 +8,11 @@
 #define FIRST_PAUSE (250 * MICROSECOND)
 #define LONGEST_PAUSE (16 * MILLISECOND)
 
-/* For a record that has been retired. */
 static bool may_lose_output(const struct description *is, const struct usage *usage) {
-    return is->is_tcp && usage->linger != 0 && !usage->input_ended && usage->failure == 0 &&
+    if (is->kind > KIND_STREAM || usage->linger != DEFAULT_LINGER) {
+        return is->is_tcp && usage->linger > 0;
+    }
+    return !usage->input_ended && usage->failure == 0 &&
            ((usage->directions & GORT_WRITABLE) || usage->holders != HOLDERS_ONLY_GORT);
 }
 
@@ -64,9 +66,14 @@ int gort_close(gort_fd fd) {
     }
     bool waits = usage->linger > 0;
     struct closing closing = {.os_fd = retired.is.os_fd,
+                              .failure = usage->failure,
                               .discards = waits || usage->holders != HOLDERS_UNKNOWN,
                               .output_ended = usage->output_ended};
-    result = begin_closing(&closing, usage);
+    if (retired.is.is_tcp) {
+        result = begin_closing(&closing, usage);
+    } else if (closing.discards) { /* a Unix peer has everything, but would be told of a reset */
+        gort__closing_discard(&closing);
+    }
     if (result == -EAGAIN && waits) {
         result = await_delivery(&closing, usage->linger);
     }

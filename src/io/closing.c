@@ -9,13 +9,12 @@
 /* A megabyte, so that a peer that never stops cannot keep the caller. */
 enum { DISCARDS_IN_A_ROW = 16 };
 
-/* Returns -EAGAIN if more may come, 0 at the end of the input, or the connection's error. */
-static int discard_input(struct closing *closing) {
+int gort__closing_discard(struct closing *closing) {
     closing->had_input = false;
     for (int i = 0; i < DISCARDS_IN_A_ROW; i++) {
-        ssize_t got = gort__os_tcp_discard(closing->os_fd);
+        ssize_t got = gort__os_socket_discard(closing->os_fd);
         if (got <= 0) {
-            return (int)got;
+            return got == -ETIMEDOUT ? -ECONNABORTED : (int)got;
         }
         closing->had_input = true;
     }
@@ -31,12 +30,20 @@ static bool is_worth_keeping_untouched(const struct closing *closing) {
            gort__os_socket_is_connected(os_fd);
 }
 
+/* A peer that has read all it wants may well close before it has acknowledged that. So after a
+ * reset only output that never left is known to be lost. */
+static bool has_lost_output(const struct closing *closing, int error) {
+    int os_fd = closing->os_fd;
+    return (error == -ECONNRESET ? gort__os_tcp_unsent(os_fd)
+                                 : gort__os_tcp_unacknowledged(os_fd)) > closing->output_ended;
+}
+
 int gort__closing_look(struct closing *closing, int64_t now) {
-    int input = closing->discards ? discard_input(closing) : -EAGAIN;
+    int input = closing->failure    ? closing->failure
+                : closing->discards ? gort__closing_discard(closing)
+                                    : -EAGAIN;
     if (input != -EAGAIN) {
-        /* A peer that has read all it wants may well close before it has acknowledged that. So only
-         * output that never left is known to be lost. */
-        return input < 0 && gort__os_tcp_unsent(closing->os_fd) > closing->output_ended ? input : 0;
+        return input < 0 && has_lost_output(closing, input) ? input : 0;
     }
     int left = gort__os_tcp_unacknowledged(closing->os_fd) - closing->output_ended;
     if (left <= 0 || (!closing->discards && !is_worth_keeping_untouched(closing))) {

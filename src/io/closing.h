@@ -15,12 +15,17 @@
 
 struct closing {
     int os_fd;
+    int failure;         /* the connection's error, if some call has taken it already */
     bool discards;       /* the input is nobody else's */
     bool output_ended;   /* the end of the output is queued, and TCP counts it as a byte */
     bool had_input;      /* the last look discarded some */
     int least_left;      /* the fewest unacknowledged bytes that a look has found; 0 before any */
     int64_t progress_at; /* when it found them */
 };
+
+/* For any stream socket. Returns -EAGAIN if more may come, 0 at the end of the input, or the
+ * connection's error. */
+int gort__closing_discard(struct closing *closing);
 
 /* It never waits. Returns -EAGAIN if the socket should stay open, the connection's error if that
  * has lost some output, or else 0. */

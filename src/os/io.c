@@ -171,10 +171,10 @@ int gort__os_tcp_unread(int fd) {
     return ask_count(fd, FIONREAD);
 }
 
-/* With MSG_TRUNC nothing is copied, but emulators and Valgrind still want a buffer. */
-ssize_t gort__os_tcp_discard(int fd) {
-    static char untouched[64 << 10];
-    return CALL(SYS_recvfrom, fd, untouched, sizeof untouched, MSG_DONTWAIT | MSG_TRUNC);
+/* With MSG_TRUNC, TCP copies nothing. Unix sockets, emulators and Valgrind still want a buffer. */
+ssize_t gort__os_socket_discard(int fd) {
+    static char unwanted[64 << 10];
+    return CALL(SYS_recvfrom, fd, unwanted, sizeof unwanted, MSG_DONTWAIT | MSG_TRUNC);
 }
 
 ssize_t gort__os_socket_receive(int fd, void *buf, size_t size, void *from, socklen_t *from_size) {

@@ -56,7 +56,7 @@ ssize_t gort__os_socket_send(int fd, const void *buf, size_t size, const void *t
                              socklen_t to_size);
 ssize_t gort__os_socket_gather(int fd, const struct iovec *iov, int count);
 /* Throws away up to 64 KiB of input. */
-ssize_t gort__os_tcp_discard(int fd);
+ssize_t gort__os_socket_discard(int fd);
 /* Sets *drained if the kernel says that nothing is left, which it does once TCP_INQ is set. */
 ssize_t gort__os_tcp_receive(int fd, void *buf, size_t size, bool *drained);
 

@@ -56,6 +56,26 @@ TEST(a_short_reply_ends_well_despite_unread_input) {
     CHECK_EQ(read_reply(pair.far, 5, false), 0);
 }
 
+TEST(a_unix_reply_ends_well_despite_unread_input) {
+    char name[32];
+    snprintf(name, sizeof name, "@gort-closing-%d", getpid());
+    struct listener listener = listen_at("unix", name);
+    struct pair pair = connect_to(&listener, "unix", name);
+    write_text(pair.far, "unread");
+    write_text(pair.near, "reply");
+    CHECK_EQ(gort_close(pair.near), 0);
+    CHECK_EQ(read_reply(pair.far, 5, false), 0);
+}
+
+TEST(a_close_that_waits_reports_a_loss_that_a_read_has_heard_of, "native") {
+    struct pair pair = tcp_pair();
+    back_up(pair.near);
+    reset(pair.far);
+    CHECK_EQ(read_byte(pair.near, GORT_FOREVER), -ECONNRESET);
+    CHECK_EQ(gort_set_linger(pair.near, AN_HOUR), 0);
+    CHECK_EQ(gort_close(pair.near), -ECONNRESET);
+}
+
 TEST(a_peer_may_finish_a_long_upload_before_it_reads) {
     struct pair pair = tcp_pair();
     size_t written = back_up(pair.near);
