@@ -55,12 +55,14 @@ ALWAYS_INLINE void resume_with_p(struct m *m, struct p *p) {
 static void end_without_p(struct m *m, struct g *self) {
     bool was_detached = load_relaxed(&m->attention) & M_DETACHED;
     m->call.ended = gort__os_now();
-    bool goes_on = gort__goes_on_detached(load_relaxed(&self->turns), was_detached);
-    gort__g_note_blocked(self, gort__call_blocked(m->call.ended - m->call.began));
+    bool blocked = gort__call_blocked(m->call.ended - m->call.began);
+    bool goes_on = gort__goes_on_detached(load_relaxed(&self->turns), blocked, was_detached);
+    gort__g_note_blocked(self, blocked);
     m->call.began = 0;
-    if (!goes_on || (!was_detached && !gort__turns_blocked(load_relaxed(&self->turns)))) {
+    m->detached_calls = blocked ? 0 : m->detached_calls;
+    if (!goes_on) {
         atomic_fetch_and(&m->attention, ~(unsigned)M_DETACHED);
-    } else if (!atomic_load(&m->timer_armed) || !was_detached) {
+    } else if (!was_detached || !atomic_load(&m->timer_armed)) {
         atomic_fetch_or(&m->attention, M_DETACHED | (was_detached ? M_OVERDUE : 0));
         gort__signals_arm(m);
     }

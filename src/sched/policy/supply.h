@@ -20,9 +20,9 @@ static inline bool gort__call_blocked(int64_t length) {
 
 /* Whether the goroutine then goes on without one, as it would after a call that it had not
  * announced. Waiting for a P after each call would take longer than the turns in between. */
-static inline bool gort__goes_on_detached(turn_record turns, bool was_detached) {
+static inline bool gort__goes_on_detached(turn_record turns, bool blocked, bool was_detached) {
     return gort__turns_class(turns) <= LONGEST_DETACHED_CLASS &&
-           (was_detached || gort__turns_blocked(turns));
+           (was_detached || (blocked && gort__turns_blocked(turns)));
 }
 
 /* What the detached goroutines may use between them, in quarters of a CPU: the CPUs that the Ps
