@@ -48,19 +48,20 @@ static struct g *await_locked(struct m *m) {
  * last spinner answers for every P's work, and any other M for its own. */
 static void delegate(struct m *m, struct p *p, bool searched) {
     bool was_last_spinner = gort__stop_spinning(m);
+    int spinning = load_relaxed(&gort__sched.spinning_count);
+    if (load_relaxed(&gort__sched.idle_p_count) > 0 && !load_relaxed(&gort__sched.thread_wanted) &&
+        (searched || spinning == 0)) {
+        uint64_t surplus = gort__p_queued(p, load_relaxed(&gort__sched.lowest));
+        int wakes = gort__wakes_for(surplus, spinning);
+        if (wakes > 0) {
+            gort__wake_ps(spinning, wakes);
+        }
+    }
     if (was_last_spinner) {
         atomic_thread_fence(memory_order_seq_cst);
-    }
-    if (load_relaxed(&gort__sched.idle_p_count) > 0 &&
-        (was_last_spinner || !load_relaxed(&gort__sched.thread_wanted))) {
-        int spinning = load_relaxed(&gort__sched.spinning_count);
-        int wakes =
-            searched || spinning == 0
-                ? gort__wakes_for(gort__p_queued(p, load_relaxed(&gort__sched.lowest)), spinning)
-                : 0;
-        if (wakes > 0 || (was_last_spinner && gort__any_work(1))) {
-            gort__wake_ps(wakes > 0 ? wakes : 1);
-            return;
+        if (atomic_load(&gort__sched.idle_p_count) > 0 &&
+            atomic_load(&gort__sched.spinning_count) == 0 && gort__any_work(1)) {
+            gort__wake_p();
         }
     }
     if ((searched || was_last_spinner) && gort__watcher_wanted()) {
@@ -84,27 +85,16 @@ static struct g *find_work(struct m *m, struct p *p) {
     return g;
 }
 
-/* Having found nothing, gives up the P, if it has one, and sleeps. Whoever added work meanwhile may
- * have counted on this M as a spinner, or on its P as busy, so it looks once more now that neither
- * holds. */
+/* Having found nothing, gives up the P, if it has one, and sleeps. */
 static bool go_idle(struct m *m) {
-    int64_t next_timer = gort__next_timer();
     gort__sched_lock();
-    if (load_relaxed(&m->p)) {
+    struct p *p = load_relaxed(&m->p);
+    if (p) {
         gort__p_release_locked(gort__m_unbind(m));
     }
     gort__stop_spinning(m);
-    atomic_thread_fence(memory_order_seq_cst);
-    gort__racy();
-    if (gort__sched.idle_ps && atomic_load(&gort__sched.spinning_count) == 0 && gort__any_work(0)) {
-        store_relaxed(&gort__sched.thread_wanted, false);
-        gort__m_bind(m, gort__p_take_idle_locked());
-        gort__start_spinning(m);
-        gort__sched_unlock();
-        return true;
-    }
-    if (gort__sched.watcher) {
-        gort__keep_watch_locked(next_timer);
+    if (p && gort__sched.watcher) {
+        gort__keep_watch_locked(gort__timers_next(&p->timers));
     }
     return gort__m_idle_and_unlock(m);
 }

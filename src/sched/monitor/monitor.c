@@ -41,15 +41,16 @@ static void gather_neglected(struct monitor *monitor, int64_t now) {
 }
 
 /* Makes up for the wake-ups that idle.h allows to be missed. */
-static void employ_idle_ps_locked(void) {
-    GORT_ASSERT_SCHED_LOCKED();
+static void employ_idle_ps(void) {
     FOR_EACH_ACTIVE_P(p) {
-        gort__p_update_activity_locked(p);
+        if (gort__p_state(p) == P_IDLE && p->id != 0 && !gort__p_has_work(p) &&
+            gort__timers_next(&p->timers) == NEVER) {
+            gort__sched_lock();
+            gort__p_update_activity_locked(p);
+            gort__sched_unlock();
+        }
     }
-    if (gort__any_work(1)) {
-        gort__wake_p_locked();
-    }
-    gort__keep_watch_locked(gort__next_timer());
+    gort__last_look();
 }
 
 /* An idle P is ours while we hold the lock. Its stacks go back to the pool to be trimmed. */
@@ -69,9 +70,12 @@ static bool mind_idle_ps(struct monitor *monitor) {
         load_relaxed(&gort__sched.spare_count) == 0) {
         return false;
     }
+    employ_idle_ps();
+    if (!none_ran) {
+        return false;
+    }
     gort__sched_lock();
-    employ_idle_ps_locked();
-    bool idle = none_ran && load_relaxed(&gort__sched.idle_p_count) == gort__proc_count() &&
+    bool idle = load_relaxed(&gort__sched.idle_p_count) == gort__proc_count() &&
                 !load_relaxed(&gort__sched.thread_wanted) && !gort__sched.throttled.first &&
                 !gort__all_work() && load_relaxed(&gort__sched.displaced_at) == 0;
     if (idle) {

@@ -179,27 +179,18 @@ void gort__p_hand_off(struct p *p) {
         gort__p_release_locked(p);
     }
     gort__sched_unlock();
-    if (is_in_use || atomic_load(&gort__sched.spinning_count) > 0) {
-        return;
+    if (!is_in_use) {
+        gort__last_look();
     }
-    /* Like a spinner that gives up, it answers for what was published while the P was busy. */
-    atomic_thread_fence(memory_order_seq_cst);
-    bool has_work = gort__any_work(1);
-    int64_t next_timer = gort__next_timer();
-    gort__sched_lock();
-    if (has_work) {
-        gort__wake_p_locked();
-    }
-    gort__keep_watch_locked(next_timer);
-    gort__sched_unlock();
 }
 
 /* ---- Waking ---- */
 
+/* The caller has counted it as spinning. */
 static bool start_spinner_locked(void) {
     struct m *m = gort__sched.idle_ps ? take_idle_m_locked() : NULL;
     if (m) {
-        gort__start_spinning(m);
+        m->spinning = true;
         gort__m_give_p_locked(m, gort__p_take_idle_locked());
     }
     return m != NULL;
@@ -207,8 +198,11 @@ static bool start_spinner_locked(void) {
 
 void gort__wake_p_locked(void) {
     GORT_ASSERT_SCHED_LOCKED();
-    if (!gort__sched.idle_ps || atomic_load(&gort__sched.spinning_count) > 0 ||
-        start_spinner_locked()) {
+    if (!gort__sched.idle_ps || atomic_load(&gort__sched.spinning_count) > 0) {
+        return;
+    }
+    if (start_spinner_locked()) {
+        atomic_fetch_add(&gort__sched.spinning_count, 1);
         return;
     }
     store_relaxed(&gort__sched.thread_wanted, true);
@@ -222,30 +216,43 @@ void gort__wake_p_locked(void) {
     }
 }
 
-void gort__wake_p(void) {
+/* The spinners are counted before they exist, so that of all the Ps that see the same need only one
+ * goes on to the lock. Those that cannot be had are taken back under it. By then either no P is
+ * idle, and whoever makes one so will look, or gort__wake_p_locked() answers for the rest. */
+void gort__wake_ps(int spinning, int count) {
+    if (!atomic_compare_exchange_strong(&gort__sched.spinning_count, &spinning, spinning + count)) {
+        return;
+    }
+    gort__racy();
     gort__sched_lock();
-    gort__wake_p_locked();
+    while (count > 0 && start_spinner_locked()) {
+        count--;
+    }
+    if (count > 0) {
+        atomic_fetch_sub(&gort__sched.spinning_count, count);
+        gort__wake_p_locked();
+    }
     gort__sched_unlock();
 }
 
-void gort__wake_ps(int count) {
-    gort__sched_lock();
-    while (count-- > 0 && start_spinner_locked()) {
-    }
-    gort__wake_p_locked(); /* if there was no thread for any */
-    gort__sched_unlock();
+void gort__wake_p(void) {
+    gort__wake_ps(0, 1);
 }
 
 /* The fence pairs with the changes of the two counts: either this sees that p is idle, or that
  * there is no spinner, or whoever made it so sees the work. */
 void gort__offer_work_on(const struct p *p) {
     atomic_thread_fence(memory_order_seq_cst);
-    if (atomic_load(&gort__sched.idle_p_count) > 0 &&
-        (atomic_load(&gort__sched.spinning_count) == 0 || gort__p_state(p) == P_IDLE)) {
+    if (atomic_load(&gort__sched.idle_p_count) == 0) {
+        return;
+    }
+    if (gort__p_state(p) == P_IDLE) {
         gort__sched_lock();
         gort__p_update_activity_locked(p);
         gort__wake_p_locked();
         gort__sched_unlock();
+    } else {
+        gort__wake_p();
     }
 }
 
@@ -285,15 +292,43 @@ void gort__keep_watch_locked(int64_t when) {
     }
 }
 
-void gort__keep_watch(const struct p *p, int64_t when) {
-    if (!gort__watcher_wanted()) {
+/* An interruption is remembered, so the watcher reads the timers again whatever it is doing. */
+static void keep_watch(int64_t when) {
+    int64_t until = load_relaxed(&gort__sched.watching_until);
+    while (when < until) {
+        if (atomic_compare_exchange_weak(&gort__sched.watching_until, &until, when)) {
+            gort__watcher_interrupt();
+            return;
+        }
+    }
+    if (until != 0 || (when == NEVER && !gort__poller_in_use())) {
         return;
     }
-    int64_t until = load_relaxed(&gort__sched.watching_until);
-    bool is_near = when < load_relaxed(&p->clock) + WATCH_HORIZON;
-    if (until == 0 ? is_near || gort__poller_in_use() : is_near && when < until) {
+    if (load_relaxed(&gort__sched.idle_p_count) > 0) {
+        gort__wake_p();
+    } else {
         gort__sched_lock();
         gort__keep_watch_locked(when);
         gort__sched_unlock();
+    }
+}
+
+void gort__keep_watch(const struct p *p, int64_t when) {
+    if (gort__watcher_wanted()) {
+        keep_watch(when < load_relaxed(&p->clock) + WATCH_HORIZON ? when : NEVER);
+    }
+}
+
+void gort__last_look(void) {
+    atomic_thread_fence(memory_order_seq_cst);
+    gort__racy();
+    if (atomic_load(&gort__sched.spinning_count) > 0) {
+        return;
+    }
+    bool has_idle_p = atomic_load(&gort__sched.idle_p_count) > 0;
+    if (has_idle_p && gort__any_work(1)) {
+        gort__wake_p();
+    } else if (has_idle_p || load_relaxed(&gort__sched.spare_count) > 0) {
+        keep_watch(gort__next_timer());
     }
 }

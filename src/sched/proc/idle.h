@@ -67,8 +67,8 @@ static inline bool gort__stop_spinning(struct m *m) {
 /* Starts a spinner, if a P is idle and there is none. */
 void gort__wake_p_locked(void);
 void gort__wake_p(void);
-/* Starts up to this many, even if there are some. */
-void gort__wake_ps(int count);
+/* Starts up to `count`, unless there are no longer `spinning` of them. */
+void gort__wake_ps(int spinning, int count);
 /* Has the watcher, or else another idle M, look at what is wanted of it. It is given no P. */
 void gort__rouse_m_locked(void);
 
@@ -102,6 +102,11 @@ int64_t gort__next_timer(void);
 void gort__keep_watch_locked(int64_t when);
 /* The same for a P's owner, who takes the lock only if it must. */
 void gort__keep_watch(const struct p *p, int64_t when);
+
+/* For whoever has just stopped spinning, or made a P idle, and holds no lock. Those who added work
+ * or timers meanwhile may have counted on the spinner, or on the P being busy. An M that is about
+ * to sleep is already idle when it calls this, and so is likely to wake itself. */
+void gort__last_look(void);
 
 /* Ends the monitor's deep sleep. */
 void gort__wake_monitor_locked(void);

@@ -53,6 +53,7 @@ static void watch_locked(struct m *m, struct g_list *woken) {
     int64_t until = gort__next_timer();
     gort__racy();
     store_relaxed(&gort__sched.watching_until, until);
+    gort__last_look();
     gort__m_rest(m);
     long slack = gort__os_slack_lower(until == NEVER ? NEVER : until - gort__os_now());
     gort__poller_wait(until, woken);
@@ -76,6 +77,7 @@ static bool wait_on_list_locked(struct m *m) {
     m->listed = true;
     add_owned(&gort__sched.idle_m_count, 1);
     gort__sched_unlock();
+    gort__last_look();
     if (gort__m_sleep(m, gort__os_now() + RETIREMENT_AGE)) {
         gort__sched_lock();
         return true;
@@ -114,7 +116,9 @@ bool gort__m_idle_and_unlock(struct m *m) {
         } else if ((gort__sched.idle_ps || has_spare_p) && !gort__sched.watcher) {
             watch_locked(m, &woken);
         } else {
-            store_relaxed(&gort__sched.thread_wanted, false);
+            if (load_relaxed(&gort__sched.thread_wanted)) {
+                store_relaxed(&gort__sched.thread_wanted, false);
+            }
             goes_on = wait_on_list_locked(m);
         }
     }

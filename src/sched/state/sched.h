@@ -8,19 +8,23 @@
 enum watcher_state { WATCHER_AWAKE, WATCHER_ON_FUTEX, WATCHER_IN_EPOLL, WATCHER_INTERRUPTED };
 
 struct sched {
-    /* Read on hot paths, and written only as Ps go idle or wake. */
-    OWN_CACHE_LINE _Atomic int idle_p_count;
-    _Atomic int spinning_count;
-    _Atomic int proc_count;
-    _Atomic int most_procs;     /* the highest that proc_count has been */
-    _Atomic bool thread_wanted; /* a P is idle only for want of an M */
+    /* Each of these groups is read often, and has lines of its own. The first hardly changes. */
+    OWN_CACHE_LINE _Atomic int proc_count;
+    _Atomic int most_procs; /* the highest that proc_count has been */
     _Atomic bool resizing;
-    _Atomic int spare_count; /* the Ps whose spans are spare */
+    _Atomic bool thread_wanted; /* a P is idle only for want of an M */
+    bool under_main;            /* the program called gort_main */
+    _Atomic int spare_count;    /* the Ps whose spans are spare */
     /* The priorities in use, so that nobody looks at the others' lanes (proc/priority.h). */
     _Atomic uint8_t lowest, highest;
+
+    /* These change as Ps go idle or wake. */
+    OWN_CACHE_LINE _Atomic int idle_p_count;
+    _Atomic int spinning_count;
+    _Atomic int idle_m_count; /* under the lock: idle_ms, and the watcher until it is given a P */
     _Atomic int64_t watching_until; /* when the watcher will wake unasked; 0 if there is none */
-    bool under_main;                /* the program called gort_main */
-    _Atomic uint64_t active_ps[MAX_PROCS / 64]; /* written under the lock */
+
+    OWN_CACHE_LINE _Atomic uint64_t active_ps[MAX_PROCS / 64]; /* written under the lock */
 
     /* Under the lock, though the atomic ones are also read without it, as hints. */
     OWN_CACHE_LINE struct lock lock;
@@ -31,7 +35,6 @@ struct sched {
     _Atomic uint64_t stops_without_p;
     struct p *idle_ps;
     struct list idle_ms;         /* the warmest first */
-    _Atomic int idle_m_count;    /* those, and the watcher until it is given a P */
     struct m *watcher;           /* the idle M that sleeps in the poller until the next timer */
     bool spare_wanted;           /* there will soon be a use for an idle M */
     _Atomic bool exiting;        /* gort_runtime_stop is ending the threads */
