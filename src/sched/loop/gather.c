@@ -3,7 +3,9 @@
 
 #include "sched/event/poller.h"
 #include "sched/event/timer.h"
+#include "sched/goroutine/errand.h"
 #include "sched/loop/steal.h"
+#include "sched/policy/errand.h"
 #include "sched/policy/spread.h"
 #include "sched/proc/ready.h"
 
@@ -36,6 +38,9 @@ static void visit(struct m *m, struct p *p, struct p *other, int64_t now) {
 
 void gort__gather(struct m *m, struct p *p, int64_t now, int64_t span) {
     gort__gather_timers(m, &p->timers, now);
+    if (gort__errands_wait(&p->errands) && gort__errands_are_due(has_foreground_work(p))) {
+        gort__errands_start(&m->g0, p);
+    }
     int others = gort__proc_count() - 1;
     for (int visits = gort__visits_after(span, others); visits > 0; visits--) {
         struct p *other = gort__next_active_p(&p->neighbour);

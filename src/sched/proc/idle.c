@@ -154,7 +154,8 @@ void gort__p_release_locked(struct p *p) {
 /* New goroutines count only if a thread can be spared for them. */
 static bool needs_a_thread_locked(const struct p *p, int64_t now) {
     uint32_t lanes = gort__p_work(p) & ~LANES_WITH_THREADS;
-    if ((lanes & ~LANES_STARTING) || gort__timers_next(&p->timers) <= now) {
+    if ((lanes & ~LANES_STARTING) || gort__timers_next(&p->timers) <= now ||
+        gort__errands_wait(&p->errands)) {
         return true;
     }
     if (lanes) {
@@ -205,7 +206,7 @@ void gort__wake_p_locked(void) {
         atomic_fetch_add(&gort__sched.spinning_count, 1);
         return;
     }
-    store_relaxed(&gort__sched.thread_wanted, true);
+    atomic_store(&gort__sched.thread_wanted, true);
     gort__threads_want_spare_locked();
     gort__wake_monitor_locked();
     while (gort__sched.idle_ps && (gort__all_work() & LANES_WITH_THREADS)) {
@@ -223,6 +224,7 @@ void gort__wake_ps(int spinning, int count) {
     if (!atomic_compare_exchange_strong(&gort__sched.spinning_count, &spinning, spinning + count)) {
         return;
     }
+    gort__review_spinner_wanted();
     gort__racy();
     gort__sched_lock();
     while (count > 0 && start_spinner_locked()) {

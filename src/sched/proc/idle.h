@@ -54,14 +54,20 @@ static inline struct p *gort__m_unbind(struct m *m) {
 
 static inline void gort__start_spinning(struct m *m) {
     m->spinning = true;
-    atomic_fetch_add(&gort__sched.spinning_count, 1);
+    if (atomic_fetch_add(&gort__sched.spinning_count, 1) == 0) {
+        gort__review_spinner_wanted();
+    }
 }
 
 /* Returns whether m was the last spinner. */
 static inline bool gort__stop_spinning(struct m *m) {
     bool was_spinning = m->spinning;
     m->spinning = false;
-    return was_spinning && atomic_fetch_sub(&gort__sched.spinning_count, 1) == 1;
+    bool was_last = was_spinning && atomic_fetch_sub(&gort__sched.spinning_count, 1) == 1;
+    if (was_last) {
+        gort__review_spinner_wanted();
+    }
+    return was_last;
 }
 
 /* Starts a spinner, if a P is idle and there is none. */
@@ -73,9 +79,7 @@ void gort__wake_ps(int spinning, int count);
 void gort__rouse_m_locked(void);
 
 ALWAYS_INLINE bool gort__spinner_wanted(void) {
-    return load_relaxed(&gort__sched.idle_p_count) > 0 &&
-           load_relaxed(&gort__sched.spinning_count) == 0 &&
-           !load_relaxed(&gort__sched.thread_wanted);
+    return load_relaxed(&gort__sched.spinner_wanted);
 }
 
 static inline bool gort__watcher_wanted(void) {

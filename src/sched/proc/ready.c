@@ -82,7 +82,10 @@ bool gort__queue_newg(struct p *p, struct placing place, const struct newg *newg
     }
     if (target == p) {
         end_span_if_outranked(p, place);
-        gort__offer_work();
+        struct m *m = load_relaxed(&p->m);
+        if (load_relaxed(&m->g) != &m->g0) { /* as in gort__ready_all() */
+            gort__offer_work();
+        }
     } else {
         offer_from_outside(target, place);
     }

@@ -107,7 +107,7 @@ bool gort__m_idle_and_unlock(struct m *m) {
             gort__ready_all(&m->g0, &woken);
             gort__sched_lock();
         } else if (gort__sched.idle_ps && load_relaxed(&gort__sched.thread_wanted)) {
-            store_relaxed(&gort__sched.thread_wanted, false);
+            atomic_store(&gort__sched.thread_wanted, false);
             take_p_as_spinner_locked(m);
             gort__threads_anticipate_locked();
         } else if (gort__sched.displace_wanted) {
@@ -117,7 +117,7 @@ bool gort__m_idle_and_unlock(struct m *m) {
             watch_locked(m, &woken);
         } else {
             if (load_relaxed(&gort__sched.thread_wanted)) {
-                store_relaxed(&gort__sched.thread_wanted, false);
+                atomic_store(&gort__sched.thread_wanted, false);
             }
             goes_on = wait_on_list_locked(m);
         }

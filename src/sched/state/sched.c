@@ -20,6 +20,20 @@ void gort__watcher_interrupt(void) {
     }
 }
 
+/* Whoever stores a value looks again afterwards, so a stale one cannot be the last. */
+void gort__review_spinner_wanted(void) {
+    struct sched *sched = &gort__sched;
+    for (;;) {
+        bool is_wanted = atomic_load(&sched->idle_p_count) > 0 &&
+                         atomic_load(&sched->spinning_count) == 0 &&
+                         !atomic_load(&sched->thread_wanted);
+        if (atomic_load(&sched->spinner_wanted) == is_wanted) {
+            return;
+        }
+        atomic_store(&sched->spinner_wanted, is_wanted);
+    }
+}
+
 void gort__sched_unlock(void) {
     struct sched *sched = &gort__sched;
     struct m *m = sched->ms_to_wake;
@@ -31,6 +45,7 @@ void gort__sched_unlock(void) {
     sched->yields_cpu = false;
     sched->wake_watcher = sched->wake_monitor = sched->wake_creator = false;
     gort__unlock(&sched->lock, RANK_SCHED);
+    gort__review_spinner_wanted();
 
     gort__racy();
     /* The kernel sees no idle CPU yet, and often queues the thread behind a busy one for a tick. */

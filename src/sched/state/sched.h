@@ -18,6 +18,10 @@ struct sched {
     /* The priorities in use, so that nobody looks at the others' lanes (proc/priority.h). */
     _Atomic uint8_t lowest, highest;
 
+    /* Whether a P is idle with no spinner, and a thread may be had. It changes far less often than
+     * the counts that it sums up, and is read at each spawn and wake-up. */
+    OWN_CACHE_LINE _Atomic bool spinner_wanted;
+
     /* These change as Ps go idle or wake. */
     OWN_CACHE_LINE _Atomic int idle_p_count;
     _Atomic int spinning_count;
@@ -72,6 +76,9 @@ static inline void gort__sched_lock(void) {
 
 /* Then wakes whoever was chosen under the lock, who would otherwise find it held. */
 void gort__sched_unlock(void);
+
+/* After any change to what sched.spinner_wanted sums up. gort__sched_unlock() does it too. */
+void gort__review_spinner_wanted(void);
 
 /* Ends the watcher's present wait, or else its next. */
 void gort__watcher_interrupt(void);
