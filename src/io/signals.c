@@ -4,6 +4,9 @@
  * and does the sending. It lives exactly while there are subscriptions, and being parked on a
  * descriptor it also tells the deadlock detector that something may yet happen.
  *
+ * The relay waits for no subscriber. If a channel has no room, a goroutine of that subscription's
+ * own, its courier, waits to send the signal. So a SIGHUP in the buffer cannot hide a SIGTERM.
+ *
  * A signal that the process blocks, as it may from its launch, reaches no handler. The masks stay
  * as they are, and the relay takes it from among those pending.
  *
@@ -19,13 +22,17 @@
 #include "sync/chan.h"
 #include "sync/launch.h"
 
-/* Between looks for a blocked signal, while no descriptor can be had to wait for it. */
+/* Between looks for a blocked signal, while no descriptor can be had to wait for it, and between
+ * attempts to start a courier. */
 #define LOOK_INTERVAL (50 * MILLISECOND)
 
 struct subscription {
     gort_chan *ch; /* one reference */
     int signo;
     struct subscription *next;
+    gort_ctx *ctx;    /* the courier's, which ends with the subscription */
+    bool is_owed;     /* a signal has arrived since the courier last began a send */
+    bool has_courier; /* if so, that frees an ended subscription */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -54,28 +61,75 @@ static void count_signal(int signo, siginfo_t *info, void *context) {
     atomic_fetch_sub(&handlers_running, 1);
 }
 
+/* ---- Couriers ---- */
+
+static void free_subscription(struct subscription *s) {
+    gort_ctx_release(s->ctx);
+    free(s);
+}
+
+static void courier(void *arg) {
+    struct subscription *s = arg;
+    pthread_mutex_lock(&lock);
+    while (s->is_owed) {
+        s->is_owed = false;
+        pthread_mutex_unlock(&lock);
+        gort_chan_send(s->ch, &s->signo);
+        pthread_mutex_lock(&lock);
+    }
+    gort_chan *ch = s->ch;
+    s->has_courier = false;
+    if (gort_ctx_error(s->ctx)) {
+        free_subscription(s);
+    }
+    pthread_mutex_unlock(&lock);
+    gort_chan_release(ch);
+}
+
+/* Returns false if there is no memory for the courier that it needs. */
+static bool ensure_courier_locked(struct subscription *s) {
+    if (!s->is_owed || s->has_courier) {
+        return true;
+    }
+    gort_attr attr = {.name = "signal courier", .ctx = s->ctx};
+    s->has_courier = gort__go_for_all(&attr, courier, s) == 0;
+    if (s->has_courier) {
+        gort_chan_retain(s->ch); /* in time, since the courier begins by taking the lock */
+    }
+    return s->has_courier;
+}
+
 /* ---- The relay ---- */
 
-static void offer(gort_chan *ch, int signo, unsigned times) {
+/* Returns false if the channel is open and had no room for them all. */
+static bool offer(gort_chan *ch, int signo, unsigned times) {
     struct g_list woken = {0};
     struct g *self = gort__enter();
     int elem[2] = {signo}; /* room for a word, since the compiler cannot know the size is an int */
-    while (times > 0 && gort__chan_offer(ch, elem, &woken) == 0) {
-        times--;
+    int result = 0;
+    for (; times > 0 && result == 0; times--) {
+        result = gort__chan_offer(ch, elem, &woken);
     }
     gort__ready_all(self, &woken);
     gort__leave(self);
+    return result != -EAGAIN;
 }
 
-static void send_arrivals_locked(void) {
+/* Returns false if a signal is left with no courier. */
+static bool send_arrivals_locked(void) {
     for (int signo = 1; signo < NSIG; signo++) {
         unsigned times = atomic_exchange(&arrivals[signo], 0);
         for (struct subscription *s = subscriptions; s && times > 0; s = s->next) {
-            if (s->signo == signo) {
-                offer(s->ch, signo, times);
+            if (s->signo == signo && !offer(s->ch, signo, times)) {
+                s->is_owed = true;
             }
         }
     }
+    bool complete = true;
+    for (struct subscription *s = subscriptions; s; s = s->next) {
+        complete &= ensure_courier_locked(s);
+    }
+    return complete;
 }
 
 /* Counts the pending ones among those that are subscribed to and blocked. Returns whether any is
@@ -113,10 +167,14 @@ static void relay(void *arg) {
         pthread_mutex_lock(&lock);
         bool wanted = bell == own_bell;
         bool any_blocked = wanted && take_blocked_locked(&blocked);
-        send_arrivals_locked();
+        bool complete = send_arrivals_locked();
         pthread_mutex_unlock(&lock);
         if (!wanted) {
             break;
+        }
+        if (!complete) {
+            gort_sleep(LOOK_INTERVAL);
+            continue;
         }
         if (any_blocked) {
             await_bell_or_blocked(own_bell, &blocked);
@@ -171,15 +229,17 @@ static bool is_subscribed_locked(const gort_chan *ch, int signo) {
 
 static int subscribe_locked(gort_chan *ch, int signo) {
     struct subscription *s = malloc(sizeof *s);
-    int error = !s ? -ENOMEM : bell ? 0 : start_relay_locked();
+    gort_ctx *ctx = gort_ctx_new(NULL, GORT_FOREVER);
+    int error = !s || !ctx ? -ENOMEM : bell ? 0 : start_relay_locked();
     if (!error && !is_subscribed_locked(NULL, signo)) {
         error = gort__os_handler_install(&handlers[signo], signo, count_signal);
     }
     if (error) {
+        gort_ctx_release(ctx);
         free(s);
         return error;
     }
-    *s = (struct subscription){gort_chan_retain(ch), signo, subscriptions};
+    *s = (struct subscription){gort_chan_retain(ch), signo, subscriptions, .ctx = ctx};
     subscriptions = s;
     return 0;
 }
@@ -196,7 +256,10 @@ static int unsubscribe_locked(const gort_chan *ch) {
         if (!is_subscribed_locked(NULL, s->signo)) {
             gort__os_handler_remove(&handlers[s->signo]);
         }
-        free(s);
+        gort_ctx_cancel(s->ctx);
+        if (!s->has_courier) {
+            free_subscription(s);
+        }
         count++;
     }
     return count;

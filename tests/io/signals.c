@@ -49,6 +49,47 @@ TEST(a_full_or_closed_channel_holds_up_nobody) {
     }
 }
 
+/* Returns once the relay has dealt with the signal. */
+static void send_self_and_wait(int signo) {
+    gort_chan *witness = int_chan(1);
+    CHECK_EQ(gort_signal_notify(witness, signo), 0);
+    send_self(signo);
+    CHECK_EQ(recv_int(witness), signo);
+    CHECK_EQ(gort_signal_stop(witness), 0);
+    gort_chan_release(witness);
+}
+
+TEST(a_signal_that_finds_no_room_is_not_lost) {
+    for (size_t capacity = 0; capacity <= 2; capacity++) {
+        gort_chan *ch = int_chan(capacity);
+        CHECK_EQ(gort_signal_notify(ch, SIGHUP), 0);
+        CHECK_EQ(gort_signal_notify(ch, SIGTERM), 0);
+        for (int i = 0; i < 10; i++) {
+            send_self_and_wait(SIGHUP);
+        }
+        send_self_and_wait(SIGTERM);
+        int signo;
+        for (size_t hangups = 0;; hangups++) {
+            CHECK_LE(hangups, capacity + 2);
+            CHECK_EQ(gort_chan_recv_until(ch, &signo, gort_after(20 * GORT_SECOND)), 0);
+            if (signo == SIGTERM) {
+                break;
+            }
+        }
+        CHECK_EQ(gort_signal_stop(ch), 0);
+        gort_chan_release(ch);
+    }
+}
+
+TEST_PLAIN(stopping_gives_up_a_signal_that_waits_for_room) {
+    gort_chan *ch = int_chan(0);
+    CHECK_EQ(gort_signal_notify(ch, SIGHUP), 0);
+    send_self_and_wait(SIGHUP);
+    CHECK_EQ(gort_signal_stop(ch), 0);
+    gort_chan_release(ch);
+    CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
+}
+
 TEST(the_last_to_stop_restores_the_old_handler) {
     CHECK(signal(SIGUSR1, host_handler) != SIG_ERR);
     gort_chan *first = int_chan(1), *second = int_chan(1);
