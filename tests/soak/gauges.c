@@ -8,12 +8,13 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/sysinfo.h>
 
 enum { KIB = 1024, MEMORY_MARGIN = 16 * KIB * KIB, HEAP_MARGIN = KIB * KIB, MAPPING_MARGIN = 200 };
 /* The main thread, the watchdog, the creator, the monitor, the watcher and one spare. */
 enum { THREADS_AT_REST = 6 };
-/* The watchdog's pipe, and the poller's epoll and eventfd. */
-enum { DESCRIPTORS_AT_REST = 4 };
+/* The watchdog's pipe, and the poller's epoll, eventfd and shards. */
+#define DESCRIPTORS_AT_REST (4 + (get_nprocs() > 16 ? (get_nprocs() + 7) / 8 : 0))
 
 #define SETTLING_TIME (20 * GORT_SECOND)
 
