@@ -5,6 +5,7 @@
 
 #include "base/race.h"
 #include "io/ending.h"
+#include "io/lender.h"
 #include "os/io.h"
 
 /* Between attempts to send to a Unix socket that is full. */
@@ -60,6 +61,26 @@ ssize_t gort_read(gort_fd fd, void *buf, size_t size, gort_time deadline) {
     }
     do {
         result = size == 0 ? 0 : read_once(&call, buf, size);
+    } while (gort__call_again(&call, &result));
+    gort__call_end(&call);
+    if (result >= 0) {
+        gort__race_acquire(&all_io);
+    }
+    return result;
+}
+
+ssize_t gort__read_borrowing(gort_fd fd, const struct lender *lender, gort_time deadline) {
+    struct call call;
+    ssize_t result = gort__call_begin(&call, fd, GORT_READABLE, CALL_IN_TURN, deadline.ns);
+    if (unlikely(result < 0)) {
+        return result;
+    }
+    do {
+        struct iovec room = lender->lend(lender->owner);
+        result = room.iov_len > 0 ? read_once(&call, room.iov_base, room.iov_len) : -ENOMEM;
+        if (result == -EAGAIN) {
+            lender->take_back(lender->owner);
+        }
     } while (gort__call_again(&call, &result));
     gort__call_end(&call);
     if (result >= 0) {

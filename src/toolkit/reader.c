@@ -1,5 +1,8 @@
 /* reader.c: buffered input.
  *
+ * The buffer is borrowed from malloc for each read, and before a wait it is cut down to the bytes
+ * that it holds. So an idle reader has none.
+ *
  * Invariant: a byte leaves the buffer only in the piece of a call that succeeds.
  * The terminator after a piece stands in place of the next byte, until the next call. */
 #include <gort.h>
@@ -7,39 +10,48 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/lender.h"
 #include "toolkit/cancelled.h"
 
-/* The buffer starts at a page, since a server has one for every connection. */
-enum { DEFAULT_LIMIT = 64 << 10, FIRST_CAPACITY = 4 << 10 };
+enum { DEFAULT_LIMIT = 64 << 10 };
+/* The buffer's size for a read, unless a long piece needs more. */
+enum { LEAST_STRIDE = 4 << 10, MOST_STRIDE = 64 << 10 };
 
 struct gort_reader {
-    gort_read_fn read;
+    gort_fd fd;        /* the input, if there is no `read` */
+    gort_read_fn read; /* or else these, of which `wait` may be NULL */
+    gort_wait_fn wait;
     void *source;
     size_t limit;
-    char *buffer; /* with a byte beyond its capacity, for a terminator */
+    char *buffer; /* with a byte beyond its capacity, for a terminator; NULL if that is 0 */
     size_t capacity;
     size_t start, end; /* of the bytes held */
-    char displaced;    /* what belongs at `start` */
+    size_t stride;
+    size_t searched; /* so many of the bytes held are known not to be `sought` */
+    char sought;
+    char displaced; /* what belongs at `start` */
 };
 
-gort_reader *gort_reader_new_with(gort_read_fn read, void *source, size_t limit) {
-    gort_reader *r = read ? malloc(sizeof *r) : NULL;
-    char *buffer = r ? malloc(FIRST_CAPACITY + 1) : NULL;
-    if (!buffer) {
-        free(r);
-        return NULL;
+static gort_reader *reader_new(gort_reader input, size_t limit) {
+    gort_reader *r = malloc(sizeof *r);
+    if (r) {
+        *r = input;
+        r->limit = limit == 0 ? DEFAULT_LIMIT : limit < SIZE_MAX / 4 ? limit : SIZE_MAX / 4;
+        r->stride = LEAST_STRIDE;
     }
-    limit = limit == 0 ? DEFAULT_LIMIT : limit < SIZE_MAX / 4 ? limit : SIZE_MAX / 4;
-    *r = (gort_reader){read, source, limit, buffer, .capacity = FIRST_CAPACITY};
     return r;
 }
 
-static ssize_t read_descriptor(void *fd, void *buf, size_t size, gort_time deadline) {
-    return gort_read((gort_fd)fd, buf, size, deadline);
+gort_reader *gort_reader_new(gort_fd fd, size_t limit) {
+    return reader_new((gort_reader){.fd = fd}, limit);
 }
 
-gort_reader *gort_reader_new(gort_fd fd, size_t limit) {
-    return gort_reader_new_with(read_descriptor, (void *)fd, limit);
+gort_reader *gort_reader_new_with(gort_read_fn read, void *source, size_t limit) {
+    return read ? reader_new((gort_reader){.read = read, .source = source}, limit) : NULL;
+}
+
+void gort_reader_set_wait(gort_reader *r, gort_wait_fn wait) {
+    r->wait = wait;
 }
 
 void gort_reader_free(gort_reader *r) {
@@ -55,51 +67,115 @@ static size_t held(const gort_reader *r) {
     return r->end - r->start;
 }
 
-/* It grows for a long piece, and also while reads keep filling it, so that they become fewer. One
- * byte over the limit tells a piece that is too long from one that ends with the input. */
-static bool make_room(gort_reader *r) {
-    bool wants_more = r->end == r->capacity && (r->start == 0 || r->capacity < DEFAULT_LIMIT);
-    if (r->start > 0) {
-        memmove(r->buffer, r->buffer + r->start, held(r));
-        r->end -= r->start;
-        r->start = 0;
+/* The capacity for what is held and at least a byte more. It goes by doubling, so that a long piece
+ * is copied only a few times however it arrives. One byte over the limit tells a piece that is too
+ * long from one that ends with the input. */
+static size_t capacity_from(const gort_reader *r, size_t least) {
+    size_t most = r->limit < LEAST_STRIDE ? LEAST_STRIDE : r->limit + 1;
+    size_t capacity = least;
+    while (capacity <= held(r)) {
+        capacity *= 2;
     }
-    if (wants_more && r->capacity <= r->limit) {
-        size_t capacity = 2 * r->capacity < r->limit ? 2 * r->capacity : r->limit + 1;
-        char *buffer = realloc(r->buffer, capacity + 1);
-        if (buffer) {
-            r->buffer = buffer;
-            r->capacity = capacity;
-        }
+    return capacity < most - 1 ? capacity : most;
+}
+
+/* Moves the bytes held to the front of a buffer of that capacity or, if memory is short, of the
+ * present one. Shrinking in place would leave a small block to split the space of a large one. */
+static void resize(gort_reader *r, size_t capacity) {
+    size_t size = held(r);
+    char *smaller = capacity < r->capacity ? malloc(capacity + 1) : NULL;
+    if (smaller) {
+        memcpy(smaller, r->buffer + r->start, size);
+        free(r->buffer);
+    } else if (r->start > 0) {
+        memmove(r->buffer, r->buffer + r->start, size);
     }
-    return r->end < r->capacity;
+    char *resized = capacity > r->capacity ? realloc(r->buffer, capacity + 1) : smaller;
+    if (resized) {
+        r->buffer = resized;
+        r->capacity = capacity;
+    }
+    r->start = 0;
+    r->end = size;
+}
+
+/* Returns where a read may put its bytes, which is nowhere if memory is short. */
+static struct iovec make_room(void *reader) {
+    gort_reader *r = reader;
+    resize(r, capacity_from(r, r->stride));
+    return (struct iovec){r->buffer ? r->buffer + r->end : NULL, r->capacity - r->end};
+}
+
+static void give_up_room(void *reader) {
+    gort_reader *r = reader;
+    if (held(r) == 0) {
+        free(r->buffer);
+        r->buffer = NULL;
+        r->capacity = r->start = r->end = 0;
+    } else if (capacity_from(r, 1) < r->capacity) {
+        resize(r, capacity_from(r, 1));
+    }
+}
+
+static ssize_t read_source(gort_reader *r, gort_time deadline) {
+    int error = r->wait ? r->wait(r->source, deadline) : 0;
+    if (error < 0) {
+        return error;
+    }
+    struct iovec room = make_room(r);
+    return room.iov_len ? r->read(r->source, room.iov_base, room.iov_len, deadline) : -ENOMEM;
+}
+
+/* Reads become fewer and larger while they keep filling the buffer. */
+static void adjust_stride(gort_reader *r, size_t got) {
+    if (r->end == r->capacity && r->stride < MOST_STRIDE) {
+        r->stride *= 2;
+    } else if (got < r->stride / 4 && r->stride > LEAST_STRIDE) {
+        r->stride /= 2;
+    }
 }
 
 /* Returns the number of bytes added, 0 at the end of the input, or an error. */
 static ssize_t fill(gort_reader *r, gort_time deadline) {
-    if (!make_room(r)) {
-        return -ENOMEM;
-    }
-    ssize_t got = r->read(r->source, r->buffer + r->end, r->capacity - r->end, deadline);
+    give_up_room(r);
+    ssize_t got =
+        r->read
+            ? read_source(r, deadline)
+            : gort__read_borrowing(r->fd, &(struct lender){make_room, give_up_room, r}, deadline);
     if (got > 0) {
         r->end += (size_t)got;
         r->displaced = r->buffer[0];
+        adjust_stride(r, (size_t)got);
+    } else {
+        give_up_room(r);
     }
     return got;
 }
 
-/* Takes back the last piece. Returns 0 or -ECANCELED. */
+/* Takes back the last piece, and the memory that it needed. Returns 0 or -ECANCELED. */
 static int begin(gort_reader *r, const char **piece, gort_time deadline) {
-    r->buffer[r->start] = r->displaced;
+    if (r->buffer) {
+        r->buffer[r->start] = r->displaced;
+    }
+    if (held(r) == 0 || (r->capacity > 2 * (size_t)MOST_STRIDE && held(r) < r->capacity / 4)) {
+        give_up_room(r);
+    }
     *piece = "";
     return gort__call_is_cancelled(deadline) ? -ECANCELED : 0;
 }
 
+static const char *first_held(const gort_reader *r) {
+    return r->buffer ? r->buffer + r->start : "";
+}
+
 static ssize_t hand_out(gort_reader *r, size_t size, const char **piece) {
-    *piece = r->buffer + r->start;
-    r->start += size;
-    r->displaced = r->buffer[r->start];
-    r->buffer[r->start] = '\0';
+    *piece = first_held(r);
+    if (r->buffer) {
+        r->start += size;
+        r->searched -= size < r->searched ? size : r->searched;
+        r->displaced = r->buffer[r->start];
+        r->buffer[r->start] = '\0';
+    }
     return (ssize_t)size;
 }
 
@@ -110,17 +186,21 @@ ssize_t gort_reader_until(gort_reader *r, int delimiter, const char **piece, gor
     if (error) {
         return error;
     }
-    for (size_t searched = 0;;) {
-        const char *first = r->buffer + r->start;
+    if (r->sought != (char)delimiter) {
+        r->sought = (char)delimiter;
+        r->searched = 0;
+    }
+    for (;;) {
+        const char *first = first_held(r);
         size_t reach = held(r) < r->limit ? held(r) : r->limit;
-        const char *found = memchr(first + searched, delimiter, reach - searched);
+        const char *found = memchr(first + r->searched, delimiter, reach - r->searched);
         if (found) {
             return hand_out(r, (size_t)(found - first) + 1, piece);
         }
+        r->searched = reach;
         if (held(r) > r->limit) {
             return -EMSGSIZE;
         }
-        searched = reach;
         ssize_t got = fill(r, deadline);
         if (got <= 0) {
             return got < 0 ? got : hand_out(r, held(r), piece);
@@ -139,7 +219,7 @@ ssize_t gort_reader_peek(gort_reader *r, size_t size, const char **piece, gort_t
             return got;
         }
     }
-    *piece = r->buffer + r->start;
+    *piece = first_held(r);
     return (ssize_t)(held(r) < r->limit ? held(r) : r->limit);
 }
 

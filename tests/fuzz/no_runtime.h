@@ -4,7 +4,7 @@
 
 #include "fuzz.h"
 
-#include <gort.h>
+#include "io/lender.h"
 
 gort_ctx *gort_ctx_current(void) {
     return NULL;
@@ -15,8 +15,8 @@ int gort_ctx_error(const gort_ctx *ctx) {
     return 0;
 }
 
-ssize_t gort_read(gort_fd fd, void *buf, size_t size, gort_time deadline) {
-    (void)fd, (void)buf, (void)size, (void)deadline;
+ssize_t gort__read_borrowing(gort_fd fd, const struct lender *lender, gort_time deadline) {
+    (void)fd, (void)lender, (void)deadline;
     abort();
 }
 
