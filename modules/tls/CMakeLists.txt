@@ -5,7 +5,7 @@ if(NOT OpenSSL_FOUND)
 endif()
 
 gort_add_module(tls DESCRIPTION "TLS for gort, on OpenSSL"
-  SOURCES connection.c reader.c stream.c trust.c
+  SOURCES buffers.c connection.c reader.c stream.c trust.c writer.c
   HEADERS gort-tls.h
   LIBRARIES OpenSSL::SSL OpenSSL::Crypto
   PACKAGES OpenSSL

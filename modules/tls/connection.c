@@ -1,4 +1,5 @@
 /* connection.c: making, configuring and freeing connections. */
+#include "buffers.h"
 #include "trust.h"
 
 #include <arpa/inet.h>
@@ -22,16 +23,12 @@ static int connection_new(gort_tls **out, gort_fd fd, SSL_CTX *ctx) {
         return -ENOMEM;
     tls->fd = fd;
     tls->ssl = SSL_new(ctx);
-    tls->input = BIO_new(BIO_s_mem());
-    tls->output = BIO_new(BIO_s_mem());
-    if (!tls->ssl || !tls->input || !tls->output || !BIO_set_app_data(tls->input, tls)) {
-        BIO_free(tls->input);
-        BIO_free(tls->output);
+    tls->input = gort_reader_new(fd, 0);
+    if (!tls->ssl || !tls->input || !gort__tls_attach_buffers(tls)) {
         gort_tls_free(tls);
         ERR_clear_error();
         return -ENOMEM;
     }
-    SSL_set_bio(tls->ssl, tls->input, tls->output);
     /* A second handshake would need the reader to write, which could wait behind a stuck writer. */
     SSL_set_options(tls->ssl, SSL_OP_NO_RENEGOTIATION);
     /* That mode runs calls on stacks of OpenSSL's own. */
@@ -103,6 +100,9 @@ void gort_tls_free(gort_tls *tls) {
     if (!tls)
         return;
     SSL_free(tls->ssl);
+    gort_reader_free(tls->input);
+    gort__tls_output_clear(&tls->queued);
+    gort__tls_output_clear(&tls->outgoing);
     free(tls);
 }
 

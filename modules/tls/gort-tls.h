@@ -11,7 +11,8 @@
  *   -ECONNABORTED  the peer stopped answering
  *   -EPROTO        any other TLS failure, such as a damaged record or an alert from the peer
  *
- * After -ETIMEDOUT, -EAGAIN or -ECANCELED the connection is still good.
+ * After -ETIMEDOUT, -EAGAIN or -ECANCELED the connection is still good. Buffers are allocated as
+ * data comes and goes, so any call may give -ENOMEM, which is final if OpenSSL met it.
  *
  * Callbacks set on an SSL_CTX may park, which occupies the thread meanwhile. They must not panic,
  * throw, or call gort-tls on the same connection.
@@ -63,6 +64,10 @@ gort_reader *gort_tls_reader_new(gort_tls *tls, size_t limit);
  * Returns 0, -EPIPE after gort_tls_close_write, or another error. */
 int gort_tls_write(gort_tls *tls, const void *buf, size_t size, size_t *written,
                    gort_time deadline);
+
+/* gort_writer_new for `tls`, which the writer does not own. It counts as the connection's one
+ * writer, so close it before gort_tls_close_write. */
+gort_writer *gort_tls_writer_new(gort_tls *tls, size_t limit);
 
 /* [parks] [cancels] Sends the closing message, which tells the peer that it has had everything.
  * It counts as a write, and implies gort_set_exclusive. Reading still works.

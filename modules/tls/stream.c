@@ -11,6 +11,7 @@
  * Either the reader or the writer may find that OpenSSL needs input, or has output. One call at a
  * time uses the descriptor in each direction. The other waits for it and then asks OpenSSL afresh,
  * since what it needed may have been done for it. */
+#include "buffers.h"
 #include "trust.h"
 
 #include <openssl/err.h>
@@ -20,7 +21,7 @@
 
 /* The output that a peer can provoke, with requests whose answers it never reads, before it is
  * dropped. An honest peer leaves at most one record of ours and a few alerts waiting. */
-enum { BACKLOG_LIMIT = 4 * RECORD_SIZE };
+enum { BACKLOG_LIMIT = 4 * RECORD_PLAINTEXT };
 
 /* ---- Failing ---- */
 
@@ -46,20 +47,20 @@ static bool is_loss(int error) {
 /* ---- The descriptor ---- */
 
 static bool has_output(const gort_tls *tls) {
-    return !tls->send_failure &&
-           (tls->unsent_start < tls->unsent_end || BIO_ctrl_pending(tls->output) > 0);
+    return !tls->send_failure && (tls->outgoing.size > 0 || tls->queued.size > 0);
 }
 
 /* Writes some of the output, or waits for the call that is doing so. Needs has_output(). */
 static int send_some(gort_tls *tls, gort_time deadline) {
     if (tls->sending)
         return gort_cond_wait(&tls->changed, &tls->lock, deadline);
-    if (tls->unsent_start == tls->unsent_end) {
-        tls->unsent_start = 0;
-        BIO_read_ex(tls->output, tls->outgoing, sizeof tls->outgoing, &tls->unsent_end);
+    if (tls->outgoing.size == 0) {
+        tls->outgoing = tls->queued;
+        tls->queued = (struct output){0};
+        tls->sent = 0;
     }
-    const char *unsent = tls->outgoing + tls->unsent_start;
-    size_t size = tls->unsent_end - tls->unsent_start;
+    const char *unsent = tls->outgoing.bytes + tls->sent;
+    size_t size = tls->outgoing.size - tls->sent;
     size_t written = 0;
 
     tls->sending = true;
@@ -69,7 +70,9 @@ static int send_some(gort_tls *tls, gort_time deadline) {
     tls->sending = false;
     gort_cond_broadcast(&tls->changed);
 
-    tls->unsent_start += written;
+    tls->sent += written;
+    if (written == size)
+        gort__tls_output_clear(&tls->outgoing);
     if (is_loss(error)) {
         tls->send_failure = error;
         explain(tls, "the connection was lost", strerror(-error));
@@ -95,10 +98,15 @@ static void send_what_fits(gort_tls *tls) {
 static int receive_some(gort_tls *tls, gort_time deadline) {
     if (tls->receiving)
         return gort_cond_wait(&tls->changed, &tls->lock, deadline);
+    if (tls->unread_size > 0) /* it has asked too soon */
+        return 0;
 
     tls->receiving = true;
     gort_mutex_unlock(&tls->lock);
-    ssize_t got = gort_read(tls->fd, tls->incoming, sizeof tls->incoming, deadline);
+    const char *piece;
+    ssize_t got = gort_reader_peek(tls->input, 1, &piece, deadline);
+    if (got > 0)
+        got = gort_reader_take(tls->input, (size_t)got, &piece, GORT_NO_WAIT);
     gort_mutex_lock(&tls->lock);
     tls->receiving = false;
     gort_cond_broadcast(&tls->changed);
@@ -107,19 +115,16 @@ static int receive_some(gort_tls *tls, gort_time deadline) {
         return fail(tls, (int)got, "the connection was lost", strerror((int)-got));
     if (got < 0)
         return (int)got;
-    if (got == 0) {
-        BIO_set_mem_eof_return(tls->input, 0); /* from now on, empty means ended */
-    } else if (BIO_write(tls->input, tls->incoming, (int)got) != got) {
-        ERR_clear_error();
-        return fail(tls, -ENOMEM, "out of memory", NULL);
-    }
+    tls->unread = piece;
+    tls->unread_size = (size_t)got;
+    tls->input_ended = got == 0;
     return 0;
 }
 
 /* ---- OpenSSL ---- */
 
 struct operation {
-    enum { HANDSHAKE, READ, WRITE, SHUTDOWN } kind;
+    enum { HANDSHAKE, PEEK, READ, WRITE, SHUTDOWN } kind;
     void *into;
     const void *from;
     size_t size;
@@ -128,10 +133,33 @@ struct operation {
 
 enum { NEEDS_INPUT = 1 };
 
+static bool is_input(const struct operation *op) {
+    return op->kind == PEEK || op->kind == READ;
+}
+
+/* Whether OpenSSL would only set up its buffers, and then ask for input. */
+static bool has_nothing_to_go_on(const gort_tls *tls, const struct operation *op) {
+    const SSL *ssl = tls->ssl;
+    if (tls->unread_size > 0 || tls->input_ended)
+        return false;
+    if (op->kind == HANDSHAKE)
+        return SSL_is_server(ssl) && SSL_in_before(ssl);
+    return is_input(op) && !SSL_in_init(ssl) && !SSL_has_pending(ssl) &&
+           !(SSL_get_shutdown(ssl) & SSL_RECEIVED_SHUTDOWN);
+}
+
+/* ERR_clear_error goes through the whole queue, even an empty one. */
+static void empty_error_queue(void) {
+    if (ERR_peek_error())
+        ERR_clear_error();
+}
+
 static int call_openssl(SSL *ssl, struct operation *op) {
     switch (op->kind) {
     case HANDSHAKE:
         return SSL_do_handshake(ssl);
+    case PEEK:
+        return SSL_peek_ex(ssl, op->into, op->size, &op->done);
     case READ:
         return SSL_read_ex(ssl, op->into, op->size, &op->done);
     case WRITE:
@@ -154,6 +182,8 @@ static int fail_as_openssl_says(gort_tls *tls) {
     unsigned long cause = take_cause();
     int code = ERR_GET_LIB(cause) == ERR_LIB_SSL ? ERR_GET_REASON(cause) : 0;
     const char *reason = ERR_reason_error_string(cause);
+    if (ERR_GET_REASON(cause) == ERR_R_MALLOC_FAILURE)
+        return fail(tls, -ENOMEM, "out of memory", NULL);
     if (code == SSL_R_CERTIFICATE_VERIFY_FAILED) {
         return fail(tls, -EKEYREJECTED, "certificate rejected",
                     X509_verify_cert_error_string(SSL_get_verify_result(tls->ssl)));
@@ -167,23 +197,29 @@ static int fail_as_openssl_says(gort_tls *tls) {
 static int step(gort_tls *tls, struct operation *op) {
     if (tls->failure)
         return tls->failure;
+    if (has_nothing_to_go_on(tls, op))
+        return NEEDS_INPUT;
     /* Without this it may ask for input when it has more, after a message such as a ticket. */
     SSL_set_mode(tls->ssl, SSL_MODE_AUTO_RETRY);
     gort_lock_thread(); /* a callback may park */
-    ERR_clear_error();
+    empty_error_queue();
     int status = SSL_get_error(tls->ssl, call_openssl(tls->ssl, op));
     int result = 0;
-    if (status == SSL_ERROR_WANT_READ)
+    if (tls->lacked_memory)
+        result = fail(tls, -ENOMEM, "out of memory", NULL);
+    else if (status == SSL_ERROR_WANT_READ)
         result = NEEDS_INPUT;
-    else if (status == SSL_ERROR_ZERO_RETURN && op->kind != READ)
+    else if (status == SSL_ERROR_ZERO_RETURN && !is_input(op))
         result = fail(tls, -EPROTO, "the peer closed the connection during a handshake", NULL);
     else if (status != SSL_ERROR_NONE && status != SSL_ERROR_ZERO_RETURN)
         result = fail_as_openssl_says(tls);
-    ERR_clear_error();
+    empty_error_queue();
     gort_unlock_thread();
 
     if (result < 0)
         send_what_fits(tls); /* the alert that tells the peer why */
+    else
+        gort__tls_release_idle_buffers(tls);
     return result;
 }
 
@@ -193,7 +229,7 @@ static int complete(gort_tls *tls, struct operation *op, gort_time deadline) {
         int result = step(tls, op);
         if (result != NEEDS_INPUT)
             return result;
-        if (BIO_ctrl_pending(tls->output) > BACKLOG_LIMIT)
+        if (tls->queued.size > BACKLOG_LIMIT)
             return fail(tls, -EPROTO, "the peer makes requests but reads no replies", NULL);
         if (has_output(tls) && !tls->sending) {
             send_what_fits(tls);
@@ -277,6 +313,15 @@ ssize_t gort_tls_read(gort_tls *tls, void *buf, size_t size, gort_time deadline)
     if (!error && size > 0)
         error = complete(tls, &op, deadline);
     return error ? error : (ssize_t)op.done;
+}
+
+int gort__tls_await_input(gort_tls *tls, gort_time deadline) {
+    gort_mutex_lock(&tls->lock);
+    GORT_DEFER_UNLOCK(&tls->lock);
+    char byte;
+    struct operation op = {.kind = PEEK, .into = &byte, .size = 1};
+    int error = make_ready(tls, deadline);
+    return error ? error : complete(tls, &op, deadline);
 }
 
 int gort_tls_write(gort_tls *tls, const void *buf, size_t size, size_t *written,

@@ -72,7 +72,7 @@ static bool matches_only_by_common_name(X509 *certificate, X509_VERIFY_PARAM *pa
 
 static int verify(int ok, X509_STORE_CTX *store) {
     const SSL *ssl = X509_STORE_CTX_get_ex_data(store, SSL_get_ex_data_X509_STORE_CTX_idx());
-    const gort_tls *tls = BIO_get_app_data(SSL_get_rbio(ssl));
+    const gort_tls *tls = BIO_get_data(SSL_get_rbio(ssl));
     if (ok && X509_STORE_CTX_get_error_depth(store) == 0 &&
         matches_only_by_common_name(X509_STORE_CTX_get0_cert(store),
                                     X509_STORE_CTX_get0_param(store))) {
