@@ -70,7 +70,7 @@ static void find_caller(struct departure *departure) {
     _Unwind_Backtrace(note_caller, &(struct search){.departure = departure});
 }
 
-static NORETURN void set_out(void *departure);
+static NORETURN void set_out(void *arg);
 
 static NORETURN void abandon_frame(struct departure *departure) {
     /* The frame's deferred calls are made while it is still there. */

@@ -328,7 +328,7 @@ TEST(a_destructor_may_recover_and_catch) {
 
 struct waits_for_ever {
     ~waits_for_ever() {
-        gort::go([] { std::terminate(); });
+        CHECK_EQ(gort_go([](void *) { std::terminate(); }, nullptr), 0);
         gort::sleep(gort::forever);
     }
 };

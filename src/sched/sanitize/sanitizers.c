@@ -78,6 +78,8 @@ static void arrive_and_call(void *arg) {
     call->fn(call->arg);
 }
 
-void gort__sanitizers_call_on(void *top, gort_fn fn, void *arg) {
+/* Unwinding passes over this frame while the tool believes in the other stack, and so would leave
+ * its red zones behind. */
+UNINSTRUMENTED void gort__sanitizers_call_on(void *top, gort_fn fn, void *arg) {
     gort__arch_call_on(top, arrive_and_call, &(struct call){fn, arg});
 }
