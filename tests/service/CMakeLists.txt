@@ -1,0 +1,11 @@
+gort_add_tests(writer SOURCES writer.c sending.c exit.c)
+gort_add_tests(server SOURCES server.c)
+gort_add_tests(sim_service SOURCES sim.c LIBRARIES gort::sim OPTIONS procs=1 NO_RUNTIME)
+
+if(TARGET gort::tls)
+  gort_add_tests(tls_writer SOURCES tls.c LIBRARIES gort::tls)
+  target_sources(tls_writer_test PRIVATE ../tls/fixture.c)
+endif()
+if(CMAKE_CXX_COMPILER)
+  gort_add_tests(service_cxx SOURCES wrappers.cpp)
+endif()
