@@ -1,4 +1,4 @@
-/* server.h: the accept loop that the example servers share. */
+/* server.h: how the example servers start and stop. */
 #ifndef EXAMPLE_SERVER_H
 #define EXAMPLE_SERVER_H
 
@@ -7,11 +7,8 @@
 /* Further clients wait in the kernel's backlog. */
 enum { MAX_CONNECTIONS = 10000 };
 
-typedef void (*connection_fn)(gort_fd conn, void *arg);
-
-/* Listens on a TCP address, prints it, and runs handle(conn, arg) in a goroutine for each
- * connection, closing it afterwards. On SIGTERM or SIGINT it stops listening, cancels the handlers'
- * context and waits for them. Returns an exit status. */
-int serve(const char *address, connection_fn handle, void *arg);
+/* Listens on a TCP address, prints it, and runs a gort_server. On SIGTERM or SIGINT it stops that,
+ * giving the handlers `grace` to finish. Returns an exit status. */
+int serve(const char *address, gort_duration grace, gort_handler_fn handle, void *arg);
 
 #endif

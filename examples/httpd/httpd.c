@@ -44,52 +44,48 @@ static enum http_status route(const struct http_request *request, struct text *b
     return HTTP_OK;
 }
 
-static int respond(gort_fd fd, const struct http_request *request, enum http_status status,
+static int respond(gort_writer *output, const struct http_request *request, enum http_status status,
                    struct text body, gort_time deadline) {
-    char head[192];
-    int size = snprintf(
-        head, sizeof head,
+    int error = gort_writer_printf(
+        output, deadline,
         "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n%s\r\n", (int)status,
         http_reason(status), body.size, request->keep_alive ? "" : "Connection: close\r\n");
-    struct iovec parts[] = {{head, (size_t)size}, {(void *)body.data, body.size}};
-    return gort_writev(fd, parts, text_is(request->method, "HEAD") ? 1 : 2, NULL, deadline);
+    if (error || text_is(request->method, "HEAD"))
+        return error;
+    return gort_writer_write(output, body.data, body.size, deadline);
 }
 
 /* Answers one request. Returns whether the connection stays open. */
-static bool exchange(gort_fd fd, gort_reader *input, gort_time deadline) {
-    gort_ctx *server_ctx = gort_ctx_current();
-    GORT_SHIELD(GORT_FOREVER); /* a request that has begun ends by its deadline alone */
+static bool exchange(gort_reader *input, gort_writer *output, gort_ctx *draining,
+                     gort_time deadline) {
     struct http_request request = {0};
     struct text body = {"", 0};
     enum http_status status = read_request(input, &request, deadline);
-    if (status != HTTP_OK || gort_ctx_error(server_ctx))
+    if (status != HTTP_OK || gort_ctx_error(draining))
         request.keep_alive = false;
     if (status == HTTP_OK)
         status = route(&request, &body);
-    if (respond(fd, &request, status, body, deadline) < 0)
-        return false;
     const char *used;
-    if (request.keep_alive)
-        return gort_reader_take(input, request.size, &used, deadline) > 0;
-
-    /* Closing with input unread would reset the connection, and the client could lose our reply. */
-    gort_close_write(fd);
-    GORT_WITH_DEADLINE(gort_after(GORT_SECOND));
-    while (gort_reader_take(input, HTTP_MAX_REQUEST, &used, GORT_FOREVER) > 0)
-        continue;
-    return false;
+    return respond(output, &request, status, body, deadline) == 0 && request.keep_alive &&
+           gort_reader_take(input, request.size, &used, deadline) > 0;
 }
 
-/* The wait for a request is under the server's context, so stopping the server ends it. */
-static void handle(gort_fd fd, void *arg) {
+/* Stopping the server ends the wait, but a request that has arrived is still answered. */
+static bool await_request(gort_reader *input, gort_ctx *draining, gort_time deadline) {
+    GORT_WITH_CONTEXT(draining);
+    const char *next;
+    ssize_t got = gort_reader_peek(input, 1, &next, deadline);
+    return (got == -ECANCELED ? gort_reader_peek(input, 1, &next, GORT_NO_WAIT) : got) > 0;
+}
+
+static void handle(gort_fd fd, gort_ctx *draining, void *arg) {
     const gort_duration timeout = *(const gort_duration *)arg;
     gort_reader *input = gort_reader_new(fd, HTTP_MAX_REQUEST);
-    const char *next;
-    for (bool open = input; open;) {
-        bool has_begun = gort_reader_peek(input, 0, &next, GORT_NO_WAIT) > 0;
-        open = (has_begun || gort_reader_peek(input, 1, &next, gort_after(timeout)) > 0) &&
-               exchange(fd, input, gort_after(timeout));
-    }
+    gort_writer *output = gort_writer_new(fd, 0);
+    while (input && output && await_request(input, draining, gort_after(timeout)) &&
+           exchange(input, output, draining, gort_after(timeout)))
+        continue;
+    gort_writer_close(output, gort_after(timeout));
     gort_reader_free(input);
 }
 
@@ -108,7 +104,7 @@ static int run(int argc, char **argv) {
         return 1;
 #endif
     gort_duration timeout = (gort_duration)(seconds * (double)GORT_SECOND);
-    return serve(argc > 1 ? argv[1] : "127.0.0.1:8080", handle, &timeout);
+    return serve(argc > 1 ? argv[1] : "127.0.0.1:8080", 2 * timeout, handle, &timeout);
 }
 
 int main(int argc, char **argv) {

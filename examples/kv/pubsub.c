@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How long a subscriber with a full outbox may hold up everyone else. */
+/* How long a subscriber whose writer is full may hold up everyone else. */
 #define PATIENCE (2 * GORT_SECOND)
 
 struct subscription {
@@ -19,11 +19,12 @@ static gort_mutex lock;
 static struct subscription *subscriptions;
 
 bool client_send(struct client *client, struct bytes message, gort_time deadline) {
-    if (message.data && gort_chan_send_until(client->outbox, &message, deadline) == 0)
-        return true;
+    bool is_queued = message.data &&
+                     gort_writer_write(client->output, message.data, message.size, deadline) == 0;
     free(message.data);
-    gort_close(client->fd); /* its own goroutines get -EBADF, even if the number is reused */
-    return false;
+    if (!is_queued)
+        gort_close(client->fd); /* its own goroutine gets -EBADF, even if the number is reused */
+    return is_queued;
 }
 
 static bool add_subscription(struct client *client, struct bytes topic) {

@@ -10,11 +10,11 @@ enum { MAX_TOPICS_EACH = 64 };
 
 struct client {
     gort_fd fd;
-    gort_chan *outbox; /* of struct bytes, which the receiver writes to fd and frees */
-    int topics;        /* only the client's own goroutine uses this */
+    gort_writer *output;
+    int topics; /* only the client's own goroutine uses this */
 };
 
-/* Queues a message and takes it over. A client that cannot take it in time is disconnected.
+/* Queues a message and frees it. A client that cannot take it in time is disconnected.
  * Returns whether it was queued. */
 bool client_send(struct client *client, struct bytes message, gort_time deadline);
 

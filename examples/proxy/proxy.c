@@ -4,7 +4,8 @@
  *     proxy 127.0.0.1:8080 127.0.0.1:8443 cert.pem key.pem
  *
  * Each direction has a goroutine. When one reaches its end it passes that on, and the other carries
- * on: a client may finish sending and then wait for the answer. When one fails, both stop. */
+ * on: a client may finish sending and then wait for the answer. When one fails, both stop.
+ * A direction that is idle holds no buffer. On SIGTERM, connections have a second to finish. */
 #include "server.h"
 
 #include <gort-tls.h>
@@ -30,35 +31,25 @@ struct direction {
     struct stream from, to;
 };
 
-static ssize_t stream_read(struct stream s, void *buffer, size_t size) {
-    return s.tls ? gort_tls_read(s.tls, buffer, size, GORT_FOREVER)
-                 : gort_read(s.fd, buffer, size, GORT_FOREVER);
-}
-
-static int stream_write(struct stream s, const void *data, size_t size) {
-    gort_time deadline = gort_after(WRITE_TIMEOUT);
-    return s.tls ? gort_tls_write(s.tls, data, size, NULL, deadline)
-                 : gort_write(s.fd, data, size, NULL, deadline);
-}
-
-static int stream_close_write(struct stream s) {
-    return s.tls ? gort_tls_close_write(s.tls, gort_after(WRITE_TIMEOUT)) : gort_close_write(s.fd);
-}
-
 static int copy(void *arg) {
-    const struct direction *direction = arg;
-    char buffer[16 * 1024];
-    for (;;) {
-        ssize_t got = stream_read(direction->from, buffer, sizeof buffer);
+    struct stream from = ((struct direction *)arg)->from, to = ((struct direction *)arg)->to;
+    gort_reader *input = from.tls ? gort_tls_reader_new(from.tls, 0) : gort_reader_new(from.fd, 0);
+    GORT_DEFER_FREE(input);
+    gort_writer *output = to.tls ? gort_tls_writer_new(to.tls, 0) : gort_writer_new(to.fd, 0);
+    GORT_DEFER_FREE(output);
+    int error = input && output ? 0 : -ENOMEM;
+    const char *data;
+    for (ssize_t got; !error && (got = gort_reader_peek(input, 1, &data, GORT_FOREVER)) != 0;) {
         if (got < 0)
             return (int)got;
-        int error = got == 0 ? stream_close_write(direction->to)
-                             : stream_write(direction->to, buffer, (size_t)got);
-        /* One that has hung up may have answered first. The other direction passes that on. */
-        bool has_hung_up = error == -EPIPE || error == -ECONNRESET || error == -ENOTCONN;
-        if (error || got == 0)
-            return has_hung_up ? 0 : error;
+        gort_reader_take(input, (size_t)got, &data, GORT_NO_WAIT);
+        error = gort_writer_write(output, data, (size_t)got, gort_after(WRITE_TIMEOUT));
     }
+    gort_time deadline = gort_after(WRITE_TIMEOUT);
+    if (!error && !(error = gort_writer_flush(output, deadline)))
+        error = to.tls ? gort_tls_close_write(to.tls, deadline) : gort_close_write(to.fd);
+    /* One that has hung up may have answered first. The other direction passes that on. */
+    return error == -EPIPE || error == -ECONNRESET || error == -ENOTCONN ? 0 : error;
 }
 
 static int relay(struct stream client, struct stream upstream) {
@@ -78,16 +69,13 @@ static void complain(const char *about, int error, gort_tls *tls) {
         fprintf(stderr, "%s: %s\n", about, reason ? reason : strerror(-error));
 }
 
-static void free_tls(void *tls) {
-    gort_tls_free(tls);
-}
-
-static void handle(gort_fd fd, void *arg) {
+static void handle(gort_fd fd, gort_ctx *draining, void *arg) {
+    (void)draining; /* it cannot tell where one request ends and the next begins */
     const struct settings *settings = arg;
     gort_time deadline = gort_after(SETUP_TIMEOUT);
     struct stream client = {fd, NULL};
     int error = settings->tls ? gort_tls_server(&client.tls, fd, settings->tls) : 0;
-    GORT_DEFER(free_tls, client.tls);
+    GORT_DEFER_FREE(client.tls);
     if (client.tls)
         error = gort_tls_handshake(client.tls, deadline);
     if (error) {
@@ -125,7 +113,7 @@ static int run(int argc, char **argv) {
     struct settings settings = {argv[1], argc == 5 ? load_identity(argv[3], argv[4]) : NULL};
     if (argc == 5 && !settings.tls)
         return 1;
-    int status = serve(argc > 2 ? argv[2] : "127.0.0.1:8000", handle, &settings);
+    int status = serve(argc > 2 ? argv[2] : "127.0.0.1:8000", GORT_SECOND, handle, &settings);
     SSL_CTX_free(settings.tls);
     return status;
 }
