@@ -388,7 +388,7 @@ TEST(the_next_owner_of_a_lock_waits_behind_no_crowd, "native", "procs=1") {
 
 /* ---- Within a lane ---- */
 
-enum { RING = 256, MOST_SWITCHES_APART = 512 };
+enum { RING = 1024, NEWQ = 256, MOST_SWITCHES_APART = 512 };
 
 static atomic_llong turns;
 static int yielders;
@@ -398,7 +398,7 @@ static void yield_and_count(void *arg) {
     for (started++; started < yielders;) {
         gort_yield();
     }
-    for (int64_t last = ++turns; last < 40 * (yielders + RING);) {
+    for (int64_t last = ++turns; last < 20 * yielders;) {
         gort_yield();
         int64_t now = ++turns;
         CHECK_LE(now - last, 2 * (yielders + MOST_SWITCHES_APART));
@@ -406,15 +406,48 @@ static void yield_and_count(void *arg) {
     }
 }
 
-TEST(a_lane_serves_all_in_turn, "native", "procs=1") {
-    static const int sizes[] = {2,    RING / 2 - 1, RING / 2 + 1, RING - 1,
-                                RING, RING + 1,     RING + 2,     3000};
+TEST(those_that_yield_are_served_in_turn, "native", "procs=1") {
+    static const int sizes[] = {2, MOST_SWITCHES_APART - 1, MOST_SWITCHES_APART + 2, 3000};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         yielders = sizes[i];
         started = 0;
         turns = 0;
         run_many(yielders, yield_and_count, NULL);
     }
+}
+
+static gort_chan *gate;
+static atomic_int overtaken;
+
+/* Its first turns touch a new stack, so it takes a few more before the one that counts. */
+static void wait_and_count(void *place) {
+    for (int i = 0; i < 4; i++) {
+        gort_yield();
+    }
+    started++;
+    int own = 0;
+    CHECK_EQ(gort_chan_recv(gate, &own), 0);
+    overtaken += turns++ > own + *(int *)place;
+}
+
+/* The front of their lane is the ring, and the rest of it is behind that. One that an interruption
+ * has put in another lane may go ahead of them all. */
+TEST(those_that_are_woken_are_served_in_turn, "native", "procs=1", "unset=GORT_DEBUG") {
+    static const int sizes[] = {RING - 1, RING, RING + 1, RING + 2, 3 * RING};
+    gate = int_chan(0);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        int leeway = sizes[i] / 10;
+        started = overtaken = 0;
+        turns = 0;
+        spawn_many(&others, sizes[i], wait_and_count, &leeway);
+        WAIT_UNTIL(started == sizes[i]);
+        for (int place = 0; place < sizes[i]; place++) {
+            send_int(gate, place);
+        }
+        gort_waitgroup_wait(&others);
+        CHECK_LE(overtaken, leeway);
+    }
+    gort_chan_release(gate);
 }
 
 static void return_at_once(void *ch) {
@@ -464,7 +497,7 @@ static void note_start(void *arg) {
 
 /* The chain has as much time as they take, and gets ahead of them once. */
 TEST(new_goroutines_do_not_each_wait_for_a_chain, "native", "procs=1", "GORT_DEBUG=slice=1ms") {
-    static const int sizes[] = {RING / 2 - 1, RING / 2 + 1, RING + 1, 2000};
+    static const int sizes[] = {NEWQ / 2 - 1, NEWQ / 2 + 1, NEWQ + 1, 2000};
     crowds[CHAINS] = (struct crowd){1, 1};
     spawn(&others, chains, NULL);
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {

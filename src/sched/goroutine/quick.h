@@ -44,13 +44,15 @@ ALWAYS_INLINE bool gort__quick_enter(struct quick *caller) {
 
 /* gort__ready(), if g can stay on this P without taking a lock, waking a thread or being timed. */
 ALWAYS_INLINE bool gort__quick_ready(struct quick caller, struct g *g) {
-    if (unlikely(!gort__g_may_run_next(g) || !gort__ring_has_room(caller.p) ||
+    struct runq *q = &caller.p->runq;
+    bool is_next = !load_relaxed(&q->next);
+    if (unlikely(!gort__g_may_run_next(g) || !(is_next || gort__ring_has_room(caller.p)) ||
                  gort__spinner_wanted() || gort__latency_is_due(caller.p))) {
         return false;
     }
     gort__make_runnable_here(caller.p, g);
-    if (!gort__runq_put_next(&caller.p->runq, g)) {
-        gort__runq_push(&caller.p->runq, g);
+    if (!gort__runq_put_next(q, g)) {
+        gort__runq_push(q, g);
     }
     return true;
 }

@@ -15,7 +15,7 @@ static bool count_steal(struct p *p, const struct p *victim, uint32_t count) {
 /* ---- Each of these returns how many it has moved ---- */
 
 static uint32_t steal_ring(struct p *p, struct p *victim) {
-    struct g *loot[RUNQ_SLOTS / 2];
+    struct g *loot[RUNQ_BATCH];
     uint32_t count = gort__runq_grab(&victim->runq, loot);
     for (uint32_t i = 0; i < count; i++) {
         gort__queue_in_ring(p, loot[i]);

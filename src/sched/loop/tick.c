@@ -45,6 +45,9 @@ struct g *gort__tick(struct m *m, struct p *p) {
     uint32_t passed = p->span.lone_yielder;
     p->span.lone_yielder = 0;
 
+    if (unlikely(load_relaxed(&p->lanes[PRIORITY_NORMAL].busy) & LANE_BIT(LANE_WOKEN))) {
+        gort__lanes_refill(&p->lanes[PRIORITY_NORMAL], &p->runq);
+    }
     /* A chain of wake-ups runs in the time of whoever began it, but not beyond that span. */
     struct g *follower = gort__runq_take_next(&p->runq);
     if (follower) {

@@ -121,6 +121,14 @@ struct g *gort__lanes_rotate(struct lanes *lanes, enum lane lane, struct g *g) {
     return first ? first : g;
 }
 
+void gort__lanes_refill(struct lanes *lanes, struct runq *ring) {
+    lock(lanes);
+    while (lanes->gs[LANE_WOKEN].first && gort__runq_length(ring) < RUNQ_SLOTS) {
+        gort__runq_push(ring, take_locked(lanes, LANE_WOKEN));
+    }
+    unlock(lanes);
+}
+
 uint32_t gort__lanes_count(struct lanes *lanes, enum lane lane) {
     lock(lanes);
     uint32_t count = (uint32_t)count_locked(lanes, lane);

@@ -13,6 +13,7 @@
 #include "sched/state/g.h"
 #include "sched/state/newg_fifo.h"
 #include "sched/state/newq.h"
+#include "sched/state/runq.h"
 
 struct lanes {
     /* Under the lock. The atomic fields are also read without it, as hints. */
@@ -63,6 +64,8 @@ struct g *gort__lanes_take(struct lanes *lanes, enum lane lane);
 bool gort__lanes_take_newg(struct lanes *lanes, enum lane lane, struct newg *newg);
 /* For the owner: adds g, and then takes the first. */
 struct g *gort__lanes_rotate(struct lanes *lanes, enum lane lane, struct g *g);
+/* For the owner: moves as much of LANE_WOKEN into the ring as fits. */
+void gort__lanes_refill(struct lanes *lanes, struct runq *ring);
 uint32_t gort__lanes_count(struct lanes *lanes, enum lane lane);
 
 /* ---- Moving ---- */

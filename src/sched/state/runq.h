@@ -13,7 +13,7 @@
 #include "base/random.h"
 #include "sched/state/g.h"
 
-enum { RUNQ_SLOTS = 256 };
+enum { RUNQ_SLOTS = 1024, RUNQ_BATCH = 128 };
 
 struct runq {
     OWN_CACHE_LINE _Atomic uint64_t head;
@@ -78,14 +78,16 @@ ALWAYS_INLINE bool gort__runq_put_next(struct runq *q, struct g *g) {
     return true;
 }
 
-/* For a thief: removes the older half of the ring, rounded up. Returns how many. */
-static inline uint32_t gort__runq_grab(struct runq *q, struct g *out[RUNQ_SLOTS / 2]) {
+/* For a thief: removes the older half of the ring, rounded up, but at most a batch. Returns how
+ * many. */
+static inline uint32_t gort__runq_grab(struct runq *q, struct g *out[RUNQ_BATCH]) {
     for (;;) {
         uint64_t head = load_acquire(&q->head);
         uint64_t count = (load_acquire(&q->tail) - head + 1) / 2;
         if (count > RUNQ_SLOTS / 2) {
             continue; /* head was out of date by the time tail was read */
         }
+        count = count < RUNQ_BATCH ? count : RUNQ_BATCH;
         for (uint64_t i = 0; i < count; i++) {
             out[i] = load_relaxed(&q->slots[(head + i) % RUNQ_SLOTS]);
         }
