@@ -12,6 +12,8 @@
 #include <chrono>
 #include <cstddef>
 #include <exception>
+#include <forward_list>
+#include <iterator>
 #include <memory>
 #include <mutex>
 #include <new>
@@ -650,6 +652,269 @@ class group : detail::pinned {
     context context_;
     int exceptions_at_start_ = std::uncaught_exceptions();
 };
+
+/* ---- Tasks and parallel loops ---- */
+
+namespace detail {
+
+/* Carries the first exception of many parallel calls to whoever waits for them. */
+class first_exception : pinned {
+  public:
+    /* Returns the int that `fn` returns, if it does, or -ECANCELED if it throws. */
+    template <typename F, typename... Args> int call(F &&fn, Args &&...args) {
+        using returned = std::invoke_result_t<F &, Args...>;
+        static_assert(std::is_void_v<returned> || std::is_same_v<returned, int>,
+                      "the function returns nothing, or an int that is 0 for success");
+        try {
+            if constexpr (std::is_void_v<returned>) {
+                fn(std::forward<Args>(args)...);
+                return 0;
+            } else {
+                return fn(std::forward<Args>(args)...);
+            }
+        } catch (...) {
+            if (!is_set_.exchange(true)) {
+                exception_ = std::current_exception();
+            }
+            return -ECANCELED;
+        }
+    }
+
+    bool has_one() const noexcept {
+        return is_set_;
+    }
+    int rethrow_or(int result) {
+        if (exception_) {
+            std::rethrow_exception(std::exchange(exception_, nullptr));
+        }
+        return result;
+    }
+
+  private:
+    std::atomic<bool> is_set_{false};
+    std::exception_ptr exception_;
+};
+
+/* Turns a lambda into a C callback, whose last argument points at the lambda. */
+template <typename F, typename Result, typename... Args> Result call_back(Args... args, void *fn) {
+    return (*static_cast<F *>(fn))(args...);
+}
+
+template <typename State, typename Item, auto Stage> int stage(void *place, void *arg) {
+    State &state = *static_cast<State *>(arg);
+    return state.thrown.call([&] { return (state.*Stage)(*static_cast<Item **>(place)); });
+}
+
+template <typename Range>
+using if_random_access =
+    std::enable_if_t<std::is_base_of_v<std::random_access_iterator_tag,
+                                       typename std::iterator_traits<decltype(std::begin(
+                                           std::declval<Range &>()))>::iterator_category>>;
+
+template <typename Iterator> decltype(auto) element_at(const Iterator &begin, std::size_t index) {
+    return *(begin + static_cast<typename std::iterator_traits<Iterator>::difference_type>(index));
+}
+
+} // namespace detail
+
+/* Forks `fn()`, as in `gort::task left([&] { return count(node->left); });`. */
+template <typename F> class task : detail::pinned {
+    using returned = std::invoke_result_t<F &>;
+    static_assert(!std::is_reference_v<returned>, "a task returns a value or nothing");
+
+  public:
+    [[nodiscard]] explicit task(F fn) : fn_(std::move(fn)) {
+        gort_task_fork(&task_, run, this);
+    }
+
+    /* [parks] Joins it, if that has not been done. It throws what the call threw, unless another
+     * exception is in flight. */
+    ~task() noexcept(false) { // NOLINT(bugprone-exception-escape)
+        if (!is_joined_) {
+            gort_task_join(&task_);
+            if (exception_ && std::uncaught_exceptions() == 0) {
+                std::rethrow_exception(exception_);
+            }
+        }
+    }
+
+    /* [parks] Returns the call's result, or rethrows its exception. */
+    returned join() {
+        if (is_joined_) {
+            throw std::logic_error("gort::task::join: the task has been joined");
+        }
+        is_joined_ = true;
+        gort_task_join(&task_);
+        if (exception_) {
+            std::rethrow_exception(exception_);
+        }
+        if constexpr (!std::is_void_v<returned>) {
+            return std::move(*result_); // NOLINT(bugprone-unchecked-optional-access)
+        }
+    }
+
+  private:
+    static void run(void *arg) {
+        task &self = *static_cast<task *>(arg);
+        try {
+            if constexpr (std::is_void_v<returned>) {
+                self.fn_();
+            } else {
+                self.result_.emplace(self.fn_());
+            }
+        } catch (...) {
+            self.exception_ = std::current_exception();
+        }
+    }
+
+    gort_task task_;
+    F fn_;
+    std::optional<std::conditional_t<std::is_void_v<returned>, char, returned>> result_;
+    std::exception_ptr exception_;
+    bool is_joined_ = false;
+};
+
+/* [parks] Calls all of them, perhaps in parallel, and rethrows the leftmost exception. */
+template <typename F, typename... Rest> void parallel_invoke(F &&fn, Rest &&...rest) {
+    if constexpr (sizeof...(Rest) == 0) {
+        fn();
+    } else {
+        task others([&] { gort::parallel_invoke(rest...); });
+        fn();
+        others.join();
+    }
+}
+
+/* [parks] [cancels] gort_for, with `body(index)` or `body(from, to)`, which may return an int as
+ * that call's does. Rethrows the first exception, or else returns the same. */
+template <typename F> int parallel_for(std::size_t count, F &&body) {
+    detail::first_exception thrown;
+    auto piece = [&](std::size_t from, std::size_t to) {
+        if constexpr (std::is_invocable_v<F &, std::size_t, std::size_t>) {
+            return thrown.call(body, from, to);
+        } else {
+            int result = 0;
+            for (std::size_t i = from; i < to && result == 0; i++) {
+                result = thrown.call(body, i);
+            }
+            return result;
+        }
+    };
+    return thrown.rethrow_or(
+        gort_for(count, detail::call_back<decltype(piece), int, std::size_t, std::size_t>, &piece));
+}
+
+/* [parks] [cancels] The same with `body(element)`, for a range that has random access. */
+template <typename Range, typename F, typename = detail::if_random_access<Range>>
+int parallel_for(Range &&range, F &&body) {
+    auto begin = std::begin(range);
+    return gort::parallel_for(static_cast<std::size_t>(std::end(range) - begin),
+                              [&](std::size_t i) { return body(detail::element_at(begin, i)); });
+}
+
+/* [parks] [cancels] gort_reduce: combines `map(index)` for each index, in order, by
+ * `T combine(T, T)`. Rethrows the first exception. The only error is -ECANCELED. */
+template <typename T, typename Map, typename Combine>
+result<T> parallel_reduce(std::size_t count, T identity, Map &&map, Combine &&combine) {
+    /* C copies bytes, so its value is a pointer to one of these, or NULL for the identity. */
+    struct state {
+        const T &identity;
+        std::remove_reference_t<Map> &map;
+        std::remove_reference_t<Combine> &combine;
+        gort_mutex lock;
+        std::forward_list<T> values;
+        detail::first_exception thrown;
+
+        void fold(std::size_t from, std::size_t to, T *&value) {
+            if (!value) {
+                gort_mutex_lock(&lock);
+                GORT_DEFER_UNLOCK(&lock);
+                value = std::addressof(values.emplace_front(identity));
+            }
+            T sum = std::move(*value);
+            for (std::size_t i = from; i < to; i++) {
+                sum = combine(std::move(sum), map(i));
+            }
+            *value = std::move(sum);
+        }
+        void merge(T *&value, T *following) {
+            if (value && following) {
+                *value = combine(std::move(*value), std::move(*following));
+            }
+            value = value ? value : following;
+        }
+    } shared{identity, map, combine, {}, {}, {}};
+    T *total = nullptr;
+    int error = gort_reduce(
+        count, static_cast<void *>(&total), sizeof(void *),
+        [](std::size_t from, std::size_t to, void *value, void *arg) {
+            state &s = *static_cast<state *>(arg);
+            return s.thrown.call([&] { s.fold(from, to, *static_cast<T **>(value)); });
+        },
+        [](void *value, const void *following, void *arg) {
+            state &s = *static_cast<state *>(arg);
+            if (!s.thrown.has_one()) {
+                s.thrown.call([&] {
+                    s.merge(*static_cast<T **>(value), *static_cast<T *const *>(following));
+                });
+            }
+        },
+        &shared);
+    return shared.thrown.rethrow_or(error)
+               ? result<T>(std::nullopt, error)
+               : result<T>(std::in_place, std::move(total ? *total : identity));
+}
+
+/* [parks] [cancels] The same with `map(element)`. */
+template <typename Range, typename T, typename Map, typename Combine,
+          typename = detail::if_random_access<Range>>
+result<T> parallel_reduce(Range &&range, T identity, Map &&map, Combine &&combine) {
+    auto begin = std::begin(range);
+    return gort::parallel_reduce(
+        static_cast<std::size_t>(std::end(range) - begin), std::move(identity),
+        [&](std::size_t i) { return map(detail::element_at(begin, i)); }, combine);
+}
+
+/* [parks] [cancels] gort_pipeline. `first()` returns a std::optional, which is empty at the end.
+ * `middle` turns its value into another, and `last` takes that, and may return an int as a stage
+ * does. Rethrows the first exception, or else returns the same. */
+template <typename First, typename Middle, typename Last>
+int pipeline(std::size_t window, First &&first, Middle &&middle, Last &&last) {
+    using input = std::invoke_result_t<First &>;
+    using output = std::decay_t<std::invoke_result_t<Middle &, typename input::value_type>>;
+    struct item {
+        input in;
+        std::optional<output> out;
+    };
+    struct state {
+        std::remove_reference_t<First> &first;
+        std::remove_reference_t<Middle> &middle;
+        std::remove_reference_t<Last> &last;
+        std::forward_list<item> items; /* each of C's points at one, from its first use on */
+        detail::first_exception thrown;
+
+        int fill(item *&place) {
+            place = place ? place : &items.emplace_front();
+            input next = first();
+            return next ? (place->in.emplace(std::move(*next)), 0) : -EPIPE;
+        }
+        // NOLINTBEGIN(bugprone-unchecked-optional-access)
+        void work(item *&place) {
+            place->out.emplace(middle(std::move(*place->in)));
+            place->in.reset();
+        }
+        std::invoke_result_t<Last &, output> take(item *&place) {
+            output value = std::move(*place->out);
+            place->out.reset();
+            return last(std::move(value));
+        }
+        // NOLINTEND(bugprone-unchecked-optional-access)
+    } shared{first, middle, last, {}, {}};
+    return shared.thrown.rethrow_or(
+        gort_pipeline(sizeof(void *), window, detail::stage<state, item, &state::fill>,
+                      detail::stage<state, item, &state::work>,
+                      detail::stage<state, item, &state::take>, nullptr, &shared));
+}
 
 /* ---- Locks ---- */
 

@@ -118,6 +118,12 @@ FUNCTION(SPAWNS, int, group_go_with, gort_group *, const gort_attr *, gort_group
          gort_time)
 FUNCTION(ON_FIRST, int, group_wait_until, gort_group *, gort_time)
 FUNCTION(ON_FIRST, int, group_join, gort_group *)
+PROCEDURE(SPAWNS, task_fork, gort_task *, gort_fn, void *)
+PROCEDURE(PLAIN, task_join, gort_task *)
+FUNCTION(SPAWNS, int, for, size_t, gort_range_fn, void *)
+FUNCTION(SPAWNS, int, reduce, size_t, void *, size_t, gort_fold_fn, gort_merge_fn, void *)
+FUNCTION(SPAWNS, int, pipeline, size_t, size_t, gort_stage_fn, gort_stage_fn, gort_stage_fn,
+         gort_fn, void *)
 FUNCTION(PLAIN, gort_fd, listen, const char *, const char *)
 FUNCTION(ON_FIRST, gort_fd, accept, gort_fd, gort_time)
 FUNCTION(PLAIN, gort_fd, dial, const char *, const char *, gort_time)

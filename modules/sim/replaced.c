@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "io/writer.h"
+#include "calls.h"
 #include "os/io.h"
+#include "parallel/pace.h"
 #include "report.h"
 #include "sched/goroutine/spawn.h"
 #include "sched/goroutine/tie.h"
@@ -42,6 +44,10 @@ void gort__misuse(const char *what) {
 
 int gort_go(gort_fn fn, void *arg) {
     return fn ? gort__spawn(fn, arg, NULL, NULL) : -EINVAL;
+}
+
+void gort__between_pieces(void) {
+    gort__sim_call_begin("a piece", OBJECT_NONE, __builtin_return_address(0));
 }
 
 void gort_yield(void) {

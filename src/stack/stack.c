@@ -166,6 +166,10 @@ static size_t reserve(struct stack_pool *pool, size_t count, bool may_grow) {
     return count;
 }
 
+size_t gort__stack_pool_limit(const struct stack_pool *pool) {
+    return pool->space.limit;
+}
+
 size_t gort__stack_reserve(struct stack_pool *pool, size_t count) {
     return reserve(pool, count, true);
 }

@@ -63,6 +63,8 @@ static inline struct stack_pool *gort__default_pool(enum default_pool which) {
 
 /* The pool whose stacks have at least `size` bytes; 0 means POOL_ORDINARY. */
 struct stack_pool *gort__stack_pool(size_t size);
+/* The size that it promises. */
+size_t gort__stack_pool_limit(const struct stack_pool *pool);
 /* Reserves between 1 and `count` stacks and returns how many, or returns 0. */
 size_t gort__stack_reserve(struct stack_pool *pool, size_t count);
 void gort__stack_unreserve(struct stack_pool *pool, size_t count);

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "sched/goroutine/enter.h"
+#include "sched/goroutine/forker.h"
 #include "sched/goroutine/life.h"
 
 enum {
@@ -73,6 +74,9 @@ static struct locals *replace_locals(struct g *g, struct locals *locals) {
 
 static void forget_values(struct g *g) {
     struct locals *old = replace_locals(g, NULL);
+    if (old && old->forks) {
+        load_relaxed(&gort__forker_hooks)->forget(old->forks);
+    }
     if (old) {
         free(old->labels);
         free(old);
@@ -80,6 +84,9 @@ static void forget_values(struct g *g) {
 }
 
 static void release_locals(struct g *self) {
+    if (self->locals->forks) {
+        load_relaxed(&gort__forker_hooks)->ending(self);
+    }
     for (int round = 0; round < DESTRUCTOR_ROUNDS && destroy_values(self); round++) {
     }
     forget_values(self);

@@ -6,7 +6,8 @@
 
 /* What g->locals points to. */
 struct locals {
-    char *labels; /* see labels.h; from malloc */
+    char *labels;        /* see labels.h; from malloc */
+    struct forks *forks; /* see parallel/forks.h */
     size_t count;
     struct local {
         void *value;

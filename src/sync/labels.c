@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "sched/goroutine/enter.h"
+#include "sched/goroutine/forker.h"
 #include "sched/state/observe.h"
 
 /* Writes to `out` unless it is NULL, and returns the size that the label takes. */
@@ -22,6 +23,24 @@ static size_t merge(char *out, const char *old, const char *key, const char *val
         }
     }
     return value ? size + put(out, size, key, value) : size;
+}
+
+static void replace(struct g *self, char *labels) {
+    char *old = gort__labels_of(self);
+    gort__enter();
+    self->locals->labels = labels;
+    gort__trace(TRACE_LABEL, gort__p_of(self), self, 0);
+    gort__leave(self);
+    free(old);
+    gort__forker_changed(self);
+}
+
+void gort__labels_copy(struct g *self, const char *labels) {
+    size_t size = gort__labels_size(labels);
+    if (gort__locals_ensure(self) == 0) {
+        char *copy = size > 0 ? malloc(size + 1) : NULL;
+        replace(self, copy ? memcpy(copy, labels, size + 1) : NULL);
+    }
 }
 
 int gort_set_label(const char *key, const char *value) {
@@ -47,10 +66,6 @@ int gort_set_label(const char *key, const char *value) {
         }
         labels[merge(labels, old, key, value)] = '\0';
     }
-    gort__enter();
-    self->locals->labels = labels;
-    gort__trace(TRACE_LABEL, gort__p_of(self), self, 0);
-    gort__leave(self);
-    free(old);
+    replace(self, labels);
     return 0;
 }

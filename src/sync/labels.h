@@ -34,4 +34,7 @@ static inline size_t gort__labels_size(const char *labels) {
     return labels ? (size_t)(end - labels) : 0;
 }
 
+/* Outside the runtime: gives the caller a copy of these, or none if memory is short. */
+void gort__labels_copy(struct g *self, const char *labels);
+
 #endif

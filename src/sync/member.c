@@ -1,4 +1,5 @@
 /* member.c: putting a goroutine or a plain thread under a context, with its cancellable call. */
+#include "sched/goroutine/forker.h"
 #include "sched/goroutine/life.h"
 #include "sync/ctx_record.h"
 #include "sync/keys.h"
@@ -84,6 +85,7 @@ struct branch *gort__ctx_move(struct g *self, gort_ctx *ctx) {
     self->ctx = ctx;
     self->ctx_error = ctx ? &ctx->error : NULL;
     gort__leave(self);
+    gort__forker_changed(self);
     return from;
 }
 

@@ -21,6 +21,7 @@
 #include "arch/callers.h"
 #include "os/call.h"
 #include "sched/goroutine/enter.h"
+#include "sched/goroutine/forker.h"
 #include "sched/goroutine/life.h"
 #include "sched/goroutine/segments.h"
 #include "sync/departure.h"
@@ -64,11 +65,23 @@ gort_defer gort_defer_begin(gort_defer *self, gort_fn fn, void *arg) {
     return call;
 }
 
+/* Those that were forked since the latest deferred call, and inside `goal`. */
+static void join_tasks(struct g *self, const struct recovery *goal) {
+    const struct forker_hooks *hooks = gort__hooks_of_forker(self);
+    if (hooks) {
+        hooks->departing(self, goal ? &goal->unwinding : NULL, goal ? goal->defers : NULL);
+    }
+}
+
 /* It is unlinked first, so that it is made once even if it panics. */
 static void call_latest(struct g *self) {
     const gort_defer *call = self->defers;
     self->defers = call->previous;
     call->fn(call->arg);
+    const struct journey *journey = (struct journey *)gort__departure_of(self->unwinding);
+    if (unlikely(journey)) {
+        join_tasks(self, journey->goal);
+    }
 }
 
 static bool is_pending(const struct g *self, const gort_defer *wanted) {
@@ -240,6 +253,7 @@ static void reach_frame(struct departure *departure, uintptr_t sp) {
 static NORETURN void depart(struct g *self, enum unwinding_kind kind, struct recovery *goal,
                             const char *message) {
     call_off(self, goal);
+    join_tasks(self, goal);
     struct journey *allocated = calloc(1, sizeof *allocated);
     struct journey *journey =
         allocated ? allocated : memset(alloca(sizeof *journey), 0, sizeof *journey);

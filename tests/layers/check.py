@@ -11,7 +11,7 @@ LAYERS = """
     arch os base frames stack
     sched/policy sched/state sched/sanitize sched/event sched/proc sched/memory
     sched/keep sched/goroutine sched/loop sched/monitor sched/runtime
-    sync io toolkit
+    sync parallel io toolkit
     debug/unwind debug/dump debug/fatal debug/trace debug/profile debug
     .
 """.split()

@@ -221,6 +221,7 @@ const char *gort__wait_reason_text(enum wait_reason reason) {
         [WAIT_SEMA] = "semacquire",
         [WAIT_GROUP] = "group wait",
         [WAIT_WRITER] = "writer wait",
+        [WAIT_TASK] = "task wait",
         [WAIT_CALLBACK] = "callback wait",
     };
     return reason < COUNT_OF(texts) && texts[reason] ? texts[reason] : "waiting";

@@ -1,8 +1,11 @@
 /* goroutine.c: the calls by which a goroutine looks after itself. */
 #include "base/observers.h"
 #include "sched/goroutine/enter.h"
+#include "sched/goroutine/forker.h"
 #include "sched/proc/priority.h"
 #include "sched/state/span.h"
+
+const struct forker_hooks *_Atomic gort__forker_hooks;
 
 void gort_checkpoint(void) {
     gort__checkpoint();
@@ -36,6 +39,7 @@ int gort_set_priority(unsigned priority) {
         gort__span_change_priority(p, self->priority);
     }
     gort__leave(self);
+    gort__forker_changed(self);
     return flags[old];
 }
 

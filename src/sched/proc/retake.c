@@ -7,24 +7,23 @@
 #include "sched/state/observe.h"
 #include "sched/state/span.h"
 
-static _Atomic bool need_fences;
+static _Atomic bool has_barrier;
 
 void gort__retakes_start(void) {
-    atomic_store(&need_fences, !gort__os_barrier_register());
+    atomic_store(&has_barrier, gort__os_barrier_register());
 }
 
 bool gort__retakes_need_fences(void) {
-    return atomic_load(&need_fences);
+    return !atomic_load(&has_barrier);
 }
 
-/* Makes each thread either see the caller's stores at its next entry, or be seen to be inside. */
-static void entry_barrier(void) {
-    if (gort__retakes_need_fences() || gort__os_barrier()) {
+void gort__barrier(void) {
+    if (gort__os_barrier()) {
         return;
     }
     /* The program has entered a sandbox. An entry that is already under way has no fence, but no
      * processor keeps a store to itself for longer than a tick of the kernel. */
-    atomic_store(&need_fences, true);
+    atomic_store(&has_barrier, false);
     FOR_EACH_M(m) {
         atomic_fetch_or(&m->attention, M_FENCE);
     }
@@ -74,8 +73,9 @@ void gort__retake(struct retake *retakes, size_t count) {
             any = true;
         }
     }
-    if (any) {
-        entry_barrier();
+    /* Each thread either sees those stores at its next entry, or is seen to be inside. */
+    if (any && !gort__retakes_need_fences()) {
+        gort__barrier();
     }
     gort__racy();
     for (size_t i = 0; i < count; i++) {

@@ -10,6 +10,9 @@ void gort__retakes_start(void);
 /* Whether the kernel has no process-wide barrier, so that each M must have M_FENCE. */
 bool gort__retakes_need_fences(void);
 
+/* A fence in every thread, for those that began something before fences were needed. */
+void gort__barrier(void);
+
 struct retake {
     struct p *p;
     uint64_t switches;  /* p is wanted only if it is still at this switch */

@@ -59,6 +59,7 @@ enum wait_reason {
     WAIT_ONCE,
     WAIT_SEMA,
     WAIT_GROUP,
+    WAIT_TASK,
     WAIT_WRITER,
     WAIT_CALLBACK, /* for the function of a timer or a hook to return */
 };

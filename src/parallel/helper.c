@@ -1,0 +1,136 @@
+/* helper.c: spawning a helper, its life, and waiting for it. */
+#include "parallel/helper.h"
+
+#include <string.h>
+
+#include "base/race.h"
+#include "sched/goroutine/park.h"
+#include "sched/goroutine/spawn.h"
+#include "sched/policy/parallel.h"
+#include "sync/panic.h"
+
+static void help(void *arg);
+
+/* ---- Spawning ---- */
+
+static int spawn_at(struct g *self, enum priority priority, struct forks *forks, const void *site) {
+    static struct extras named = {.name = "task"};
+    uint8_t own = self->priority;
+    self->priority = (uint8_t)priority;
+    int error = gort__spawn(help, forks, &named, site);
+    self->priority = own;
+    return error;
+}
+
+bool gort__unlock_and_offer(struct forks *forks, struct g *self, const void *site) {
+    bool is_needed = !forks->has_helper && gort__forks_may_have_any_locked(forks);
+    if (!is_needed) {
+        gort__forks_unlock(forks, self);
+        return true;
+    }
+    enum priority priority = forks->urgency;
+    forks->has_helper = true;
+    gort__forks_unlock(forks, self);
+    atomic_fetch_add_explicit(&forks->references, 1, memory_order_relaxed);
+    if (spawn_at(self, priority, forks, site) == 0) {
+        return true;
+    }
+    gort__forks_lock(forks);
+    forks->has_helper = false;
+    gort__forks_unlock(forks, self);
+    gort__forks_release(forks);
+    return false;
+}
+
+/* ---- Helping ---- */
+
+static void report(struct forks *forks, size_t place, enum way_out way_out, const char *message) {
+    char *copy = way_out == OUT_BY_PANIC ? strdup(message) : NULL;
+    struct g *self = gort__forks_lock(forks);
+    struct slot *slot = &forks->slots[place];
+    gort__race_release(slot->task);
+    slot->outcome.way_out = (uint8_t)way_out;
+    slot->outcome.message = copy;
+    /* Release: hands the task's work to a joiner that has not parked. */
+    store_release(&slot->outcome.is_known, true);
+    struct g *joiner = place + 1 == load_relaxed(&forks->tail) ? forks->joiner : NULL;
+    if (joiner) {
+        forks->joiner = NULL;
+    }
+    gort__unlock(&forks->lock, RANK_LEAF);
+    if (joiner) {
+        gort__ready(self, joiner);
+    }
+    gort__leave(self);
+}
+
+/* Under the lock, which it gives up. Returns false if there was no task. */
+static bool help_once(struct forks *forks, struct g *self) {
+    size_t place;
+    if (!gort__forks_take_locked(forks, &place)) {
+        gort__forks_unlock(forks, self);
+        return false;
+    }
+    struct call call = forks->slots[place].call;
+    gort__race_acquire(forks->slots[place].task);
+    self->origin.spawn_pc = call.site;
+    gort__unlock_and_offer(forks, self, call.site);
+
+    gort__setting_adopt(call.setting, self);
+    char message[PANIC_MESSAGE_SIZE];
+    enum way_out way_out =
+        gort__call_stopping(OUT_BY_PANIC | OUT_BY_EXIT, call.fn, call.arg, message);
+    gort__require_joined(self, "a task has returned without joining one that it forked");
+    report(forks, place, way_out, message);
+    return true;
+}
+
+static void help(void *arg) {
+    struct forks *forks = arg;
+    struct g *self = gort__forks_lock(forks);
+    forks->has_helper = false;
+    while (help_once(forks, self)) {
+        gort__checkpoint();
+        gort__forks_lock(forks);
+    }
+    gort__forks_release(forks);
+}
+
+/* ---- Waiting ---- */
+
+static bool has_nothing_else_to_do(const struct g *self) {
+    const struct p *p = gort__p_of(self);
+    return p ? !gort__p_has_work(p) : !self->m;
+}
+
+static bool ends_soon(const struct g *self, const struct outcome *outcome) {
+    int64_t until = 0;
+    while (!load_acquire(&outcome->is_known)) {
+        int64_t now = gort__os_now();
+        until = until ? until : now + JOIN_PATIENCE;
+        if (now >= until || !has_nothing_else_to_do(self)) {
+            return false;
+        }
+        gort__arch_pause();
+    }
+    return true;
+}
+
+void gort__await_newest(struct forks *forks) {
+    const struct outcome *outcome = &forks->slots[load_relaxed(&forks->tail) - 1].outcome;
+    if (ends_soon(gort__self(), outcome)) {
+        return;
+    }
+    struct g *self = gort__enter_parking();
+    gort__lock(&forks->lock, RANK_LEAF);
+    bool waits = !load_relaxed(&outcome->is_known);
+    if (waits) {
+        gort__wait_begin(self, WAIT_TASK, 0, NEVER);
+        forks->joiner = self;
+    }
+    gort__unlock(&forks->lock, RANK_LEAF);
+    if (waits) {
+        gort__park(self, NEVER);
+    }
+    gort__leave(self);
+}

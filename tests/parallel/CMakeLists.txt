@@ -1,0 +1,10 @@
+gort_add_tests(task SOURCES task.c)
+gort_add_tests(loop SOURCES loop.c)
+gort_add_tests(pipeline SOURCES pipeline.c)
+
+if(CMAKE_CXX_COMPILER)
+  gort_add_tests(parallel_cxx SOURCES cxx.cpp)
+endif()
+if(TARGET gort::sim)
+  gort_add_tests(parallel_sim SOURCES sim.c LIBRARIES gort::sim OPTIONS procs=1 NO_RUNTIME)
+endif()

@@ -1,0 +1,54 @@
+/* Tasks and loops. */
+#include "table.h"
+
+#include "sched/policy/parallel.h"
+
+TEST_PLAIN(the_oldest_few_tasks_are_shared_or_half_of_a_crowd) {
+    static const struct {
+        size_t shared, hidden, more;
+    } rows[] = {{0, 0, 0}, {0, 1, 1}, {0, 5, 4}, {3, 1, 1}, {3, 2, 1}, {3, 100, 50}, {4, 100, 0}};
+    FOR_EACH_ROW(row, rows) {
+        CHECK_ROW(row, rows, gort__tasks_to_share(row->shared, row->hidden), row->more);
+    }
+}
+
+TEST_PLAIN(a_piece_follows_the_pace_of_the_last) {
+    static const struct {
+        size_t items;
+        int64_t took;
+        size_t count, workers, next;
+    } rows[] = {
+        {1, 0, 1000000, 1, 8},
+        {1000, 25 * US - 1, 1000000, 2, 2000},
+        {1000, 500 * US - 1, 1000000, 2, 97},
+        {1000, SECOND, 1000000, 2, 1},
+        /* Cheap items may be followed by dear ones. */
+        {64, 50, 3200, 1, 100},
+        {64, 50, 3200, 10, 20},
+        {1, 50, 8, 1, 1},
+        {SIZE_MAX / 64, 0, SIZE_MAX, 2, SIZE_MAX / 32},
+    };
+    FOR_EACH_ROW(row, rows) {
+        CHECK_ROW(row, rows, gort__next_piece(row->items, row->took, row->count, row->workers),
+                  row->next);
+    }
+    CHECK(gort__items_to_steal(1) == 1 && gort__items_to_steal(10) == 5);
+    CHECK(gort__spare_may_work(1, 2) && !gort__spare_may_work(2, 2));
+}
+
+TEST_PLAIN(each_worker_has_one_recruiter) {
+    for (size_t procs = 1; procs < 20; procs++) {
+        for (size_t most = 1; most < 30; most++) {
+            int recruited[30] = {1};
+            for (size_t number = 0; number < most; number++) {
+                size_t first;
+                size_t count = gort__recruits_of(number, procs, most, &first);
+                CHECK(count <= 2 && recruited[number] == 1);
+                for (size_t i = first; i < first + count; i++) {
+                    CHECK_LT(i, most);
+                    recruited[i]++;
+                }
+            }
+        }
+    }
+}
