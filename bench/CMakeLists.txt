@@ -11,6 +11,7 @@ target_link_libraries(bench-support PUBLIC bench-cli gort::gort)
 
 add_subdirectory(waiting)
 add_subdirectory(libraries)
+add_subdirectory(parallel)
 
 set(workloads
   c/chans.c c/inspect.c c/main.c c/mixed.c c/net.c c/policy.c c/sched.c c/system.c c/timers.c)
@@ -34,7 +35,7 @@ endif()
 add_custom_target(bench
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.py" --bin "${CMAKE_CURRENT_BINARY_DIR}"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" USES_TERMINAL VERBATIM)
-add_dependencies(bench ${programs} ${library_programs})
+add_dependencies(bench ${programs} ${library_programs} ${parallel_programs})
 
 if(NOT (CMAKE_CROSSCOMPILING OR GORT_SANITIZE))
   add_test(NAME bench.workloads

@@ -10,13 +10,14 @@ import signal
 import sys
 from pathlib import Path
 
-from runner import chart, libraries, markdown, profiles, programs, sections, waiting
+from runner import chart, libraries, markdown, parallel, profiles, programs, sections, waiting
 from runner.measure import BenchError
 from runner.workloads import ALL_NAMES
 
 SECTIONS = {
     "go": sections.against_go,
     "peers": sections.against_peers,
+    "parallel": parallel.measure,
     "alone": sections.gort_alone,
     "growth": sections.growth,
     "crowded": sections.crowded,
@@ -70,8 +71,9 @@ def parse_options() -> argparse.Namespace:
         help=f"only these, of: {', '.join(ALL_NAMES)}")
     add("--bin", type=Path, default=Path("build/bench"), metavar="DIR",
         help="where bench-gort was built (%(default)s)")
-    add("--sections", type=section_names, default="go,peers,alone",
-        help="any of go, peers, alone (stopping the world, dumps, idling, "
+    add("--sections", type=section_names, default="go,peers,parallel,alone",
+        help="any of go, peers, parallel (tasks and loops), "
+        "alone (stopping the world, dumps, idling, "
         "tracing), growth (a tenth, once and ten times the size), crowded "
         "(64 Ps), builds (against another build), libraries (cancelling their "
         "calls, and gort-curl) and waiting (mixed programs); default %(default)s")

@@ -84,10 +84,19 @@ class Programs:
     @cached_property
     def peers(self) -> list[Program]:
         found = [
-            self._tokio(),
+            self._crate("Tokio", "tokio"),
             self._built("Boost.Fiber", "bench-boost-fiber",
                         "Install it (Debian: libboost-fiber-dev)."),
             self._built("pthreads", "bench-pthreads", "Run `make bench`."),
+        ]
+        return [peer for peer in found if peer]
+
+    @cached_property
+    def parallel_peers(self) -> list[Program]:
+        found = [
+            self._built("oneTBB", "bench-parallel-tbb", "Install it (Debian: libtbb-dev)."),
+            self._crate("rayon", "rayon"),
+            self._built("libgomp", "bench-parallel-gomp", "Build with gcc."),
         ]
         return [peer for peer in found if peer]
 
@@ -97,18 +106,18 @@ class Programs:
             return None
         return Program(name, self.directory / file, "BENCH_THREADS")
 
-    def _tokio(self) -> Program | None:
-        if not (shutil.which("cargo") and any(DEBIAN_CRATES.glob("tokio-1*"))):
-            leave_out("Tokio", "Install Debian's cargo and librust-tokio-dev.")
+    def _crate(self, name: str, package: str) -> Program | None:
+        if not (shutil.which("cargo") and any(DEBIAN_CRATES.glob(f"{package}-1*"))):
+            leave_out(name, f"Install Debian's cargo and librust-{package}-dev.")
             return None
         # Cargo writes beside the sources, so it gets a copy of them.
-        crate = self.directory / "tokio"
-        shutil.copytree(SOURCES / "peers/tokio", crate, dirs_exist_ok=True)
+        crate = self.directory / package
+        shutil.copytree(SOURCES / "peers" / package, crate, dirs_exist_ok=True)
         command = ["cargo", "build", "--release", "--offline",
                    "--target-dir", "target",
                    "--config", 'source.crates-io.replace-with="debian"',
                    "--config", f'source.debian.directory="{DEBIAN_CRATES}"']
-        if not build("Tokio", command, crate):
+        if not build(name, command, crate):
             return None
-        return Program("Tokio", crate / "target/release/bench-tokio",
+        return Program(name, crate / f"target/release/bench-{package}",
                        "BENCH_THREADS")

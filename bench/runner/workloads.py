@@ -99,6 +99,20 @@ PEER_SIZES = {
                  "Boost.Fiber": 500_000, "pthreads": 10_000},
 }
 
+# The size of each, and how many times as fast as oneTBB it is to be at 2 Ps.
+PARALLEL = {
+    "task-fib": (32, 16),
+    "task-skynet": (1_000_000, 8),
+    "tree": (1_000_000, 1.7),
+    "nqueens": (11, 1.3),
+    "loop": (1_000_000, 1),
+    "reduce": (20_000_000, 1),
+    "skewed": (100_000, 1),
+    "mergesort": (1_000_000, 1),
+    "phases": (1000, 1),
+    "pipeline": (4000, 1.1),
+}
+
 
 @dataclass(frozen=True)
 class Solo:
@@ -146,4 +160,4 @@ CROWDED = ("yield", "spawn", "skynet", "fib", "pingpong", "ring", "select",
            "mpmc", "mutex", "pool-10us", "request", "rpc", "timers", "echo", "cpu")
 
 ALL_NAMES = ([workload.name for workload in AGAINST_GO if not workload.stack]
-             + [solo.name for solo in ALONE] + [TRACE])
+             + [solo.name for solo in ALONE] + [TRACE, *PARALLEL])
