@@ -3,6 +3,40 @@
 #ifndef GORT_MACROS_H
 #define GORT_MACROS_H
 
+/* ---- libc's thread-locals ---- */
+
+/* clang, and C++17, evaluate the right side of any assignment first. */
+#if !defined(__clang__) && !defined(__cplusplus)
+#undef errno
+#define errno (*__extension__(_Atomic int *) gort_errno_location())
+#endif
+
+/* glibc's macros for isalpha and the like let the compiler keep the address of a thread-local too,
+ * and that thread may end. So the functions are called instead, whichever header comes first. */
+#if defined(__GLIBC__) && !defined(__NO_CTYPE)
+#define __NO_CTYPE 1
+#undef isalnum
+#undef isalpha
+#undef isblank
+#undef iscntrl
+#undef isdigit
+#undef isgraph
+#undef islower
+#undef isprint
+#undef ispunct
+#undef isspace
+#undef isupper
+#undef isxdigit
+#undef _tolower
+#undef _toupper
+#ifdef tolower /* it has an inline body as well */
+#undef tolower
+#undef toupper
+#define tolower(c) (int (*volatile)(int)){tolower}(c)
+#define toupper(c) (int (*volatile)(int)){toupper}(c)
+#endif
+#endif
+
 /* ---- Deferred calls ---- */
 
 #define GORT__PASTE(a, b) a##b

@@ -458,7 +458,7 @@ void gort__sim_tasks_adopt_thread(void) {
     machine.g0.m = &machine;
     store_relaxed(&machine.g, &machine.g0);
     store_relaxed(&machine.inside, true);
-    machine.errno_slot = &errno;
+    machine.errno_slot = gort_errno_location();
     machine.exceptions = __cxa_get_globals ? __cxa_get_globals() : &machine.no_exceptions;
     gort__m = &machine;
     if (gort__observed_by(OBSERVER_SANITIZER)) {

@@ -1,8 +1,11 @@
 /* What belongs to a goroutine comes through a switch, even onto another thread. */
+#include <ctype.h> /* first, so that it defines its macros */
+
 #include "go.h"
 
 #include <fenv.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static gort_waitgroup wg;
@@ -26,6 +29,48 @@ static void move_to_another_thread(void) {
         recv_int(ch);
         CHECK_EQ(gort_chan_close(ch), 0);
     }
+}
+
+__attribute__((noinline)) static int after_moving(int value) {
+    move_to_another_thread();
+    return value;
+}
+
+TEST(errno_can_be_assigned_the_result_of_a_call_that_parks) {
+    for (int i = 0; i < 20; i++) {
+        errno = after_moving(1000 + i);
+        CHECK_EQ(errno, 1000 + i);
+    }
+    gort_waitgroup_wait(&wg);
+}
+
+static void end_with_thread(void *unused) {
+    (void)unused;
+    gort_lock_thread();
+}
+
+/* Ends threads until the one that the caller began on is gone, with its thread-locals. */
+__attribute__((noinline)) static void outlive_own_thread(void) {
+    void *page = (void *)((uintptr_t)gort_errno_location() & -(uintptr_t)getpagesize());
+    for (int i = 0; i < 200 && msync(page, 1, MS_ASYNC) == 0; i++) {
+        spawn(&wg, end_with_thread, NULL);
+        gort_sleep(GORT_MILLISECOND);
+    }
+}
+
+static void classify_across_parks(void *text) {
+    const unsigned char *c = text;
+    int score = 0;
+    do {
+        score += !!isalpha(*c) + (toupper(*c) == 'A') + (tolower(*c) == 'b');
+        outlive_own_thread();
+    } while (*++c);
+    CHECK_EQ(score, 8);
+}
+
+TEST_PLAIN(isalpha_works_after_the_thread_that_it_was_used_on_has_ended, "native", "procs=1") {
+    spawn(&wg, classify_across_parks, "aB-1ab");
+    gort_waitgroup_wait(&wg);
 }
 
 TEST(errno_follows_a_goroutine_to_another_thread) {
