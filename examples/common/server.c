@@ -30,3 +30,13 @@ int serve(const char *address, gort_duration grace, gort_handler_fn handle, void
         fprintf(stderr, "cannot listen on %s: %s\n", address, strerror(-error));
     return error ? 1 : 0;
 }
+
+bool await_request(gort_reader *input, gort_ctx *draining, gort_duration patience) {
+    const char *next;
+    if (gort_reader_peek(input, 0, &next, GORT_NO_WAIT) > 0)
+        return true;
+    gort_ctx *own = gort_ctx_swap(draining);
+    ssize_t got = gort_reader_peek(input, 1, &next, gort_after(patience));
+    gort_ctx_swap(own);
+    return (got == -ECANCELED ? gort_reader_peek(input, 1, &next, GORT_NO_WAIT) : got) > 0;
+}

@@ -11,4 +11,8 @@ enum { MAX_CONNECTIONS = 10000 };
  * giving the handlers `grace` to finish. Returns an exit status. */
 int serve(const char *address, gort_duration grace, gort_handler_fn handle, void *arg);
 
+/* Returns whether another request has begun to arrive, waiting for `patience` at most, and not at
+ * all once the server is stopping. */
+bool await_request(gort_reader *input, gort_ctx *draining, gort_duration patience);
+
 #endif

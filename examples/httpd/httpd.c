@@ -70,19 +70,11 @@ static bool exchange(gort_reader *input, gort_writer *output, gort_ctx *draining
            gort_reader_take(input, request.size, &used, deadline) > 0;
 }
 
-/* Stopping the server ends the wait, but a request that has arrived is still answered. */
-static bool await_request(gort_reader *input, gort_ctx *draining, gort_time deadline) {
-    GORT_WITH_CONTEXT(draining);
-    const char *next;
-    ssize_t got = gort_reader_peek(input, 1, &next, deadline);
-    return (got == -ECANCELED ? gort_reader_peek(input, 1, &next, GORT_NO_WAIT) : got) > 0;
-}
-
 static void handle(gort_fd fd, gort_ctx *draining, void *arg) {
     const gort_duration timeout = *(const gort_duration *)arg;
     gort_reader *input = gort_reader_new(fd, HTTP_MAX_REQUEST);
     gort_writer *output = gort_writer_new(fd, 0);
-    while (input && output && await_request(input, draining, gort_after(timeout)) &&
+    while (input && output && await_request(input, draining, timeout) &&
            exchange(input, output, draining, gort_after(timeout)))
         continue;
     gort_writer_close(output, gort_after(timeout));

@@ -18,8 +18,7 @@ enum { OUTPUT_LIMIT = 4 * RESP_MAX_COMMAND };
 #define WRITE_TIMEOUT (10 * GORT_SECOND)
 
 static void reply(struct client *client, const char *line) {
-    if (gort_writer_write(client->output, line, strlen(line), gort_after(WRITE_TIMEOUT)) < 0)
-        gort_close(client->fd);
+    client_write(client, line, strlen(line), WRITE_TIMEOUT);
 }
 
 static bool is(const struct resp_command *command, const char *name) {
@@ -35,7 +34,7 @@ static void execute(struct client *client, const struct resp_command *command) {
     } else if (client->topics > 0) {
         reply(client, "-ERR a subscriber may only SUBSCRIBE\r\n");
     } else if (is(command, "GET") && command->count == 2) {
-        client_send(client, store_get(words[1]), gort_after(WRITE_TIMEOUT));
+        client_send(client, store_get(words[1]), WRITE_TIMEOUT);
     } else if (is(command, "SET") && command->count == 3) {
         reply(client, store_set(words[1], words[2]) ? "+OK\r\n" : "-OOM the store is full\r\n");
     } else if (is(command, "PUBLISH") && command->count == 3) {
@@ -50,13 +49,6 @@ static void execute(struct client *client, const struct resp_command *command) {
     }
 }
 
-static int next_command(gort_reader *input, gort_ctx *draining, struct resp_command *command) {
-    gort_ctx *own = gort_ctx_swap(draining);
-    int error = resp_read(input, command);
-    gort_ctx_swap(own);
-    return error;
-}
-
 static void handle(gort_fd fd, gort_ctx *draining, void *arg) {
     (void)arg;
     struct client client = {.fd = fd, .output = gort_writer_new(fd, OUTPUT_LIMIT)};
@@ -65,7 +57,8 @@ static void handle(gort_fd fd, gort_ctx *draining, void *arg) {
     GORT_DEFER_FREE(input);
     struct resp_command command;
     int error = 0;
-    while (input && client.output && (error = next_command(input, draining, &command)) == 0) {
+    while (input && client.output && await_request(input, draining, INT64_MAX) &&
+           (error = resp_read(input, &command)) == 0) {
         if (command.count > 0)
             execute(&client, &command);
     }

@@ -18,13 +18,18 @@ struct subscription {
 static gort_mutex lock;
 static struct subscription *subscriptions;
 
-bool client_send(struct client *client, struct bytes message, gort_time deadline) {
-    bool is_queued = message.data &&
-                     gort_writer_write(client->output, message.data, message.size, deadline) == 0;
-    free(message.data);
-    if (!is_queued)
+bool client_write(struct client *client, const char *data, size_t size, gort_duration patience) {
+    int error = data ? gort_writer_write(client->output, data, size, GORT_NO_WAIT) : -ENOMEM;
+    if (error == -EAGAIN) /* only now is it worth reading the clock */
+        error = gort_writer_write(client->output, data, size, gort_after(patience));
+    if (error)
         gort_close(client->fd); /* its own goroutine gets -EBADF, even if the number is reused */
-    return is_queued;
+    return !error;
+}
+
+bool client_send(struct client *client, struct bytes message, gort_duration patience) {
+    GORT_DEFER(free, message.data);
+    return client_write(client, message.data, message.size, patience);
 }
 
 static bool add_subscription(struct client *client, struct bytes topic) {
@@ -55,7 +60,7 @@ void subscribe(struct client *client, struct bytes topic) {
     } else {
         reply = resp_encode("-ERR too many subscriptions\r\n", NULL, 0, "");
     }
-    client_send(client, reply, gort_after(PATIENCE));
+    client_send(client, reply, PATIENCE);
 }
 
 void unsubscribe_all(struct client *client) {
@@ -83,7 +88,7 @@ int publish(struct bytes topic, struct bytes payload) {
     for (const struct subscription *s = subscriptions; s; s = s->next) {
         if (bytes_compare(s->topic, topic) == 0) {
             struct bytes message = resp_encode("*3\r\n$7\r\nmessage\r\n", strings, 2, "");
-            reached += client_send(s->client, message, gort_after(PATIENCE));
+            reached += client_send(s->client, message, PATIENCE);
         }
     }
     return reached;

@@ -14,9 +14,10 @@ struct client {
     int topics; /* only the client's own goroutine uses this */
 };
 
-/* Queues a message and frees it. A client that cannot take it in time is disconnected.
- * Returns whether it was queued. */
-bool client_send(struct client *client, struct bytes message, gort_time deadline);
+/* Returns whether the bytes were taken. A client that has no room in time is disconnected. */
+bool client_write(struct client *client, const char *data, size_t size, gort_duration patience);
+/* The same for a result of resp_encode, which it frees. */
+bool client_send(struct client *client, struct bytes message, gort_duration patience);
 
 /* Subscribes the client, and sends it the confirmation or an error. */
 void subscribe(struct client *client, struct bytes topic);

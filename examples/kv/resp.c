@@ -13,12 +13,16 @@ static int read_line(gort_reader *input, const char **line, size_t *size) {
     return 0;
 }
 
-/* Parses a line such as "$12". */
+/* Parses a line such as "$12". It stops counting once the length is over the limit. */
 static int parse_length(const char *line, size_t size, char mark, size_t *length) {
-    if (size < 2 || line[0] != mark || strspn(line + 1, "0123456789") != size - 1)
-        return -EPROTO;
-    *length = strtoul(line + 1, NULL, 10);
-    return 0;
+    *length = 0;
+    for (size_t i = 1; i < size; i++) {
+        if (line[i] < '0' || line[i] > '9')
+            return -EPROTO;
+        if (*length <= RESP_MAX_COMMAND)
+            *length = *length * 10 + (size_t)(line[i] - '0');
+    }
+    return size > 1 && line[0] == mark ? 0 : -EPROTO;
 }
 
 /* A piece lasts only until the next is read, so the command keeps a copy. */
@@ -40,7 +44,7 @@ static int read_string(gort_reader *input, struct resp_command *command) {
     ssize_t got = gort_reader_take(input, size + 2, &piece, GORT_FOREVER);
     if (got < (ssize_t)size + 2)
         return got < 0 ? (int)got : -EPIPE;
-    return strcmp(piece + size, "\r\n") == 0 ? add_word(command, piece, size) : -EPROTO;
+    return memcmp(piece + size, "\r\n", 2) == 0 ? add_word(command, piece, size) : -EPROTO;
 }
 
 int resp_read(gort_reader *input, struct resp_command *command) {
