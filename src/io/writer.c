@@ -343,7 +343,9 @@ int gort_writer_writev(gort_writer *w, const struct iovec *iov, int n, gort_time
         serve_waiters_and_unlock(self, w);
     }
     gort__leave(self);
-    free(output.spare);
+    if (unlikely(output.spare)) {
+        free(output.spare);
+    }
     return result;
 }
 

@@ -13,28 +13,31 @@
 #include "sched/state/errand.h"
 
 struct gort_writer {
+    /* Under the lock, with what every write uses first. The exit reads the atomic ones without it.
+     */
+    struct lock lock;
+    _Atomic int error;
+    size_t held;              /* bytes in blocks, and those promised to calls under way */
+    size_t limit;             /* it never changes */
+    _Atomic uint64_t taken;   /* bytes so far */
+    struct list blocks;       /* that the sender has not begun */
+    struct list room_waiters; /* each one's word is its size */
+    bool is_posted;           /* the errand has yet to look at this record */
+    bool is_due;              /* the blocks are not to wait for more output */
+    bool has_sender;
+    _Atomic bool was_reported; /* some call has returned the error */
+    size_t last_size;          /* of the latest block that was sent */
+    uint64_t finished;         /* the bytes of the blocks that have been written to their ends */
+    struct list flush_waiters; /* each one's word is what `finished` must reach */
+    struct g *closer;          /* waits until there is no errand and no sender */
+    struct errand errand;
+
+    _Atomic uint64_t sent; /* the sender's: `finished`, and what has gone of its present block */
+
     /* These never change. */
     gort_write_fn write;
     void *sink;
-    size_t limit;
     gort_ctx *ctx; /* the sender's; closing ends it */
-
-    /* Under the lock. The exit reads the atomic ones without it. */
-    struct lock lock;
-    bool is_posted; /* the errand has yet to look at this record */
-    bool is_due;    /* the blocks are not to wait for more output */
-    bool has_sender;
-    _Atomic bool was_reported; /* some call has returned the error */
-    _Atomic int error;
-    size_t held;                  /* bytes in blocks, and those promised to calls under way */
-    size_t last_size;             /* of the latest block that was sent */
-    _Atomic uint64_t taken, sent; /* bytes so far. The sender adds to `sent` without the lock */
-    uint64_t finished;            /* those of the blocks that have been written to their ends */
-    struct list blocks;           /* that the sender has not begun */
-    struct list room_waiters;     /* each one's word is its size */
-    struct list flush_waiters;    /* each one's word is what `finished` must reach */
-    struct g *closer;             /* waits until there is no errand and no sender */
-    struct errand errand;
 
     struct roll_entry { /* under the lock of its roll (writers.c) */
         struct link link;

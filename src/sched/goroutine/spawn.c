@@ -24,10 +24,11 @@ ALWAYS_INLINE uint64_t next_id(struct p *p) {
 }
 
 static NOINLINE int spawn_into(struct g *self, struct placing place, struct newg newg) {
-    if (gort__stack_reserve(gort__pool_for(newg.extras), 1) == 0) {
+    struct p *p = gort__p_of(self);
+    if (p && !newg.extras ? !gort__credit_take(p, POOL_ORDINARY)
+                          : gort__stack_reserve(gort__pool_for(newg.extras), 1) == 0) {
         return -ENOMEM;
     }
-    struct p *p = gort__p_of(self);
     newg.id = p ? next_id(p) : issue_ids(1);
     newg.ready_at = gort__ready_time(p);
     newg.parent_id = self->origin.id;
