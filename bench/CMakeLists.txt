@@ -12,6 +12,7 @@ target_link_libraries(bench-support PUBLIC bench-cli gort::gort)
 add_subdirectory(waiting)
 add_subdirectory(libraries)
 add_subdirectory(parallel)
+add_subdirectory(services)
 
 set(workloads
   c/chans.c c/inspect.c c/main.c c/mixed.c c/net.c c/policy.c c/sched.c c/system.c c/timers.c)
@@ -21,7 +22,7 @@ target_link_libraries(bench-gort PRIVATE bench-support)
 # The peers are built only for a benchmark run, and run.py says which are missing.
 add_executable(bench-pthreads EXCLUDE_FROM_ALL peers/pthreads.c)
 target_link_libraries(bench-pthreads PRIVATE bench-cli -pthread)
-set(programs bench-gort bench-waiting bench-pthreads)
+set(programs bench-gort bench-services bench-waiting bench-pthreads)
 
 if(CMAKE_CXX_COMPILER AND NOT CMAKE_CROSSCOMPILING)
   find_package(Boost CONFIG QUIET COMPONENTS fiber context)

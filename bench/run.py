@@ -10,7 +10,8 @@ import signal
 import sys
 from pathlib import Path
 
-from runner import chart, libraries, markdown, parallel, profiles, programs, sections, waiting
+from runner import (chart, libraries, markdown, parallel, profiles, programs, sections,
+                    services, waiting)
 from runner.measure import BenchError
 from runner.workloads import ALL_NAMES
 
@@ -18,6 +19,7 @@ SECTIONS = {
     "go": sections.against_go,
     "peers": sections.against_peers,
     "parallel": parallel.measure,
+    "services": services.measure,
     "alone": sections.gort_alone,
     "growth": sections.growth,
     "crowded": sections.crowded,
@@ -71,8 +73,9 @@ def parse_options() -> argparse.Namespace:
         help=f"only these, of: {', '.join(ALL_NAMES)}")
     add("--bin", type=Path, default=Path("build/bench"), metavar="DIR",
         help="where bench-gort was built (%(default)s)")
-    add("--sections", type=section_names, default="go,peers,parallel,alone",
+    add("--sections", type=section_names, default="go,peers,parallel,services,alone",
         help="any of go, peers, parallel (tasks and loops), "
+        "services (writers, and examples/kv), "
         "alone (stopping the world, dumps, idling, "
         "tracing), growth (a tenth, once and ten times the size), crowded "
         "(64 Ps), builds (against another build), libraries (cancelling their "
