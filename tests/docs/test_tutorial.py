@@ -65,7 +65,7 @@ class Tutorial(InstalledTest):
 
     def test_every_step_is_tested(self) -> None:
         tested = {name[5] for name in dir(self) if re.match(r"test_\d_", name)}
-        self.assertEqual(len(tested), len(STEPS))
+        self.assertEqual(len(tested), len(STEPS) - 1)  # the last step has two listings
 
     def test_1_echoes_to_many_at_once(self) -> None:
         self.start(1)
@@ -95,18 +95,23 @@ class Tutorial(InstalledTest):
         self.assertEqual([taker.ask("take") for _ in range(100)], [f"job {n}" for n in range(100)])
         self.assertEqual(taker.ask("primes 100"), "25")
 
-    def test_4_stops_cleanly(self) -> None:
+    def test_4_answers_a_request_that_has_begun(self) -> None:
         for signo, procs in (signal.SIGINT, 1), (signal.SIGTERM, 8):
-            self.start(4, procs)
-            idle, taker = self.connect(), self.connect()
+            self.start(len(STEPS), procs)
+            assert self.server.stdout
+            self.assertIn("Ctrl-C", self.server.stdout.readline())
+            idle, busy = self.connect(), self.connect()
             self.assertEqual(idle.ask("primes 10"), "4")
-            self.assertEqual(taker.ask("primes 10\ntake"), "4")
-            self.assertEqual(self.stop(signo), ("stopped\n", ""))
+            print("primes 10\nprimes 1", end="", file=busy.stream, flush=True)
+            self.assertEqual(busy.receive(), "4")
+            self.server.send_signal(signo)
+            self.assertEqual(idle.receive(), "")
+            self.assertEqual((busy.ask("00"), busy.receive()), ("25", ""))
+            self.assertEqual(self.server.communicate(timeout=HANG_SECONDS), ("stopped\n", ""))
             self.assertEqual(self.server.returncode, 0)
-            self.assertEqual((idle.receive(), taker.receive()), ("", ""))
 
     def test_4_lists_its_goroutines_on_sigquit(self) -> None:
-        self.start(4)
+        self.start(len(STEPS))
         self.assertEqual(self.connect().ask("primes 10"), "4")
         report = self.stop(signal.SIGQUIT)[1]
         self.assertIn("goroutine 1 ", report)

@@ -1,0 +1,2 @@
+#include <arpa/inet.h>
+#include <fcntl.h>
