@@ -182,7 +182,7 @@ double loop(int64_t n) {
 }
 
 double phases(int64_t n) {
-    return mix_repeatedly(50000, number(n), 23000);
+    return mix_repeatedly(100000, number(n), 23000);
 }
 
 [[gnu::noinline]] number sum_churned(size_t from, size_t to, number (*rounds)(size_t)) {

@@ -82,7 +82,7 @@ void gort__forks_shrink(struct forks *forks) {
 /* ---- Sharing ---- */
 
 static bool has_enough_shared(const struct forks *forks) {
-    return load_relaxed(&forks->split) - forks->head >= SHARED_TASKS;
+    return gort__forks_shared(forks) >= SHARED_TASKS;
 }
 
 void gort__forks_share_locked(struct forks *forks, bool all) {
@@ -92,7 +92,8 @@ void gort__forks_share_locked(struct forks *forks, bool all) {
     size_t tail = load_relaxed(&forks->tail);
     size_t split = load_relaxed(&forks->split);
     store_relaxed(&forks->split,
-                  all ? tail : split + gort__tasks_to_share(split - forks->head, tail - split));
+                  all ? tail
+                      : split + gort__tasks_to_share(gort__forks_shared(forks), tail - split));
     forks->may_have_private = !all && has_enough_shared(forks);
     store_relaxed(&forks->limit,
                   forks->may_have_private && !forks->has_changed ? forks->capacity : 0);
@@ -104,21 +105,23 @@ static void share_by_force(struct forks *forks) {
     store_relaxed(&forks->split, SIZE_MAX);
     gort__barrier();
     size_t tail = load_acquire(&forks->tail);
-    size_t hidden = tail > forks->head ? tail - forks->head : 0;
+    size_t head = load_relaxed(&forks->head);
+    size_t hidden = tail > head ? tail - head : 0;
     size_t shared = gort__tasks_to_share(0, hidden);
-    store_relaxed(&forks->split, forks->head + shared);
+    store_relaxed(&forks->split, head + shared);
     forks->may_have_private = shared < hidden;
 }
 
 bool gort__forks_take_locked(struct forks *forks, size_t *place) {
     GORT_ASSERT(gort__lock_held(&forks->lock, RANK_LEAF));
-    if (forks->head == load_relaxed(&forks->split) && forks->may_have_private) {
+    if (gort__forks_shared(forks) == 0 && forks->may_have_private) {
         share_by_force(forks);
     }
-    if (forks->head == load_relaxed(&forks->split)) {
+    if (gort__forks_shared(forks) == 0) {
         return false;
     }
-    *place = forks->head++;
+    *place = load_relaxed(&forks->head);
+    store_relaxed(&forks->head, *place + 1);
     store_relaxed(&forks->slots[*place].outcome.is_known, false);
     if (!has_enough_shared(forks)) {
         store_relaxed(&forks->limit, 0); /* so that the next fork shares more */

@@ -37,7 +37,6 @@ struct call {
     gort_fn fn;
     void *arg;
     const struct setting *setting;
-    const void *site; /* the return address of the fork */
 };
 
 struct slot {
@@ -57,14 +56,18 @@ struct forks {
     struct slot *slots;
     size_t capacity;
 
-    /* Written under the lock. */
+    /* Written under the lock. A helper that lingers reads the atomic ones as hints. */
     _Atomic size_t limit; /* the forker may add a private task if tail is below it */
     _Atomic size_t split;
     struct lock lock;
-    size_t head;
+    _Atomic size_t head;
+    _Atomic size_t offers; /* forks that have taken the lock */
+    int64_t emptied_at;    /* when a helper last found no task; 0 once one has taken another */
+    bool is_brisk;         /* that gap was short */
     bool may_have_private;
-    bool has_helper;       /* that has not started */
+    bool has_helper;       /* that has not started, or lingers */
     enum priority urgency; /* that the next helper is to start with */
+    const void *site;      /* the return address of the last of those forks */
     struct g *joiner;      /* parked until the newest task ends */
 
     _Atomic size_t references; /* the forker's, and each helper's */
@@ -97,8 +100,12 @@ void gort__forks_share_locked(struct forks *forks, bool all);
 /* For a helper: takes the oldest task, and gives its place. Returns false if there is none. */
 bool gort__forks_take_locked(struct forks *forks, size_t *place);
 
+static inline size_t gort__forks_shared(const struct forks *forks) {
+    return load_relaxed(&forks->split) - load_relaxed(&forks->head);
+}
+
 static inline bool gort__forks_may_have_any_locked(const struct forks *forks) {
-    return forks->head < load_relaxed(&forks->split) || forks->may_have_private;
+    return gort__forks_shared(forks) > 0 || forks->may_have_private;
 }
 
 /* ---- The forker's side without the lock. After false it must go on under the lock. ---- */

@@ -22,13 +22,14 @@ static int spawn_at(struct g *self, enum priority priority, struct forks *forks,
     return error;
 }
 
-bool gort__unlock_and_offer(struct forks *forks, struct g *self, const void *site) {
+bool gort__unlock_and_offer(struct forks *forks, struct g *self) {
     bool is_needed = !forks->has_helper && gort__forks_may_have_any_locked(forks);
     if (!is_needed) {
         gort__forks_unlock(forks, self);
         return true;
     }
     enum priority priority = forks->urgency;
+    const void *site = forks->site;
     forks->has_helper = true;
     gort__forks_unlock(forks, self);
     atomic_fetch_add_explicit(&forks->references, 1, memory_order_relaxed);
@@ -64,17 +65,19 @@ static void report(struct forks *forks, size_t place, enum way_out way_out, cons
     gort__leave(self);
 }
 
-/* Under the lock, which it gives up. Returns false if there was no task. */
+/* Under the lock, which it gives up meanwhile. Returns false if there was no task. */
 static bool help_once(struct forks *forks, struct g *self) {
     size_t place;
     if (!gort__forks_take_locked(forks, &place)) {
-        gort__forks_unlock(forks, self);
         return false;
+    }
+    if (forks->emptied_at != 0) {
+        forks->is_brisk = gort__helper_lingers(gort__os_now() - forks->emptied_at);
+        forks->emptied_at = 0;
     }
     struct call call = forks->slots[place].call;
     gort__race_acquire(forks->slots[place].task);
-    self->origin.spawn_pc = call.site;
-    gort__unlock_and_offer(forks, self, call.site);
+    gort__unlock_and_offer(forks, self);
 
     gort__setting_adopt(call.setting, self);
     char message[PANIC_MESSAGE_SIZE];
@@ -82,33 +85,69 @@ static bool help_once(struct forks *forks, struct g *self) {
         gort__call_stopping(OUT_BY_PANIC | OUT_BY_EXIT, call.fn, call.arg, message);
     gort__require_joined(self, "a task has returned without joining one that it forked");
     report(forks, place, way_out, message);
+    gort__checkpoint();
+    gort__forks_lock(forks);
     return true;
+}
+
+static bool has_nothing_else_to_do(const struct g *self, int64_t now) {
+    const struct p *p = gort__p_of(self);
+    return p ? !gort__p_has_work(p) && gort__timers_next(&p->timers) > now : !self->m;
+}
+
+static void watch_for_tasks(const struct forks *forks, const struct g *self) {
+    int64_t now = gort__os_now();
+    size_t offers = load_relaxed(&forks->offers);
+    for (int64_t until = now + LINGER_TIME; now < until && has_nothing_else_to_do(self, now);) {
+        for (int64_t next = now + LINGER_PERIOD; (now = gort__os_now()) < next;) {
+            gort__arch_pause();
+        }
+        size_t before = offers;
+        offers = load_relaxed(&forks->offers);
+        if (gort__is_worth_taking(gort__forks_shared(forks), offers != before)) {
+            return;
+        }
+    }
+}
+
+/* Under the lock, which it gives up meanwhile. It stands in for the next helper, so that a fork
+ * need wake nobody. Returns false if it is not to. */
+static bool linger(struct forks *forks, struct g *self) {
+    bool lingers = forks->is_brisk && !forks->has_helper && self->priority >= forks->urgency &&
+                   gort__p_of(self);
+    forks->is_brisk = false;
+    forks->emptied_at = forks->emptied_at ? forks->emptied_at : gort__os_now();
+    if (lingers) {
+        forks->has_helper = true;
+        gort__forks_unlock(forks, self);
+        if (!has_nothing_else_to_do(self, 0)) {
+            gort_yield(); /* most likely to a helper of its own, which has nothing to do */
+        }
+        watch_for_tasks(forks, self);
+        gort__forks_lock(forks);
+        forks->has_helper = false;
+    }
+    return lingers;
 }
 
 static void help(void *arg) {
     struct forks *forks = arg;
     struct g *self = gort__forks_lock(forks);
     forks->has_helper = false;
-    while (help_once(forks, self)) {
-        gort__checkpoint();
-        gort__forks_lock(forks);
+    while (help_once(forks, self) || linger(forks, self)) {
     }
+    gort__forks_unlock(forks, self);
     gort__forks_release(forks);
 }
 
 /* ---- Waiting ---- */
-
-static bool has_nothing_else_to_do(const struct g *self) {
-    const struct p *p = gort__p_of(self);
-    return p ? !gort__p_has_work(p) : !self->m;
-}
 
 static bool ends_soon(const struct g *self, const struct outcome *outcome) {
     int64_t until = 0;
     while (!load_acquire(&outcome->is_known)) {
         int64_t now = gort__os_now();
         until = until ? until : now + JOIN_PATIENCE;
-        if (now >= until || !has_nothing_else_to_do(self)) {
+        if (now >= until || !has_nothing_else_to_do(self, now)) {
             return false;
         }
         gort__arch_pause();

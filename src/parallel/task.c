@@ -71,15 +71,17 @@ ALWAYS_INLINE void fill(struct slot *slot, gort_task *task, struct call call,
 
 /* Under the lock, which it gives up. A helper of a lower priority is not to be counted on. */
 static void offer_newest(struct forks *forks, struct g *self, const void *site) {
-    bool is_only = forks->head + 1 == load_relaxed(&forks->tail);
+    bool is_only = load_relaxed(&forks->head) + 1 == load_relaxed(&forks->tail);
     if (self->priority > forks->urgency) {
         forks->has_helper = false;
     }
     if (self->priority > forks->urgency || is_only) {
         forks->urgency = self->priority;
     }
+    add_owned(&forks->offers, 1);
+    forks->site = site;
     gort__forks_share_locked(forks, false);
-    gort__unlock_and_offer(forks, self, site);
+    gort__unlock_and_offer(forks, self);
 }
 
 static struct forks *ensure_forks(struct g *self) {
@@ -102,7 +104,7 @@ bool gort__task_offer(gort_task *task, gort_fn fn, void *arg, const void *site) 
     gort__forks_lock(forks);
     self->private_stack = false; /* tasks use their forker's locals */
     size_t tail = load_relaxed(&forks->tail);
-    fill(&forks->slots[tail], task, (struct call){fn, arg, forks->setting, site}, self);
+    fill(&forks->slots[tail], task, (struct call){fn, arg, forks->setting}, self);
     store_relaxed(&forks->tail, tail + 1);
     offer_newest(forks, self, site);
     return true;
@@ -113,12 +115,14 @@ static uint64_t mark_of_done(const gort_task *task) {
     return ~(uint64_t)(uintptr_t)task;
 }
 
-static NOINLINE void fork_slowly(gort_task *task, gort_fn fn, void *arg, const void *site) {
+/* These are reached by tail calls where those are made, and so have the fork's return address.
+ * Reading it in gort_task_fork would cost every fork a frame. */
+static NOINLINE void fork_slowly(gort_task *task, gort_fn fn, void *arg) {
     if (!fn) {
         gort_panic("gort_task_fork: the function is NULL");
     }
     int errno_before = errno;
-    bool is_queued = gort__task_offer(task, fn, arg, site);
+    bool is_queued = gort__task_offer(task, fn, arg, __builtin_return_address(0));
     errno = errno_before;
     if (!is_queued) {
         task->opaque[0] = mark_of_done(task);
@@ -126,34 +130,33 @@ static NOINLINE void fork_slowly(gort_task *task, gort_fn fn, void *arg, const v
     }
 }
 
-static NOINLINE void finish_fork(struct forks *forks, const void *site) {
-    offer_newest(forks, gort__forks_lock(forks), site);
+static NOINLINE void finish_fork(struct forks *forks) {
+    offer_newest(forks, gort__forks_lock(forks), __builtin_return_address(0));
 }
 
-ALWAYS_INLINE void fork_as(struct g *self, gort_task *task, gort_fn fn, void *arg,
-                           const void *site) {
+ALWAYS_INLINE void fork_as(struct g *self, gort_task *task, gort_fn fn, void *arg) {
     struct forks *forks = gort__forks_of(self);
     size_t tail = likely(forks) ? load_relaxed(&forks->tail) : 0;
     if (unlikely(!forks || tail >= load_relaxed(&forks->limit) || !fn)) {
-        fork_slowly(task, fn, arg, site);
+        fork_slowly(task, fn, arg);
         return;
     }
-    fill(&forks->slots[tail], task, (struct call){fn, arg, forks->setting, site}, self);
+    fill(&forks->slots[tail], task, (struct call){fn, arg, forks->setting}, self);
     if (!gort__forks_add(forks, tail)) {
-        finish_fork(forks, site);
+        finish_fork(forks);
     }
 }
 
-static NOINLINE void fork_as_guest(gort_task *task, gort_fn fn, void *arg, const void *site) {
-    fork_as(gort__guest(), task, fn, arg, site);
+static NOINLINE void fork_as_guest(gort_task *task, gort_fn fn, void *arg) {
+    fork_as(gort__guest(), task, fn, arg);
 }
 
 void gort_task_fork(gort_task *task, gort_fn fn, void *arg) {
     struct m *m = gort__current_m();
     if (likely(m)) {
-        fork_as(load_relaxed(&m->g), task, fn, arg, __builtin_return_address(0));
+        fork_as(load_relaxed(&m->g), task, fn, arg);
     } else {
-        fork_as_guest(task, fn, arg, __builtin_return_address(0));
+        fork_as_guest(task, fn, arg);
     }
 }
 
@@ -191,12 +194,17 @@ static NORETURN void pass_on(enum way_out way_out, char *message) {
     gort_panic("%s", text);
 }
 
+static void lower_to(_Atomic size_t *index, size_t most) {
+    if (load_relaxed(index) > most) {
+        store_relaxed(index, most);
+    }
+}
+
 /* Under the lock, which it gives up. */
 static void remove_newest(struct forks *forks, struct g *self, size_t place) {
     store_relaxed(&forks->tail, place);
-    store_relaxed(&forks->split,
-                  load_relaxed(&forks->split) < place ? load_relaxed(&forks->split) : place);
-    forks->head = forks->head < place ? forks->head : place;
+    lower_to(&forks->split, place);
+    lower_to(&forks->head, place);
     forks->has_changed |= forks->setting->first_task > place;
     gort__forks_share_locked(forks, false);
     gort__forks_unlock(forks, self);
@@ -208,7 +216,7 @@ static void remove_newest(struct forks *forks, struct g *self, size_t place) {
  * under another setting, unless there is nobody else to. */
 static bool claim(struct forks *forks, struct g *self, size_t place, bool in_any_setting) {
     struct slot *slot = &forks->slots[place];
-    if (forks->head > place) {
+    if (load_relaxed(&forks->head) > place) {
         gort__forks_unlock(forks, self);
         return false;
     }
@@ -218,7 +226,7 @@ static bool claim(struct forks *forks, struct g *self, size_t place, bool in_any
     }
     store_relaxed(&slot->outcome.is_known, false);
     gort__forks_share_locked(forks, true);
-    if (gort__unlock_and_offer(forks, self, slot->call.site)) {
+    if (gort__unlock_and_offer(forks, self)) {
         return false;
     }
     gort__forks_lock(forks);

@@ -12,6 +12,17 @@ TEST_PLAIN(the_oldest_few_tasks_are_shared_or_half_of_a_crowd) {
     }
 }
 
+TEST_PLAIN(a_helper_lingers_only_between_short_phases) {
+    CHECK(gort__helper_lingers(50 * US) && !gort__helper_lingers(MS));
+    static const struct {
+        size_t shared;
+        bool has_forked_since, takes;
+    } rows[] = {{0, false, false}, {1, true, false}, {1, false, true}, {2, true, true}};
+    FOR_EACH_ROW(row, rows) {
+        CHECK_ROW(row, rows, gort__is_worth_taking(row->shared, row->has_forked_since), row->takes);
+    }
+}
+
 TEST_PLAIN(a_piece_follows_the_pace_of_the_last) {
     static const struct {
         size_t items;

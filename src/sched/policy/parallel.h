@@ -7,6 +7,10 @@
 /* How long a joiner whose P has nothing else to do looks for the end of its task before it parks.
  * Parking would move it to the helper's core, away from its cache. */
 #define JOIN_PATIENCE (10 * MICROSECOND)
+/* How long a helper waits for its forker's next task. Being woken again would take half as long. */
+#define LINGER_TIME (100 * MICROSECOND)
+/* Between its looks, each of which costs the forker a cache miss. */
+#define LINGER_PERIOD (MICROSECOND / 2)
 /* A thousand times what it costs to take a piece, and far below a slice. */
 #define PIECE_TIME (50 * MICROSECOND)
 /* Between a spare worker's looks at the others. Each look may cost one of them its P. */
@@ -30,6 +34,19 @@ static inline size_t gort__tasks_to_share(size_t shared, size_t hidden) {
     size_t lacking = shared < SHARED_TASKS ? SHARED_TASKS - shared : 0;
     size_t wanted = lacking > 0 && hidden / 2 > lacking ? hidden / 2 : lacking;
     return wanted < hidden ? wanted : hidden;
+}
+
+/* Whether a helper that has run out of tasks waits for more, on a P that has nothing else to do.
+ * `gap` is how long the deque last stayed empty. Only a program that alternates between short
+ * serial and parallel phases pays for the wait. */
+static inline bool gort__helper_lingers(int64_t gap) {
+    return gap < 2 * LINGER_TIME;
+}
+
+/* Whether one that waits takes a task. A lone one that is new since its last look may be about to
+ * be joined. */
+static inline bool gort__is_worth_taking(size_t shared, bool has_forked_since) {
+    return shared > 1 || (shared == 1 && !has_forked_since);
 }
 
 /* ---- Loops ---- */

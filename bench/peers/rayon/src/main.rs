@@ -148,7 +148,7 @@ fn run(workload: &str, n: u64) -> Option<f64> {
         "reduce" => time_sum(n, |_| keep(1)),
         "skewed" => time_sum(n, |i| if i < n - n / 10 { 1 } else { 5000 }),
         "mergesort" => mergesort(n as usize),
-        "phases" => mix_repeatedly(50000, n, 23000),
+        "phases" => mix_repeatedly(100000, n, 23000),
         _ => return None,
     })
 }
