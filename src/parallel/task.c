@@ -19,6 +19,13 @@ static struct slot *newest_of(const struct forks *forks) {
     return tail > 0 ? &forks->slots[tail - 1] : NULL;
 }
 
+/* Reaching the deque by way of the G would make a fork a fifth slower. A switch forgets this. */
+static void remember(const struct g *self, struct forks *forks) {
+    if (gort__p_of(self)) {
+        self->m->forks = forks;
+    }
+}
+
 /* ---- Settings ---- */
 
 /* Frees those that no task has, apart from the forker's own. */
@@ -100,6 +107,7 @@ bool gort__task_offer(gort_task *task, gort_fn fn, void *arg, const void *site) 
     if (!forks || !gort__forks_make_room(forks) || !record_setting(forks, self)) {
         return false;
     }
+    remember(self, forks);
     gort__race_release(task);
     gort__forks_lock(forks);
     self->private_stack = false; /* tasks use their forker's locals */
@@ -134,8 +142,8 @@ static NOINLINE void finish_fork(struct forks *forks) {
     offer_newest(forks, gort__forks_lock(forks), __builtin_return_address(0));
 }
 
-ALWAYS_INLINE void fork_as(struct g *self, gort_task *task, gort_fn fn, void *arg) {
-    struct forks *forks = gort__forks_of(self);
+ALWAYS_INLINE void fork_as(struct g *self, struct forks *forks, gort_task *task, gort_fn fn,
+                           void *arg) {
     size_t tail = likely(forks) ? load_relaxed(&forks->tail) : 0;
     if (unlikely(!forks || tail >= load_relaxed(&forks->limit) || !fn)) {
         fork_slowly(task, fn, arg);
@@ -148,13 +156,14 @@ ALWAYS_INLINE void fork_as(struct g *self, gort_task *task, gort_fn fn, void *ar
 }
 
 static NOINLINE void fork_as_guest(gort_task *task, gort_fn fn, void *arg) {
-    fork_as(gort__guest(), task, fn, arg);
+    struct g *self = gort__guest();
+    fork_as(self, gort__forks_of(self), task, fn, arg);
 }
 
 void gort_task_fork(gort_task *task, gort_fn fn, void *arg) {
     struct m *m = gort__current_m();
     if (likely(m)) {
-        fork_as(load_relaxed(&m->g), task, fn, arg);
+        fork_as(load_relaxed(&m->g), m->forks, task, fn, arg);
     } else {
         fork_as_guest(task, fn, arg);
     }
@@ -285,12 +294,12 @@ static NOINLINE void join_slowly(gort_task *task) {
     struct g *self = gort__self();
     if (is_to_be_joined(self, task)) {
         struct forks *forks = gort__forks_of(self);
+        remember(self, forks);
         join_under_lock(forks, load_relaxed(&forks->tail) - 1);
     }
 }
 
-ALWAYS_INLINE void join_as(struct g *self, gort_task *task) {
-    struct forks *forks = gort__forks_of(self);
+ALWAYS_INLINE void join_in(struct forks *forks, gort_task *task) {
     size_t tail = likely(forks) ? load_relaxed(&forks->tail) : 0;
     if (unlikely(tail == 0 || forks->slots[tail - 1].task != task || !has_room(forks))) {
         join_slowly(task);
@@ -305,7 +314,7 @@ ALWAYS_INLINE void join_as(struct g *self, gort_task *task) {
 }
 
 static NOINLINE void join_as_guest(gort_task *task) {
-    join_as(gort__guest(), task);
+    join_in(gort__forks_of(gort__guest()), task);
 }
 
 void gort_task_join(gort_task *task) {
@@ -315,7 +324,7 @@ void gort_task_join(gort_task *task) {
     } else if (unlikely(load_relaxed(&m->attention) & (M_PREEMPT | M_NO_P))) {
         join_slowly(task);
     } else {
-        join_as(load_relaxed(&m->g), task);
+        join_in(m->forks, task);
     }
 }
 
@@ -367,6 +376,10 @@ static void ending(struct g *self) {
 }
 
 static void forget(struct forks *forks) {
+    struct m *m = gort__current_m();
+    if (m) {
+        m->forks = NULL;
+    }
     store_relaxed(&forks->tail, 0);
     forks->has_changed = true;
     drop_settings(forks);

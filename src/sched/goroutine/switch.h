@@ -42,6 +42,7 @@ ALWAYS_INLINE void gort__switch_stacks(struct m *m, struct g *from, struct g *to
     store_relaxed(&to->sp, NULL);
     to->m = m;
     store_relaxed(&m->g, to);
+    m->forks = NULL;
 
     if (observed) {
         gort__sanitizers_leaving(from, to);

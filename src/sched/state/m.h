@@ -60,6 +60,7 @@ struct m {
     _Atomic(struct p *) p;
     int *errno_slot;
     struct exceptions *exceptions;
+    struct forks *forks;        /* of its G, or NULL: a short cut for parallel/task.c */
     uint32_t announcements;     /* depth of gort_syscall_enter */
     bool spinning;              /* counted in sched.spinning_count */
     int64_t detached_for;       /* the CPU time that its G has been seen to use while detached */
