@@ -45,6 +45,15 @@ static void unlock(gort_writer *w) {
     gort__unlock(&w->lock, RANK_WRITER);
 }
 
+/* Returns it with its size up to date, or NULL. */
+static struct block *last_block_locked(gort_writer *w) {
+    struct block *last = (struct block *)w->blocks.last;
+    if (last) {
+        last->size = (size_t)(w->next - last->bytes);
+    }
+    return last;
+}
+
 /* ---- Waiting and waking ---- */
 
 static void hurry_locked(struct g *self, gort_writer *w) {
@@ -97,9 +106,8 @@ static void serve_waiters_and_unlock(struct g *self, gort_writer *w) {
         gort__waiters_claim_all(&w->room_waiters, 0, &woken);
         gort__waiters_claim_all(&w->flush_waiters, 0, &woken);
     }
-    for (int64_t size;
-         (size = serve_first_locked(&w->room_waiters, w->limit - w->held, &woken)) >= 0;) {
-        w->held += (size_t)size;
+    for (int64_t size; (size = serve_first_locked(&w->room_waiters, w->room, &woken)) >= 0;) {
+        w->room -= (size_t)size;
     }
     while (serve_first_locked(&w->flush_waiters, w->finished, &woken) >= 0) {
     }
@@ -147,6 +155,9 @@ static int write_block(gort_writer *w, const struct block *block) {
 }
 
 static struct block *take_block_locked(gort_writer *w) {
+    if (w->is_due && w->blocks.first == &last_block_locked(w)->link) {
+        w->next = w->end = NULL;
+    }
     struct block *block = w->is_due ? (struct block *)gort__list_take_first(&w->blocks) : NULL;
     w->is_due = w->is_due && w->blocks.first;
     w->has_sender = block != NULL;
@@ -170,7 +181,7 @@ static struct block *send_block(gort_writer *w, struct block *block) {
     if (error) {
         store_relaxed(&w->error, error);
     } else {
-        w->held -= size;
+        w->room += size;
         w->last_size = size;
         w->finished += size;
         store_relaxed(&w->sent, w->finished);
@@ -206,41 +217,49 @@ struct output {
         *spare; /* empty, or holds this output if that is too large to copy under the lock */
 };
 
-static void copy_into(struct block *block, const struct output *output) {
+/* Returns the end of the copy. */
+static char *copy_to(char *to, const struct output *output) {
     for (const struct iovec *part = output->iov; part < output->iov + output->count; part++) {
         if (part->iov_len > 0) {
-            memcpy(block->bytes + block->size, part->iov_base, part->iov_len);
-            block->size += part->iov_len;
+            to = mempcpy(to, part->iov_base, part->iov_len);
         }
     }
+    return to;
+}
+
+/* A first block is as large as the last that was sent, and a later one is likely to be filled. */
+static size_t capacity_for_locked(const gort_writer *w, size_t moved, size_t needed) {
+    size_t liked = moved ? 4 * needed : w->blocks.first ? LARGEST_BLOCK : w->last_size;
+    liked = smaller(larger(liked, SMALLEST_BLOCK), LARGEST_BLOCK);
+    return larger(needed, smaller(liked, needed + w->room));
 }
 
 /* Returns 0 if it has added the output, and otherwise the capacity of the spare that it needs. A
- * small block moves to a larger one, since each block costs a system call. */
+ * small block moves to a larger one, since each block costs a system call. Half of the limit is
+ * sent while the other half fills. */
 static size_t append_locked(gort_writer *w, struct output *output) {
-    struct block *last = (struct block *)w->blocks.last, *spare = output->spare;
-    if (likely(last && output->size <= last->capacity - last->size)) {
-        copy_into(last, output);
+    if (likely(w->next && output->size <= (size_t)(w->end - w->next))) {
+        w->next = copy_to(w->next, output);
         return 0;
     }
+    struct block *last = last_block_locked(w), *spare = output->spare;
     size_t moved = last && last->size + output->size <= LARGEST_BLOCK ? last->size : 0;
     size_t needed = moved + output->size;
     if (!spare || spare->capacity < needed) {
-        size_t liked = larger(moved  ? 4 * needed
-                              : last ? LARGEST_BLOCK
-                                     : w->last_size,
-                              SMALLEST_BLOCK);
-        return larger(needed, smaller(smaller(liked, LARGEST_BLOCK), needed + w->limit - w->held));
+        return capacity_for_locked(w, moved, needed);
     }
     output->spare = moved ? last : NULL;
     if (moved) {
         gort__list_remove(&w->blocks, &last->link);
-        memcpy(spare->bytes, last->bytes, spare->size = moved);
+        memcpy(spare->bytes, last->bytes, moved);
     }
     if (output->size <= LARGEST_BLOCK) {
-        copy_into(spare, output);
+        copy_to(spare->bytes + moved, output);
     }
     gort__list_append(&w->blocks, &spare->link);
+    w->next = spare->bytes + needed;
+    w->end = spare->bytes + spare->capacity;
+    w->hurry_at = load_relaxed(&w->taken) - moved + smaller(w->limit, LARGEST_BLOCK) / 2;
     return 0;
 }
 
@@ -248,9 +267,9 @@ static bool renew_spare(struct output *output, size_t capacity) {
     free(output->spare);
     struct block *spare = output->spare = malloc(sizeof *spare + capacity);
     if (spare) {
-        *spare = (struct block){.capacity = capacity};
+        spare->capacity = capacity;
         if (output->size > LARGEST_BLOCK) {
-            copy_into(spare, output);
+            copy_to(spare->bytes, output);
         }
     }
     return spare != NULL;
@@ -289,16 +308,15 @@ static int add_locked(struct g *self, gort_writer *w, struct output *output) {
 }
 
 static int take_room_locked(struct g *self, gort_writer *w, size_t size, int64_t deadline) {
-    if (unlikely(w->room_waiters.first || size > w->limit - w->held)) {
+    if (unlikely(w->room_waiters.first || size > w->room)) {
         return size > w->limit
                    ? -EMSGSIZE
                    : await_locked(self, w, &w->room_waiters, size, WAIT_CANCELS, deadline);
     }
-    w->held += size;
+    w->room -= size;
     return 0;
 }
 
-/* Half of the limit is sent while the other half fills. */
 static int take_locked(struct g *self, gort_writer *w, struct output *output, int64_t deadline) {
     int error = take_room_locked(self, w, output->size, deadline);
     if (unlikely(error)) {
@@ -306,12 +324,11 @@ static int take_locked(struct g *self, gort_writer *w, struct output *output, in
     }
     error = add_locked(self, w, output);
     if (unlikely(error)) {
-        w->held -= output->size;
+        w->room += output->size;
         return error;
     }
     add_owned(&w->taken, output->size);
-    if (((struct block *)w->blocks.last)->size >= smaller(w->limit, LARGEST_BLOCK) / 2 ||
-        w->room_waiters.first) {
+    if (load_relaxed(&w->taken) >= w->hurry_at || w->room_waiters.first) {
         hurry_locked(self, w);
     }
     return 0;
@@ -377,15 +394,17 @@ static gort_writer *make(gort_write_fn write, void *sink, size_t limit, const vo
     if (!write || (!gort__current_m() && gort__threads_ensure() != 0)) {
         return NULL;
     }
-    gort_writer *w = malloc(sizeof *w);
+    gort_writer *w = aligned_alloc(_Alignof(gort_writer), sizeof *w);
     gort_ctx *ctx = w ? gort_ctx_new(NULL, GORT_FOREVER) : NULL;
     if (!ctx) {
         free(w);
         return NULL;
     }
+    limit = limit == 0 ? DEFAULT_LIMIT : smaller(limit, SIZE_MAX / 4);
     *w = (gort_writer){.write = write,
                        .sink = sink,
-                       .limit = limit == 0 ? DEFAULT_LIMIT : smaller(limit, SIZE_MAX / 4),
+                       .limit = limit,
+                       .room = limit,
                        .ctx = ctx,
                        .errand = {.fn = send_output, .spawn_pc = spawn_pc}};
     gort__writer_enrol(w);

@@ -5,25 +5,25 @@
  * context can cut short the output of another.
  *
  * Invariant: while there are blocks, the errand is posted, or else they are due and a sender is at
- *            work.
- * Invariant: held <= limit. */
+ *            work. */
 #ifndef GORT_IO_WRITER_H
 #define GORT_IO_WRITER_H
 
 #include "sched/state/errand.h"
 
 struct gort_writer {
-    /* Under the lock, with what every write uses first. The exit reads the atomic ones without it.
-     */
-    struct lock lock;
+    /* Under the lock. The exit reads the atomic ones without it. Most writes use only this line. */
+    OWN_CACHE_LINE struct lock lock;
     _Atomic int error;
-    size_t held;              /* bytes in blocks, and those promised to calls under way */
-    size_t limit;             /* it never changes */
+    size_t room;              /* the limit, less what is in blocks or promised to calls under way */
     _Atomic uint64_t taken;   /* bytes so far */
-    struct list blocks;       /* that the sender has not begun */
+    uint64_t hurry_at;        /* what `taken` will be when the last block is worth sending */
+    char *next, *end;         /* the vacant part of the last block, whose `size` lags behind */
     struct list room_waiters; /* each one's word is its size */
-    bool is_posted;           /* the errand has yet to look at this record */
-    bool is_due;              /* the blocks are not to wait for more output */
+
+    struct list blocks; /* that the sender has not begun */
+    bool is_posted;     /* the errand has yet to look at this record */
+    bool is_due;        /* the blocks are not to wait for more output */
     bool has_sender;
     _Atomic bool was_reported; /* some call has returned the error */
     size_t last_size;          /* of the latest block that was sent */
@@ -37,6 +37,7 @@ struct gort_writer {
     /* These never change. */
     gort_write_fn write;
     void *sink;
+    size_t limit;
     gort_ctx *ctx; /* the sender's; closing ends it */
 
     struct roll_entry { /* under the lock of its roll (writers.c) */
