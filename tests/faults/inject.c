@@ -85,6 +85,10 @@ WRAP(void *, calloc, size_t count, size_t size) {
     return fails(CALL_ALLOCATE) ? NULL : counted(__real_calloc(count, size));
 }
 
+WRAP(void *, aligned_alloc, size_t alignment, size_t size) {
+    return fails(CALL_ALLOCATE) ? NULL : counted(__real_aligned_alloc(alignment, size));
+}
+
 WRAP(void *, realloc, void *old, size_t size) {
     void *block = fails(CALL_ALLOCATE) ? NULL : __real_realloc(old, size);
     return old ? block : counted(block);

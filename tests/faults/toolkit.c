@@ -81,3 +81,42 @@ CHILD_PLAIN(long_line) {
 TEST_PLAIN(reading_a_line_without_memory, "procs=2") {
     fail_each_allocation("long_line");
 }
+
+/* A write that is refused has taken nothing, so it can be made again. */
+static void send_text(gort_fd conn, gort_ctx *draining, void *unused) {
+    (void)draining, (void)unused;
+    gort_writer *w = gort_writer_new(conn, sizeof text);
+    w = w ? w : gort_writer_new(conn, sizeof text);
+    const size_t sizes[] = {100, 900, 9000, 70000, 20000};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        int error = gort_writer_write(w, text, sizes[i], GORT_FOREVER);
+        CHECK_EQ(error == -ENOMEM ? gort_writer_write(w, text, sizes[i], GORT_FOREVER) : error, 0);
+    }
+    CHECK_EQ(gort_writer_close(w, GORT_FOREVER), 0);
+}
+
+static void serve_text(void) {
+    inject_pause(true);
+    struct listener listener = listen_on_loopback();
+    gort_fd client = opened(gort_dial("tcp", listener.address, GORT_FOREVER));
+    inject_pause(false);
+    gort_server *server;
+    int error = gort_server_start(&server, listener.fd, 1, NULL, send_text, NULL);
+    CHECK(error == 0 || error == -ENOMEM);
+    if (!error) {
+        static char got[sizeof text];
+        read_exactly(client, got, sizeof got);
+        CHECK(memcmp(got, text, sizeof text) == 0);
+        CHECK_EQ(read_byte(client, GORT_FOREVER), 0);
+    }
+    CHECK_EQ(gort_server_stop(server, GORT_FOREVER), 0);
+    CHECK_EQ(gort_close(client), 0);
+}
+
+CHILD_PLAIN(text_server) {
+    suffer(serve_text);
+}
+
+TEST_PLAIN(serving_through_a_writer_without_memory, "procs=2") {
+    fail_each_allocation("text_server");
+}

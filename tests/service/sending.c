@@ -1,4 +1,5 @@
 /* When a gort_writer's output goes out, though nobody flushes it. */
+#include "../stack/stacks.h"
 #include "sink.h"
 
 static struct sink sink;
@@ -94,6 +95,7 @@ static void write_from_the_stack(void *w) {
 }
 
 TEST(goroutines_that_wait_for_room_are_packed, "native", "procs=2") {
+    need_guard_markers();
     sink.gate = int_chan(0);
     gort_writer *w = writer_to(&sink, 25);
     gort_waitgroup_add(&sleepers, SLEEPERS);
