@@ -130,7 +130,8 @@ GORT__HELPER void *gort__fd_to_pointer(gort_fd fd) {
  * which is not evaluated. For a void pointer only the end of the whole object counts, so that a
  * cast can say that an element covers several members of a struct. */
 
-#define GORT__FITS(ch, elem) gort_chan_fits((ch), GORT__ROOM(elem), GORT__UNIT(elem))
+#define GORT__FITS(ch, elem) gort_chan_fits((ch), GORT__SIZES(elem))
+#define GORT__SIZES(elem) GORT__ROOM(elem), GORT__UNIT(elem)
 #define GORT__OBJECT_SIZE(elem) __builtin_object_size(elem, GORT__IS_TYPED(elem))
 
 #ifdef __cplusplus
@@ -195,12 +196,12 @@ gort__copies_an_owner() {
 #define GORT__FOR_OWNER                                                 \
     template <typename T, typename gort__owner<T, sizeof(T)>::type = 0> \
     __attribute__((__deprecated__(GORT__WARNING))) GORT__INLINE
-#define GORT__GUARD_2(name, A, B)                          \
-    GORT__INLINE int gort__as_##name(A a, B b) {           \
-        return gort_##name(a, b);                          \
-    }                                                      \
-    GORT__FOR_OWNER int gort__as_##name(A a, T *b) {       \
-        return gort__copies_an_owner(), gort_##name(a, b); \
+#define GORT__GUARD_2(name, A, B)                                                             \
+    GORT__INLINE int gort__as_##name(A a, B b, size_t room = SIZE_MAX, size_t unit = 1) {     \
+        return gort_##name##_fitting(a, b, room, unit);                                       \
+    }                                                                                         \
+    GORT__FOR_OWNER int gort__as_##name(A a, T *b, size_t room = SIZE_MAX, size_t unit = 1) { \
+        return gort__copies_an_owner(), gort_##name##_fitting(a, b, room, unit);              \
     }
 #define GORT__GUARD_3(name, A, B, C)                          \
     GORT__INLINE int gort__as_##name(A a, B b, C c) {         \
@@ -247,7 +248,7 @@ GORT__FOR_OWNER T *gort__as_bytes(T *elem) {
 #define GORT__AS_IS_7 \
     GORT__AS_IS, GORT__AS_IS, GORT__AS_IS, GORT__AS_IS, GORT__AS_IS, GORT__AS_IS, GORT__AS_IS
 #define GORT__AS_IS(...) __VA_ARGS__
-#define GORT__CHECK_2(ch, elem) GORT__FITS(ch, elem), elem
+#define GORT__CHECK_2(ch, elem) ch, elem, GORT__SIZES(elem)
 #define GORT__CHECK_3(ch, elem, deadline) GORT__FITS(ch, elem), elem, deadline
 #define GORT__CHECKED(...) GORT__BY_COUNT(GORT__CHECK_2, GORT__AS_IS, __VA_ARGS__)(__VA_ARGS__)
 #define GORT__CHECKED_UNTIL(...) \
@@ -273,8 +274,8 @@ GORT__FOR_OWNER T *gort__as_bytes(T *elem) {
 #define GORT__RECV_UNTIL(...) GORT__UNTIL(gort_chan_recv_until, __VA_ARGS__)
 
 #ifndef GORT__LIBRARY /* gort itself, which defines these functions */
-#define gort_chan_send(ch, ...) gort_chan_send(GORT__FITS(ch, (__VA_ARGS__)), __VA_ARGS__)
-#define gort_chan_recv(ch, ...) gort_chan_recv(GORT__FITS(ch, (__VA_ARGS__)), __VA_ARGS__)
+#define gort_chan_send(ch, ...) gort_chan_send_fitting(ch, __VA_ARGS__, GORT__SIZES((__VA_ARGS__)))
+#define gort_chan_recv(ch, ...) gort_chan_recv_fitting(ch, __VA_ARGS__, GORT__SIZES((__VA_ARGS__)))
 #define gort_chan_send_until(ch, ...) \
     gort_chan_send_until(GORT__FITS(ch, GORT__FIRST(__VA_ARGS__)), __VA_ARGS__)
 #define gort_chan_recv_until(ch, ...) \

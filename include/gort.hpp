@@ -405,7 +405,7 @@ class chan : public detail::counted<gort_chan, gort_chan_retain, gort_chan_relea
     /* [parks] [cancels] The error is -EPIPE once the channel is closed and empty. */
     result<T> recv(deadline until = forever) const {
         detail::incoming<T> slot;
-        return detail::received(slot, gort_chan_recv_until(get(), slot.elem(), until));
+        return detail::received(slot, (gort_chan_recv_until)(get(), slot.elem(), until));
     }
 
     int close() const {
@@ -446,7 +446,7 @@ class chan : public detail::counted<gort_chan, gort_chan_retain, gort_chan_relea
     }
 
     int transfer(detail::outgoing<T> &&slot, deadline until) const {
-        int error = gort_chan_send_until(get(), slot.elem(), until);
+        int error = (gort_chan_send_until)(get(), slot.elem(), until);
         slot.settle(error == 0);
         return error;
     }

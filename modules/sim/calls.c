@@ -111,6 +111,22 @@ int gort_writer_printf(gort_writer *w, gort_time deadline, const char *format, .
     return result;
 }
 
+/* ---- Those that the program knows by the names of their macros ---- */
+
+int gort_chan_send_fitting(gort_chan *ch, const void *elem, size_t room, size_t unit) {
+    gort__sim_call_begin("gort_chan_send", (uintptr_t)ch, SITE);
+    int result = gort__real_chan_send_fitting(ch, elem, room, unit);
+    gort__sim_call_end("gort_chan_send", (uintptr_t)ch, SITE, result);
+    return result;
+}
+
+int gort_chan_recv_fitting(gort_chan *ch, void *elem, size_t room, size_t unit) {
+    gort__sim_call_begin("gort_chan_recv", (uintptr_t)ch, SITE);
+    int result = gort__real_chan_recv_fitting(ch, elem, room, unit);
+    gort__sim_call_end("gort_chan_recv", (uintptr_t)ch, SITE, result);
+    return result;
+}
+
 /* ---- Keys, which outlast a run ---- */
 
 int gort_key_new(gort_key *key, gort_fn destructor) {

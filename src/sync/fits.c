@@ -1,14 +1,41 @@
 /* fits.c: refusing an element that would be copied past the end of the caller's object. */
 #include "sync/chan.h"
 
-gort_chan *gort_chan_fits(gort_chan *ch, size_t room, size_t unit) {
+ALWAYS_INLINE bool plainly_fits(const gort_chan *ch, size_t room, size_t unit) {
+    return likely(ch) && likely(ch->elem_size <= unit) && likely(ch->elem_size <= room);
+}
+
+/* This and the two like it below are apart from their callers, so that those need no frame. */
+static NOINLINE gort_chan *check_fully(gort_chan *ch, size_t room, size_t unit) {
     size_t size = ch ? ch->elem_size : 0;
-    if (unlikely(size > room)) {
+    if (size > room) {
         gort_panic("room for %zu bytes, but the channel's elements have %zu", room, size);
     }
     /* Where the compiler cannot see the object, the pointer may be to the first of an array. */
-    if (unlikely(size > unit) && room == SIZE_MAX && unit > 1 && size % unit != 0) {
+    if (size > unit && room == SIZE_MAX && unit > 1 && size % unit != 0) {
         gort_panic("a pointer to %zu bytes, but the channel's elements have %zu", unit, size);
     }
     return ch;
+}
+
+gort_chan *gort_chan_fits(gort_chan *ch, size_t room, size_t unit) {
+    return plainly_fits(ch, room, unit) ? ch : check_fully(ch, room, unit);
+}
+
+static NOINLINE int check_and_send(gort_chan *ch, const void *elem, size_t room, size_t unit) {
+    return gort_chan_send(check_fully(ch, room, unit), elem);
+}
+
+static NOINLINE int check_and_recv(gort_chan *ch, void *elem, size_t room, size_t unit) {
+    return gort_chan_recv(check_fully(ch, room, unit), elem);
+}
+
+int gort_chan_send_fitting(gort_chan *ch, const void *elem, size_t room, size_t unit) {
+    return plainly_fits(ch, room, unit) ? gort_chan_send(ch, elem)
+                                        : check_and_send(ch, elem, room, unit);
+}
+
+int gort_chan_recv_fitting(gort_chan *ch, void *elem, size_t room, size_t unit) {
+    return plainly_fits(ch, room, unit) ? gort_chan_recv(ch, elem)
+                                        : check_and_recv(ch, elem, room, unit);
 }
