@@ -1,7 +1,9 @@
 gort_add_tests(writer SOURCES writer.c sending.c exit.c)
 gort_add_tests(server SOURCES server.c)
-gort_add_tests(sim_service SOURCES sim.c LIBRARIES gort::sim OPTIONS procs=1 NO_RUNTIME)
 
+if(TARGET gort::sim)
+  gort_add_tests(sim_service SOURCES sim.c LIBRARIES gort::sim OPTIONS procs=1 NO_RUNTIME)
+endif()
 if(TARGET gort::tls)
   gort_add_tests(tls_writer SOURCES tls.c LIBRARIES gort::tls)
   target_sources(tls_writer_test PRIVATE ../tls/fixture.c)
