@@ -4,15 +4,15 @@
  * then on a release grants its units straight to the waiters that they are enough for. Were each
  * to wake and take its own, they would do so one after another, however many Ps there are.
  *
- * One caller at a time is SERVING the front of the queue. A release does not wait to be that one:
- * it puts its units in the pool, and if there is a server already, leaves them to it. With a lock
- * there, releases on many Ps spend their time waiting for each other. Waiters join at the back,
- * which has a lock of its own. When the front runs out, the back becomes the front.
+ * With a lock on the queue, callers on many Ps would spend their time waiting for each other. So
+ * one caller at a time is SERVING the queue, and the others leave their part to it. A release puts
+ * its units in the pool, and a waiter pushes itself on the stack of arrivals, which the server
+ * moves to the queue when that runs out.
  *
- * Invariants: AWAITED changes only while serving, and under the back's lock.
- *             A server stops only by a change of the pool that shows it has seen every unit.
- *             With no server, either the pool is empty and nobody waits, or the pool has all the
- *             free units and the first waiter wants more than that, or is giving up. */
+ * Invariants: Only the server sets and clears AWAITED, and opens and closes the arrivals.
+ *             It stops only by a change of the pool that shows it has seen every unit.
+ *             With no server, either the pool is empty and the arrivals are closed, or the pool has
+ *             all the free units and the first in the queue wants more, or is giving up. */
 #include <stdlib.h>
 
 #include "base/race.h"
@@ -31,16 +31,18 @@ struct gort_sema {
     char first_gap[64];
     _Atomic size_t pool;
     char second_gap[64];
-    struct list front; /* the server's. Each waiter has the units that it wants in `word` */
+    struct list queue; /* the server's. Each waiter has the units that it wants in `word` */
     char third_gap[64];
-    struct lock back_lock;
-    struct list back;
+    _Atomic(struct link *) arrivals; /* the newest first, or CLOSED */
 };
+
+static struct link closed;
+#define CLOSED (&closed)
 
 gort_sema *gort_sema_new(size_t units) {
     gort_sema *s = units < AWAITED ? malloc(sizeof *s) : NULL;
     if (s) {
-        *s = (gort_sema){.units = units, .state = units};
+        *s = (gort_sema){.units = units, .state = units, .arrivals = CLOSED};
     }
     return s;
 }
@@ -68,30 +70,41 @@ static void become_server(gort_sema *s) {
     }
 }
 
-/* Moves the back's waiters to the front. If there are none, the free units go back into `state`. */
-static void advance(gort_sema *s, size_t *free_units) {
-    gort__lock(&s->back_lock, RANK_WAITQ);
-    gort__list_splice(&s->front, &s->back);
-    if (!s->front.first) {
-        /* This clears AWAITED if it is set. Release: as in try_give(). */
-        atomic_fetch_add(&s->state, *free_units - (load_relaxed(&s->state) & AWAITED));
-        *free_units = 0;
+/* While they are open. Acquire: pairs with try_arrive(). */
+static void queue_arrivals(gort_sema *s) {
+    struct list arrived = {0};
+    for (struct link *link = atomic_exchange(&s->arrivals, NULL), *older; link; link = older) {
+        older = link->next;
+        gort__list_prepend(&arrived, link);
     }
-    gort__unlock(&s->back_lock, RANK_WAITQ);
+    gort__list_splice(&s->queue, &arrived);
+}
+
+/* For an empty queue. If nobody has arrived either, the free units go back into `state`. */
+static void advance(gort_sema *s, size_t *free_units) {
+    struct link *newest = NULL;
+    if (!atomic_compare_exchange_strong(&s->arrivals, &newest, CLOSED) && newest != CLOSED) {
+        queue_arrivals(s);
+        return;
+    }
+    gort__racy();
+    /* This clears AWAITED if it is set. Release: as in try_give(). */
+    atomic_fetch_add(&s->state, *free_units - (load_relaxed(&s->state) & AWAITED));
+    *free_units = 0;
 }
 
 static void grant(gort_sema *s, size_t *free_units, struct g_list *granted) {
     for (;;) {
-        if (!s->front.first) {
+        if (!s->queue.first) {
             advance(s, free_units);
         }
-        struct waiter *waiter = (struct waiter *)s->front.first;
+        struct waiter *waiter = (struct waiter *)s->queue.first;
         /* Each wants at least one, so with none left there is no need to fetch the next. */
         if (!waiter || *free_units == 0 || waiter->word > *free_units) {
             return;
         }
         struct g *g = waiter->g;
-        gort__waiters_remove(&s->front, waiter);
+        gort__waiters_remove(&s->queue, waiter);
         if (gort__wait_claim(g)) {
             *free_units -= waiter->word;
             gort__g_list_append(granted, g);
@@ -99,11 +112,13 @@ static void grant(gort_sema *s, size_t *free_units, struct g_list *granted) {
     }
 }
 
-/* For the server, who has last seen `pool` in the pool, and has `extra` units beside those. */
-static void serve(struct g *self, gort_sema *s, size_t pool, size_t extra) {
+/* For the server, who has `extra` units beside those in the pool. It cannot be kept for ever, since
+ * those that it grants units to release none until it has stopped. */
+static void serve(struct g *self, gort_sema *s, size_t extra) {
     struct g_list granted = {0};
     size_t free_units = extra;
-    size_t counted = SERVING;
+    size_t counted = SERVING; /* the pool, as far as `free_units` includes it */
+    size_t pool = load_acquire(&s->pool);
     do {
         free_units += pool - counted;
         counted = pool;
@@ -131,36 +146,46 @@ static NOINLINE int try_take_again(gort_sema *s, size_t n) {
     return try_take(s, n) ? 0 : -EAGAIN;
 }
 
+/* Fails if the arrivals are closed. As in give_to_waiters(), the first exchange is a guess. */
+static bool try_arrive(gort_sema *s, struct link *link) {
+    for (struct link *newest = NULL; newest != CLOSED;) {
+        link->next = newest;
+        if (atomic_compare_exchange_weak(&s->arrivals, &newest, link)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* The first to wait serves the queue itself, since there may be enough for it by now. */
 static void join_queue(struct g *self, gort_sema *s) {
     gort__racy();
-    gort__lock(&s->back_lock, RANK_WAITQ);
-    if (likely(load_relaxed(&s->state) & AWAITED)) {
-        gort__waiters_add(&s->back, &self->waiter, self);
-        gort__unlock(&s->back_lock, RANK_WAITQ);
+    if (likely(try_arrive(s, &self->waiter.link))) {
         return;
     }
-    gort__unlock(&s->back_lock, RANK_WAITQ);
     become_server(s);
-    gort__lock(&s->back_lock, RANK_WAITQ);
-    size_t unclaimed = atomic_exchange(&s->state, AWAITED) & ~AWAITED;
-    gort__waiters_add(&s->back, &self->waiter, self);
-    gort__unlock(&s->back_lock, RANK_WAITQ);
-    serve(self, s, load_acquire(&s->pool), unclaimed);
+    size_t unclaimed = 0;
+    if (!try_arrive(s, &self->waiter.link)) {
+        gort__list_append(&s->queue, &self->waiter.link);
+        unclaimed = atomic_exchange(&s->state, AWAITED);
+        store_relaxed(&s->arrivals, NULL);
+    }
+    serve(self, s, unclaimed);
 }
 
 /* Those behind a waiter that gives up may want less than it did. */
 static void give_up(struct g *self, gort_sema *s) {
     become_server(s);
-    gort__lock(&s->back_lock, RANK_WAITQ);
-    gort__list_splice(&s->front, &s->back);
-    gort__unlock(&s->back_lock, RANK_WAITQ);
-    gort__waiters_remove(&s->front, &self->waiter);
-    serve(self, s, load_acquire(&s->pool), 0);
+    if (self->waiter.g) { /* otherwise a server has passed over it */
+        queue_arrivals(s);
+        gort__waiters_remove(&s->queue, &self->waiter);
+    }
+    serve(self, s, 0);
 }
 
 static NOINLINE int await_units(gort_sema *s, size_t n, int64_t deadline) {
     struct g *self = gort__enter_parking();
+    self->waiter.g = self;
     self->waiter.word = n;
     gort__wait_begin(self, WAIT_SEMA, WAIT_CANCELS, deadline);
     join_queue(self, s);
@@ -236,7 +261,7 @@ static NOINLINE void give_to_waiters(gort_sema *s, size_t n) {
         }
     } while (!atomic_compare_exchange_weak(&s->pool, &pool, (pool + n) | SERVING));
     if (!(pool & SERVING)) {
-        serve(self, s, (pool + n) | SERVING, 0);
+        serve(self, s, 0);
     }
     gort__leave(self);
 }

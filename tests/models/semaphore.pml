@@ -1,20 +1,21 @@
 /* semaphore.pml: releases that leave their units to whoever is serving the queue.
  *
  * Mirrors:  try_take(), try_give(), give_to_waiters(), join_queue(), give_up(), become_server(),
- *           serve(), grant(), advance().
+ *           try_arrive(), queue_arrivals(), serve(), grant(), advance().
  *
  * Promise:  no more units are out than there are, no waiter is left behind, and in the end all
  *           are free.
  * Bounds:   two units and three users, who go once each. One starts with a unit, one wants both and
  *           may give up, and one wants one.
- * Ordering: sequentially consistent. The steps under the back's lock are one. */
+ * Ordering: sequentially consistent. */
 
 #define UNITS 2
 #define WANTS(user) ((user) == 1 -> 2 : 1)
 
 byte state = UNITS - 1, pool;
 bool awaited, serving; /* each in one word with the count before it */
-byte queue[3], length, in_front; /* of users plus 1; the back follows the front */
+byte queue[3], length, in_front; /* of users plus 1; the arrivals follow the queue proper */
+bool closed = true;
 bool claimed[3], granted[3];
 byte in_use = 1, finished;
 
@@ -39,18 +40,15 @@ inline remove(user) {
 }
 
 inline advance() {
-#ifdef WITHOUT_BACK_LOCK
-    in_front = length;
+    if
+#ifdef WITHOUT_CLOSING_ATOMICALLY
+    :: length == 0 -> closed = true;
+#else
+    :: atomic { length == 0 -> closed = true };
 #endif
-    atomic {
-#ifndef WITHOUT_BACK_LOCK
-        in_front = length;
-#endif
-        if
-        :: in_front == 0 -> state = state + free; free = 0; awaited = false
-        :: else
-        fi
-    }
+        atomic { state = state + free; free = 0; awaited = false }
+    :: length > 0 -> in_front = length
+    fi
 }
 
 /* `free` has the extra units, and `seen` the pool. */
@@ -104,10 +102,15 @@ inline acquire() {
     :: atomic { !awaited && state >= WANTS(_pid) -> state = state - WANTS(_pid); granted[_pid] = true }
     :: atomic { awaited || state < WANTS(_pid) -> skip };
         if
-        :: atomic { awaited -> append() }
-        :: atomic { !awaited -> skip };
+        :: atomic { !closed -> append() }
+        :: atomic { closed -> skip };
             become_server();
-            atomic { free = state; state = 0; awaited = true; append() }
+            if
+            :: atomic { !closed -> append() }
+            :: atomic { closed -> append(); in_front = length };
+                atomic { assert(!awaited); free = state; state = 0; awaited = true }
+                closed = false
+            fi;
             seen = pool;
             serve()
         fi
