@@ -28,8 +28,9 @@
 #define OWNER_SHIFT 4 /* the rest is the id of whoever took it, under OBSERVER_LOCK_CYCLES */
 
 /* Rounds of gort__back_off() before parking. They add up to about what it costs to wake a thread,
- * or if the P has other work, to move a goroutine to another. */
-enum { SPIN_ROUNDS = 6, SPIN_ROUNDS_WITH_WORK = 4 };
+ * or if the P has other work, to move a goroutine to another. The more Ps are busy, the longer a
+ * lock takes to change hands, and the longer it would take to wake them all again. */
+enum { SPIN_ROUNDS = 6, SPIN_ROUNDS_WITH_WORK = 4, PS_FOR_EACH_ROUND = 8 };
 /* How long a waiter loses before it insists. */
 #define PATIENCE MILLISECOND
 
@@ -57,11 +58,14 @@ ALWAYS_INLINE void note_taken(struct mutex *mutex) {
 bool gort__spin_for_lock(unsigned *round) {
     struct m *m = gort__current_m();
     struct p *p = m ? load_relaxed(&m->p) : NULL;
-    unsigned most = p && gort__p_has_work(p) ? SPIN_ROUNDS_WITH_WORK : SPIN_ROUNDS;
-    if (*round >= most || gort__busy_p_count() <= (p ? 1 : 0)) {
+    int others = gort__busy_p_count() - (p ? 1 : 0);
+    if (others <= 0 ||
+        *round >= (p && gort__p_has_work(p) ? SPIN_ROUNDS_WITH_WORK
+                                            : SPIN_ROUNDS + (unsigned)others / PS_FOR_EACH_ROUND)) {
         return false;
     }
-    gort__back_off(round);
+    gort__back_off(&(unsigned){*round < SPIN_ROUNDS ? *round : SPIN_ROUNDS - 1});
+    ++*round;
     return true;
 }
 

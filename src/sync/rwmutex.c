@@ -38,6 +38,7 @@
 
 /* Spreading and gathering cost about as much as moving the word between Ps this many times. */
 enum { COST_OF_SPREADING = 16 };
+enum { MOST_LOSSES = 5 }; /* beyond which gort__back_off() would give the core away */
 
 struct rwmutex {
     gort_mutex writers;
@@ -153,8 +154,9 @@ ALWAYS_INLINE bool try_leave_spread(uint64_t ticket) {
                                                   : gort__user_number());
 }
 
+/* Losing the word twice running shows at once that it is in demand. */
 ALWAYS_INLINE bool try_read(struct rwmutex *rw) {
-    for (;;) {
+    for (unsigned losses = 0;; gort__back_off(&losses)) {
         uint64_t ticket = load_acquire(&rw->ticket);
         if (ticket && try_read_spread(rw, ticket)) {
             return true;
@@ -163,13 +165,15 @@ ALWAYS_INLINE bool try_read(struct rwmutex *rw) {
         if (unlikely(state & (WRITING | PENDING))) {
             return false;
         }
-        if (likely(atomic_compare_exchange_weak(&rw->state, &state, state + ACTIVE_READER))) {
-            if (!ticket &&
-                gort__sharing_note(&rw->sharing, gort__user_number(), COST_OF_SPREADING)) {
+        if (likely(atomic_compare_exchange_strong(&rw->state, &state, state + ACTIVE_READER))) {
+            if (!(state & SPREAD) &&
+                (losses >= 2 ||
+                 gort__sharing_note(&rw->sharing, gort__user_number(), COST_OF_SPREADING))) {
                 spread(rw);
             }
             return true;
         }
+        losses = losses > MOST_LOSSES ? MOST_LOSSES : losses;
     }
 }
 
