@@ -33,7 +33,7 @@ struct gort_chan {
     _Atomic bool may_give, may_take;
     bool is_timer;
     bool os_fd_readable;
-    int os_fd; /* negative until gort_chan_os_fd is called */
+    _Atomic uint32_t traffic; /* counts attempts to receive, for collision.h */
     struct list receivers, senders;
     _Atomic size_t count;
     size_t capacity;
@@ -41,6 +41,7 @@ struct gort_chan {
 
     _Atomic size_t references;
     gort_fn drop;
+    int os_fd; /* negative until gort_chan_os_fd is called */
     /* A timer's channel has no timer in any wheel. It holds a tick whenever `tick` has passed, and
      * a receiver makes that time its deadline. */
     int64_t tick, period;
@@ -171,6 +172,7 @@ ALWAYS_INLINE int gort__chan_try_send_locked(gort_chan *ch, const void *elem, si
 ALWAYS_INLINE int gort__chan_try_recv_locked(gort_chan *ch, void *elem, size_t size,
                                              struct g **partner) {
     GORT_ASSERT(gort__lock_held(&ch->lock, RANK_CHAN));
+    store_relaxed(&ch->traffic, load_relaxed(&ch->traffic) + 1);
     struct waiter *sender = gort__chan_claim(&ch->senders, partner);
     size_t count = load_relaxed(&ch->count);
     if (count > 0) {

@@ -6,6 +6,7 @@
  * of quick.h. */
 #include "sched/goroutine/quick.h"
 #include "sync/chan.h"
+#include "sync/collision.h"
 #include "sync/ctx_record.h"
 #include "sync/select.h"
 
@@ -65,7 +66,12 @@ ALWAYS_INLINE int exchange_sized(gort_chan *ch, int op, void *elem, size_t size,
         gort__leave(self);
         return -ECANCELED;
     }
-    gort__chan_lock(ch);
+    if (unlikely(!gort__try_lock(&ch->lock, RANK_CHAN))) {
+        if (deadline != NO_WAIT) {
+            gort__chan_collided(self, ch);
+        }
+        gort__chan_lock(ch);
+    }
     if (unlikely(ch->unusual || (!gort__elem_is_small(size) && self->private_stack))) {
         gort__unlock(&ch->lock, RANK_CHAN);
         gort__leave(self);
