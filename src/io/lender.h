@@ -7,11 +7,12 @@
 /* Both functions are called outside the runtime. */
 struct lender {
     struct iovec (*lend)(void *owner); /* before each attempt. An empty buffer gives -ENOMEM */
-    void (*take_back)(void *owner);    /* after one that found nothing, and so before any wait */
+    void (*take_back)(void *owner);    /* before each wait for input */
     void *owner;
+    bool drained; /* kept from one read to the next, which may then wait without an attempt */
 };
 
 /* gort_read, with the same system calls. The bytes are in the buffer that was lent last. */
-ssize_t gort__read_borrowing(gort_fd fd, const struct lender *lender, gort_time deadline);
+ssize_t gort__read_borrowing(gort_fd fd, struct lender *lender, gort_time deadline);
 
 #endif

@@ -69,7 +69,10 @@ ssize_t gort_read(gort_fd fd, void *buf, size_t size, gort_time deadline) {
     return result;
 }
 
-ssize_t gort__read_borrowing(gort_fd fd, const struct lender *lender, gort_time deadline) {
+ssize_t gort__read_borrowing(gort_fd fd, struct lender *lender, gort_time deadline) {
+    if (lender->drained) {
+        lender->take_back(lender->owner);
+    }
     struct call call;
     ssize_t result = gort__call_begin(&call, fd, GORT_READABLE, CALL_IN_TURN, deadline.ns);
     if (unlikely(result < 0)) {
@@ -82,6 +85,7 @@ ssize_t gort__read_borrowing(gort_fd fd, const struct lender *lender, gort_time 
             lender->take_back(lender->owner);
         }
     } while (gort__call_again(&call, &result));
+    lender->drained = call.drained;
     gort__call_end(&call);
     if (result >= 0) {
         gort__race_acquire(&all_io);

@@ -1,7 +1,7 @@
 /* reader.c: buffered input.
  *
- * The buffer is borrowed from malloc for each read, and before a wait it is cut down to the bytes
- * that it holds. So an idle reader has none.
+ * The buffer lasts while input keeps coming. Before a wait it is cut down to the bytes that it
+ * holds, so an idle reader has none.
  *
  * Invariant: a byte leaves the buffer only in the piece of a call that succeeds.
  * The terminator after a piece stands in place of the next byte, until the next call. */
@@ -30,6 +30,7 @@ struct gort_reader {
     size_t searched; /* so many of the bytes held are known not to be `sought` */
     char sought;
     char displaced; /* what belongs at `start` */
+    bool drained;   /* of `fd`: see struct lender */
 };
 
 static gort_reader *reader_new(gort_reader input, size_t limit) {
@@ -102,7 +103,8 @@ static void resize(gort_reader *r, size_t capacity) {
 /* Returns where a read may put its bytes, which is nowhere if memory is short. */
 static struct iovec make_room(void *reader) {
     gort_reader *r = reader;
-    resize(r, capacity_from(r, r->stride));
+    size_t needed = capacity_from(r, r->stride);
+    resize(r, needed > r->capacity ? needed : r->capacity);
     return (struct iovec){r->buffer ? r->buffer + r->end : NULL, r->capacity - r->end};
 }
 
@@ -117,51 +119,65 @@ static void give_up_room(void *reader) {
     }
 }
 
+static ssize_t read_descriptor(gort_reader *r, gort_time deadline) {
+    struct lender lender = {make_room, give_up_room, r, r->drained};
+    ssize_t got = gort__read_borrowing(r->fd, &lender, deadline);
+    r->drained = lender.drained;
+    return got;
+}
+
+/* There is no telling whether it will have to wait. */
 static ssize_t read_source(gort_reader *r, gort_time deadline) {
-    int error = r->wait ? r->wait(r->source, deadline) : 0;
-    if (error < 0) {
-        return error;
+    if (r->wait) {
+        give_up_room(r);
+        int error = r->wait(r->source, deadline);
+        if (error < 0) {
+            return error;
+        }
+    } else if (capacity_from(r, r->stride) < r->capacity) {
+        resize(r, capacity_from(r, r->stride));
     }
     struct iovec room = make_room(r);
     return room.iov_len ? r->read(r->source, room.iov_base, room.iov_len, deadline) : -ENOMEM;
 }
 
-/* Reads become fewer and larger while they keep filling the buffer. */
-static void adjust_stride(gort_reader *r, size_t got) {
+/* Reads become fewer and larger while they keep filling the buffer. A short one shows that the
+ * room which a long piece took is no longer needed. */
+static void adapt(gort_reader *r, size_t got) {
     if (r->end == r->capacity && r->stride < MOST_STRIDE) {
         r->stride *= 2;
     } else if (got < r->stride / 4 && r->stride > LEAST_STRIDE) {
         r->stride /= 2;
     }
+    if (held(r) < MOST_STRIDE && r->capacity > 2 * (size_t)MOST_STRIDE) {
+        resize(r, capacity_from(r, r->stride));
+    }
 }
 
 /* Returns the number of bytes added, 0 at the end of the input, or an error. */
 static ssize_t fill(gort_reader *r, gort_time deadline) {
-    give_up_room(r);
-    ssize_t got =
-        r->read
-            ? read_source(r, deadline)
-            : gort__read_borrowing(r->fd, &(struct lender){make_room, give_up_room, r}, deadline);
+    ssize_t got = r->read ? read_source(r, deadline) : read_descriptor(r, deadline);
     if (got > 0) {
         r->end += (size_t)got;
         r->displaced = r->buffer[0];
-        adjust_stride(r, (size_t)got);
+        adapt(r, (size_t)got);
     } else {
         give_up_room(r);
     }
     return got;
 }
 
-/* Takes back the last piece, and the memory that it needed. Returns 0 or -ECANCELED. */
+/* Takes back the last piece. Returns 0 or -ECANCELED. */
 static int begin(gort_reader *r, const char **piece, gort_time deadline) {
     if (r->buffer) {
         r->buffer[r->start] = r->displaced;
     }
-    if (held(r) == 0 || (r->capacity > 2 * (size_t)MOST_STRIDE && held(r) < r->capacity / 4)) {
-        give_up_room(r);
-    }
     *piece = "";
-    return gort__call_is_cancelled(deadline) ? -ECANCELED : 0;
+    if (gort__call_is_cancelled(deadline)) {
+        give_up_room(r);
+        return -ECANCELED;
+    }
+    return 0;
 }
 
 static const char *first_held(const gort_reader *r) {
@@ -212,6 +228,9 @@ ssize_t gort_reader_peek(gort_reader *r, size_t size, const char **piece, gort_t
     int error = begin(r, piece, deadline);
     if (error || size > r->limit) {
         return error ? error : -EMSGSIZE;
+    }
+    if (size == 0 && held(r) == 0) {
+        give_up_room(r);
     }
     for (ssize_t got = 1; got > 0 && held(r) < size;) {
         got = fill(r, deadline);

@@ -15,7 +15,7 @@ int gort_ctx_error(const gort_ctx *ctx) {
     return 0;
 }
 
-ssize_t gort__read_borrowing(gort_fd fd, const struct lender *lender, gort_time deadline) {
+ssize_t gort__read_borrowing(gort_fd fd, struct lender *lender, gort_time deadline) {
     (void)fd, (void)lender, (void)deadline;
     abort();
 }

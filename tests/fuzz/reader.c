@@ -39,6 +39,13 @@ static ssize_t read_source(void *source, void *buf, size_t size, gort_time deadl
     return (ssize_t)size;
 }
 
+static int await_source(void *source, gort_time deadline) {
+    struct source *s = source;
+    (void)deadline;
+    s->failed = choose(s) % 8 == 0;
+    return s->failed ? -ETIMEDOUT : 0;
+}
+
 /* Makes one call, and returns how many bytes it took. */
 static size_t step(gort_reader *r, struct source *s, size_t limit, size_t at) {
     enum { UNTIL, TAKE, PEEK } call = choose(s) % 3;
@@ -79,6 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     gort_reader *r = gort_reader_new_with(read_source, &s, limit);
     REQUIRE(r);
+    gort_reader_set_wait(r, size % 2 ? await_source : NULL);
     size_t at = 0;
     while (s.choice_count > 0) {
         at += step(r, &s, limit, at);

@@ -1,5 +1,5 @@
 gort_add_tests(semaphore SOURCES semaphore.c)
-gort_add_tests(streams SOURCES reader.c printf.c)
+gort_add_tests(streams SOURCES reader.c reader_memory.c printf.c)
 gort_add_tests(children SOURCES run.c process.c parent.c)
 gort_add_tests(cases SOURCES cases.c)
 
