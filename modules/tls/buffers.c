@@ -19,7 +19,7 @@ static int read_unread(BIO *bio, char *buf, size_t size, size_t *done) {
     memcpy(buf, tls->unread, *done);
     tls->unread += *done;
     tls->unread_size -= *done;
-    if (tls->unread_size == 0) /* any call gives the piece back */
+    if (tls->unread_size == 0) /* this frees the buffer */
         (void)gort_reader_peek(tls->input, 0, &tls->unread, GORT_NO_WAIT);
     return 1;
 }

@@ -148,6 +148,11 @@ static bool has_nothing_to_go_on(const gort_tls *tls, const struct operation *op
            !(SSL_get_shutdown(ssl) & SSL_RECEIVED_SHUTDOWN);
 }
 
+/* OpenSSL frees the buffers that carried data, but a client may have read tickets along with it. */
+static bool may_leave_buffers(const gort_tls *tls, const struct operation *op) {
+    return op->done == 0 || (op->kind == READ && !SSL_is_server(tls->ssl));
+}
+
 /* ERR_clear_error goes through the whole queue, even an empty one. */
 static void empty_error_queue(void) {
     if (ERR_peek_error())
@@ -218,7 +223,7 @@ static int step(gort_tls *tls, struct operation *op) {
 
     if (result < 0)
         send_what_fits(tls); /* the alert that tells the peer why */
-    else
+    else if (may_leave_buffers(tls, op))
         gort__tls_release_idle_buffers(tls);
     return result;
 }
