@@ -8,7 +8,7 @@ CTEST_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 build = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all configure run test bench soak install clean
+.PHONY: all configure run test bench soak mutations install clean
 .NOTPARALLEL:
 
 all: configure
@@ -27,6 +27,9 @@ test: all
 
 bench soak: configure
 	$(build) --target $@
+
+mutations:
+	tests/mutations/run.py --work $(BUILD)/mutations
 
 # A build of its own, so that installing compiles only the libraries.
 install:

@@ -1,6 +1,7 @@
 /* When work moves between Ps. */
 #include "table.h"
 
+#include "sched/policy/errand.h"
 #include "sched/policy/spread.h"
 
 TEST_PLAIN(a_thief_takes_only_what_would_otherwise_wait) {
@@ -67,10 +68,18 @@ TEST_PLAIN(busy_ps_even_out_what_is_overdue) {
     FOR_EACH_ROW(row, rows) {
         CHECK_ROW(row, rows, gort__overdue_before(row->lane, row->own_since, SECOND), row->before);
     }
+    CHECK_EQ(gort__helps_from(true, false), PRIORITY_BACKGROUND);
+    CHECK_EQ(gort__helps_from(false, true), PRIORITY_NORMAL);
+    CHECK_EQ(gort__helps_from(false, false), PRIORITY_COUNT);
     CHECK_EQ(gort__visits_after(20 * US, 63), 1);
     CHECK_EQ(gort__visits_after(MS, 63), 13);
     CHECK_EQ(gort__visits_after(SLICE, 63), 63);
     CHECK_EQ(gort__visits_after(SLICE, 0), 0);
     CHECK_EQ(gort__poll_unless_since(true, SECOND), SECOND - MS);
     CHECK_EQ(gort__poll_unless_since(false, SECOND), NEVER);
+}
+
+TEST_PLAIN(errands_wait_for_other_work_but_not_for_long) {
+    CHECK(gort__errands_are_due(false) && !gort__errands_are_due(true));
+    CHECK_EQ(gort__errands_due_by(SECOND), SECOND + MS);
 }

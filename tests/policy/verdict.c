@@ -66,6 +66,26 @@ TEST_PLAIN(the_verdict_on_each_situation) {
     }
 }
 
+TEST_PLAIN(other_ps_make_way_only_for_work_that_is_behind) {
+    static const struct {
+        struct queue_sighting queue;
+        bool is_behind;
+    } rows[] = {
+        {{250 * US, 100, true, false, false}, false},
+        {{251 * US, 1, true, true, false}, true},
+        {{0, 1, false, true, false}, true},
+        {{0, 1, true, true, true}, false},
+        {{0, 2, true, true, true}, true},
+        {{0, 1, true, false, true}, true},
+    };
+    FOR_EACH_ROW(row, rows) {
+        CHECK_ROW(row, rows, gort__is_behind(&row->queue), row->is_behind);
+    }
+    CHECK(gort__rival_lanes(PRIORITY_NORMAL, PRIORITY_BACKGROUND) & LANE_BIT(LANE_LONG));
+    CHECK_EQ(gort__rival_lanes(PRIORITY_NORMAL, PRIORITY_NORMAL), ~LANES_SPENT);
+    CHECK_EQ(gort__rival_lanes(PRIORITY_NORMAL, PRIORITY_URGENT), 0);
+}
+
 TEST_PLAIN(a_thread_is_asleep_if_the_kernel_says_so_or_else_if_it_hardly_runs) {
     static const struct {
         int64_t used; /* in a millisecond */

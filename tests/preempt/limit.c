@@ -287,3 +287,15 @@ TEST(hooks_that_block_do_not_take_every_thread_that_comes_free, "procs=1,2") {
     }
     gort_ctx_release(ctx);
 }
+
+/* No thread is left to fire the timer, but the monitor's. */
+TEST_PLAIN(a_plain_threads_deadline_passes_while_every_thread_is_blocked) {
+    prepare(3);
+    spawn(&wg, block, NULL);
+    WAIT_UNTIL(started == 1);
+    gort_ctx *ctx = gort_ctx_new(NULL, gort_after(BRIEFLY));
+    CHECK_EQ(gort_chan_recv(gort_ctx_done(ctx), NULL), -EPIPE);
+    release(NULL);
+    finish(3);
+    gort_ctx_release(ctx);
+}

@@ -25,16 +25,16 @@
 #include "sched/monitor/shortage.h"
 #include "sched/proc/idle.h"
 
-/* Looking at a million goroutines takes milliseconds, so short lulls are left alone. */
-#define LULL (100 * MILLISECOND)
+/* Looking at a million goroutines takes milliseconds, so short idle spells are left alone. */
+#define IDLE_SPELL (100 * MILLISECOND)
 #define POLL_INTERVAL (500 * MILLISECOND)
 
 static struct watch {
     bool reported;
     const struct g *witness; /* the last goroutine found that could wake by itself */
-    uint64_t switches;       /* of all Ps, when this lull began */
+    uint64_t switches;       /* of all Ps, when this idle spell began */
     int64_t look_at;         /* 0 if no look is planned */
-    bool all_parked;         /* known for this lull */
+    bool all_parked;         /* known for this idle spell */
     bool any_goroutine;
     bool out_of_threads;
 } watch;
@@ -141,7 +141,7 @@ static int64_t look(int64_t now) {
     int threads = gort__os_task_count();
     if (threads == count_harmless_threads()) {
         if (!is_certain()) {
-            return now + LULL;
+            return now + IDLE_SPELL;
         }
         report();
         return 0;
@@ -165,13 +165,13 @@ int64_t gort__deadlock_tick(int64_t now, bool idle) {
     }
     int64_t timer = gort__next_timer();
     if (timer != NEVER) { /* it may wake nobody, or be stopped by a thread that then exits */
-        return timer < NEVER - LULL ? (timer > now ? timer : now) + LULL : NEVER;
+        return timer < NEVER - IDLE_SPELL ? (timer > now ? timer : now) + IDLE_SPELL : NEVER;
     }
     uint64_t switches = gort__switch_count();
     if (switches != watch.switches || watch.look_at == 0) {
         watch.all_parked &= switches == watch.switches;
         watch.switches = switches;
-        watch.look_at = now + LULL;
+        watch.look_at = now + IDLE_SPELL;
     } else if (now >= watch.look_at) {
         watch.look_at = look(now);
     }

@@ -1,27 +1,26 @@
+/* timer.c: a P's wheel under its lock. After a firing there is a pause, until the next multiple of
+ * TIMER_GRID, in which the timers that were already armed wait so as to fire together. */
 #include "sched/event/timer.h"
 
 #include "base/random.h"
+#include "sched/policy/numbers.h"
 
 /* Bounds how long the lock is held, and leaves the woken Gs' stacks time to stay in the cache. */
 enum { FIRE_BATCH = 64 };
 
-/* Waking a thread costs far more than firing a timer. So after a firing, the timers that were
- * already armed wait until the next multiple of this, and fire together. */
-#define LULL (250 * MICROSECOND)
-
 /* A time that has passed goes behind those already due, which could otherwise be overtaken for
- * ever. A timer that is armed for less than a lull is not to be kept waiting. */
+ * ever. A timer that is armed for less than a pause is not to be kept waiting. */
 static void add_locked(struct timers *timers, struct wheel_entry *entry) {
     entry->when = entry->when > timers->ran_at ? entry->when : timers->ran_at + 1;
     gort__wheel_add(&timers->wheel, entry);
-    if (entry->when < timers->lull_end) {
-        timers->lull_end = 0;
+    if (entry->when < timers->pause_end) {
+        timers->pause_end = 0;
     }
 }
 
 static void publish_and_unlock(struct timers *timers) {
     int64_t next = gort__wheel_next(&timers->wheel);
-    next = next < timers->lull_end ? timers->lull_end : next;
+    next = next < timers->pause_end ? timers->pause_end : next;
     store_relaxed(&timers->next, next == NEVER ? 0 : next);
     gort__unlock(&timers->lock, RANK_TIMERS);
 }
@@ -57,7 +56,7 @@ void gort__timers_run(struct g *self, struct timers *timers, int64_t now, struct
     }
     gort__lock(&timers->lock, RANK_TIMERS);
     timers->ran_at = now > timers->ran_at ? now : timers->ran_at;
-    timers->lull_end = now - now % LULL + LULL;
+    timers->pause_end = now - now % TIMER_GRID + TIMER_GRID;
     struct wheel_entry *entry;
     int fired = 0;
     for (; fired < FIRE_BATCH && (entry = gort__wheel_take_due(&timers->wheel, now)); fired++) {
@@ -70,7 +69,7 @@ void gort__timers_run(struct g *self, struct timers *timers, int64_t now, struct
         }
     }
     if (fired == 0 || fired == FIRE_BATCH) {
-        timers->lull_end = 0;
+        timers->pause_end = 0;
     }
     publish_and_unlock(timers);
 }

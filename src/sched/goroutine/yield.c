@@ -13,13 +13,11 @@ ALWAYS_INLINE bool only_yielders_are_next(const struct p *p, const struct g *sel
            (p->span.open & gort__lanes_with_work(lanes)) == LANE_BIT(LANE_YIELDED);
 }
 
-/* The tick passes over a lane that has nobody in it but the goroutine that has just yielded. */
 static NOINLINE void queue_behind_others(struct p *p, struct g *self) {
     struct placing place = gort__place_of(self, CAUSE_YIELD);
-    bool is_alone = !(gort__p_lanes(p, place.priority) & LANE_BIT(place.lane));
-    if (is_alone && (gort__p_has_work(p) || gort__tick_is_due(p))) {
-        p->span.lone_yielder = LANE_BIT(place.lane);
-        p->span.open &= ~LANE_BIT(place.lane);
+    if (gort__p_has_work(p) || gort__tick_is_due(p)) {
+        p->span.passed = gort__passed_after_yield(place.lane, gort__p_lanes(p, place.priority));
+        p->span.open &= ~p->span.passed;
     }
     gort__queue(p, self, CAUSE_YIELD);
 }

@@ -21,17 +21,16 @@ static bool has_foreground_work(const struct p *p) {
     return gort__p_lanes_from(p, PRIORITY_NORMAL) != 0;
 }
 
-/* A busy P helps another that is behind. It steals as an idle one would from a P that has no
- * thread, and if all that it has itself is background work. */
 static void visit(struct m *m, struct p *p, struct p *other, int64_t now) {
     gort__gather_timers(m, &other->timers, now - TIMER_GRACE);
-    if (gort__p_state(other) == P_IDLE && load_relaxed(&gort__sched.thread_wanted) &&
-        gort__p_has_work(other)) {
-        gort__steal_patiently(p, &other, 1, PRIORITY_BACKGROUND);
-    } else if (gort__p_has_work(p)) {
-        if (!has_foreground_work(p) && has_foreground_work(other)) {
-            gort__steal_patiently(p, &other, 1, PRIORITY_NORMAL);
-        }
+    bool is_busy = gort__p_has_work(p); /* otherwise a search follows */
+    enum priority least =
+        gort__helps_from(load_relaxed(&gort__sched.thread_wanted) && gort__p_state(other) == P_IDLE,
+                         is_busy && !has_foreground_work(p));
+    if (least != PRIORITY_COUNT && gort__p_lanes_from(other, least)) {
+        gort__steal_patiently(p, &other, 1, least);
+    }
+    if (is_busy) {
         gort__even_out(p, other, now);
     }
 }

@@ -41,9 +41,8 @@ struct g *gort__tick(struct m *m, struct p *p) {
     int64_t now = gort__os_now();
     store_relaxed(&p->clock, now);
     add_owned(&p->ticks, 1);
-    /* With nobody behind it in its lane, a yield is most likely a wait for somebody in another. */
-    uint32_t passed = p->span.lone_yielder;
-    p->span.lone_yielder = 0;
+    uint32_t passed = p->span.passed;
+    p->span.passed = 0;
 
     if (unlikely(load_relaxed(&p->lanes[PRIORITY_NORMAL].busy) & LANE_BIT(LANE_WOKEN))) {
         gort__lanes_refill(&p->lanes[PRIORITY_NORMAL], &p->runq);

@@ -14,10 +14,6 @@
 #include "sched/state/cache.h"
 #include "sched/state/service.h"
 
-#define POLL_PATIENCE (2 * MILLISECOND)
-/* A timer this late has no thread to fire it, and may be one that wakes a plain thread. */
-#define TIMER_PATIENCE (20 * MILLISECOND)
-
 struct monitor {
     struct g self; /* with no M, so that what it wakes may go to any P */
     int64_t sleep, due;

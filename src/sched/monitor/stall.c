@@ -10,13 +10,13 @@
 
 struct pass {
     int64_t now;
-    bool has_idle_p, is_overloaded;
+    bool has_idle_p, has_spare_p, is_overloaded;
     uint32_t usable; /* the lanes that there is a thread for */
 
     /* Work that its own P is not getting to, which another would take if it were free. */
     bool any_is_behind;
-    /* How many Ps have such work that has not used up a slice, by its priority, less the Ps that
-     * are making way for it. */
+    /* How many Ps have such work that is a rival, by its priority, less the Ps that are making way
+     * for it. */
     int behind[PRIORITY_COUNT];
 
     struct stall_report report;
@@ -32,33 +32,25 @@ static struct placing place_of_span(const struct p *p) {
 
 static bool is_behind(const struct pass *pass, const struct p *p, enum priority priority,
                       uint32_t set) {
-    const struct lanes *lanes = &p->lanes[priority];
-    enum lane oldest = gort__lanes_oldest(lanes, set);
-    if (oldest != LANE_NONE && gort__lane_since(lanes, oldest) < pass->now - IMBALANCE) {
-        return true;
+    if (!(gort__p_lanes(p, priority) & set)) {
+        return false;
     }
-    bool is_stuck = gort__p_state(p) == P_IDLE;
-    bool outranks_spare =
-        priority > PRIORITY_BACKGROUND && load_relaxed(&gort__sched.spare_count) > 0 &&
-        (gort__p_queued(p, priority) > 1 || load_relaxed(&p->switches) == p->seen.switches);
-    return (is_stuck || outranks_spare) && (gort__p_lanes(p, priority) & set);
+    enum lane oldest = gort__lanes_oldest(&p->lanes[priority], set);
+    return gort__is_behind(&(struct queue_sighting){
+        .waited =
+            oldest == LANE_NONE ? 0 : pass->now - gort__lane_since(&p->lanes[priority], oldest),
+        .count = gort__p_queued(p, priority),
+        .has_thread = gort__p_state(p) != P_IDLE,
+        .has_switched = load_relaxed(&p->switches) != p->seen.switches,
+        .outranks_a_spare_p = pass->has_spare_p && priority > PRIORITY_BACKGROUND});
 }
 
-/* A P that is running a goroutine which has used up a slice will soon make way for its own. */
 static void survey(struct pass *pass, const struct p *p) {
     FOR_EACH_PRIORITY(priority) {
-        if (is_behind(pass, p, priority, pass->usable)) {
-            struct placing running = place_of_span(p);
-            bool helps_itself =
-                running.priority < priority || (LANE_BIT(running.lane) & LANES_SPENT);
-            bool wants_spare = priority > PRIORITY_BACKGROUND &&
-                               running.priority > PRIORITY_BACKGROUND &&
-                               load_relaxed(&gort__sched.spare_count) > 0;
-            pass->any_is_behind = true;
-            pass->behind[priority] +=
-                wants_spare ||
-                (!helps_itself && is_behind(pass, p, priority, pass->usable & ~LANES_SPENT));
-        }
+        pass->any_is_behind |= is_behind(pass, p, priority, pass->usable);
+        uint32_t rivals =
+            gort__rival_lanes(priority, pass->has_spare_p ? PRIORITY_BACKGROUND : priority);
+        pass->behind[priority] += is_behind(pass, p, priority, pass->usable & rivals);
     }
 }
 
@@ -68,20 +60,15 @@ static int *describe_others(struct pass *pass, const struct p *p, struct situati
     s->rivals_in = timer == NEVER ? NEVER : timer > pass->now ? timer - pass->now : 0;
     s->work_waits = s->rivals_in == 0 || pass->any_is_behind || gort__p_has_work(p);
     s->is_outranked = s->rivals_in == 0 && s->place.priority == PRIORITY_BACKGROUND;
-    int *answered = NULL;
-    bool has_own = false;
     FOR_EACH_PRIORITY(priority) {
-        bool is_higher = priority > s->place.priority;
-        uint32_t set = is_higher ? pass->usable : pass->usable & ~LANES_SPENT;
-        bool is_here = gort__p_lanes(p, priority) & set;
-        if (priority >= s->place.priority && (is_here || pass->behind[priority] > 0)) {
+        uint32_t rivals = gort__rival_lanes(priority, s->place.priority) & pass->usable;
+        if (rivals && ((gort__p_lanes(p, priority) & rivals) || pass->behind[priority] > 0)) {
             s->rivals_in = 0;
-            s->is_outranked |= is_higher;
-            has_own |= is_here;
-            answered = answered ? answered : &pass->behind[priority];
+            s->is_outranked |= priority > s->place.priority;
+            return &pass->behind[priority];
         }
     }
-    return has_own ? NULL : answered;
+    return NULL;
 }
 
 /* The CPU clock is cheap, so the kernel is asked only if that leaves a doubt. */
@@ -247,6 +234,7 @@ struct stall_report gort__relieve_stalls(int64_t now) {
         .now = now,
         .has_idle_p = load_relaxed(&gort__sched.idle_p_count) > 0 &&
                       !load_relaxed(&gort__sched.thread_wanted),
+        .has_spare_p = load_relaxed(&gort__sched.spare_count) > 0,
         .is_overloaded = gort__detached_are_throttled() && !gort__options.async_preempt_off &&
                          !gort__threads_are_exhausted(),
         .usable = gort__threads_can_spare(1) ? ALL_LANES : ALL_LANES & ~LANES_STARTING,

@@ -43,6 +43,12 @@ enum {
 #define TIMER_GRACE (20 * MICROSECOND)
 /* How often busy Ps ask the kernel for events. */
 #define POLL_PERIOD MILLISECOND
+/* The monitor does either for Ps that have not. A timer that is so late has no thread to fire it,
+ * and may be one that wakes a plain thread. */
+#define POLL_PATIENCE (2 * MILLISECOND)
+#define TIMER_PATIENCE (20 * MILLISECOND)
+/* Waking a thread costs far more than firing a timer, so timers this close fire together. */
+#define TIMER_GRID (250 * MICROSECOND)
 /* About what sleeping and being woken again would cost the two threads. */
 #define SPIN_TIME (15 * MICROSECOND)
 #define SPIN_TIME_AFTER_NAP (2 * MICROSECOND)

@@ -49,6 +49,12 @@ struct grant {
     bool has_rival;       /* a higher priority is waiting meanwhile */
 };
 
+/* The lanes to pass over after a yield. With nobody else in its lane, the goroutine is most likely
+ * waiting for somebody in another, and an equal share of the time would be spent on spinning. */
+static inline uint32_t gort__passed_after_yield(enum lane lane, uint32_t busy) {
+    return LANE_BIT(lane) & ~busy;
+}
+
 /* Plans the next span. `passed` is a set of lanes that are chosen only if no other can be. */
 struct grant gort__share_grant(struct time_share shares[PRIORITY_COUNT],
                                const struct demand *demand, uint32_t passed);

@@ -61,6 +61,15 @@ static inline int gort__visits_after(int64_t span, int others) {
     return (int)gort__earlier(span / (4 * TICK_PERIOD) + 1, others);
 }
 
+/* The lowest priority that a busy P steals from another as an idle one would, or PRIORITY_COUNT for
+ * none. It takes anything from a P that has no thread, and prefers other work to its own background
+ * work. */
+static inline enum priority gort__helps_from(bool other_wants_thread, bool has_only_background) {
+    return other_wants_thread    ? PRIORITY_BACKGROUND
+           : has_only_background ? PRIORITY_NORMAL
+                                 : PRIORITY_COUNT;
+}
+
 /* The goroutines in another P's lane that joined it before the time returned move to the front of
  * one's own, so that the two lanes act as one queue. `own_since` is when one's own first joined, or
  * NEVER. Those that have not started can only be put at the back, so they move to an empty lane. */

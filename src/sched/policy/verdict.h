@@ -41,6 +41,25 @@ struct ruling {
 
 struct ruling gort__verdict(const struct situation *situation, int64_t slice);
 
+/* The lanes of one priority whose goroutines have a better claim than a long turn at another. */
+static inline uint32_t gort__rival_lanes(enum priority waiting, enum priority running) {
+    return waiting > running ? ~0U : waiting == running ? ~LANES_SPENT : 0;
+}
+
+/* Some of a P's work, as the monitor sees it. */
+struct queue_sighting {
+    int64_t waited; /* by the oldest, where that is known */
+    uint64_t count;
+    bool has_thread, has_switched; /* the P, since the last pass */
+    bool outranks_a_spare_p;
+};
+
+/* Whether that work is a reason for other Ps to make way. Background work needs less of one. */
+static inline bool gort__is_behind(const struct queue_sighting *queue) {
+    return queue->waited > IMBALANCE || !queue->has_thread ||
+           (queue->outranks_a_spare_p && (queue->count > 1 || !queue->has_switched));
+}
+
 /* Whether to find out what a thread is doing, which was last done `unchecked` ago. */
 bool gort__worth_probing(int64_t running, int64_t unchecked, bool work_waits);
 /* A thread has had this much CPU time, or -1 if that is not known, in `period`. */

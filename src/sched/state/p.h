@@ -41,9 +41,9 @@ struct open_span {
     uint32_t open;       /* the ones that may supply its turns */
     uint64_t first_switch, last_switch;
     int64_t began;
-    int64_t turn_began;    /* the first; 0 once that has been timed */
-    uint32_t lone_yielder; /* the lane, as a set, of a goroutine that has yielded alone in it */
-    uint32_t preempted;    /* as in struct span */
+    int64_t turn_began; /* the first; 0 once that has been timed */
+    uint32_t passed;    /* the lanes for the next tick to pass over */
+    uint32_t preempted; /* as in struct span */
     /* The monitor reads these too. */
     _Atomic uint8_t priority, lane;
     _Atomic bool is_spare; /* it is background work that keeps nobody waiting */

@@ -29,7 +29,7 @@ struct timer {
 struct timers {
     struct lock lock;
     _Atomic int64_t next; /* gort__timers_next(), or 0 for NEVER */
-    int64_t lull_end;     /* nothing fires before this */
+    int64_t pause_end;    /* nothing fires before this */
     int64_t ran_at;       /* when it was last asked for what is due */
     struct wheel wheel;
 };
