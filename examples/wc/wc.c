@@ -1,10 +1,9 @@
 /* wc [--total] [PATH...]: counts the lines, words and bytes of every file under each path.
  *
- *     walk --(paths)--> count, many at once --(tallies)--> main
- *
- * The stages use plain readdir and read. When one blocks on the disk, gort runs the others.
- * A word is a run of bytes other than ASCII white space. Files are listed as they finish. Inside a
- * directory, symbolic links and special files are passed over. */
+ * A goroutine walks the directories, and a pipeline counts many files at once and prints them in
+ * order. Both use plain readdir and read. When one blocks on the disk, gort runs the others.
+ * A word is a run of bytes other than ASCII white space. Inside a directory, symbolic links and
+ * special files are passed over. */
 #include <gort.h>
 
 #include <ctype.h>
@@ -22,10 +21,11 @@
 struct tally {
     uint64_t lines, words, bytes;
     char *path;
+    bool is_read;
 };
 
-static gort_chan *paths;   /* of char *, which the receiver comes to own */
-static gort_chan *tallies; /* of struct tally, and so is its path */
+static gort_chan *paths; /* of char *, which the receiver comes to own */
+static bool total_only;
 static atomic_bool failed;
 
 static void complain(const char *path) {
@@ -33,7 +33,7 @@ static void complain(const char *path) {
     failed = true;
 }
 
-/* ---- Stage 1: find the files ---- */
+/* ---- Finding the files ---- */
 
 static void send_path(const char *path) {
     char *copy = strdup(path);
@@ -79,10 +79,17 @@ static void walk(void *roots) {
         else
             send_path(*root);
     }
-    gort_chan_close(paths); /* ends the counters' loops */
+    gort_chan_close(paths); /* the pipeline's first stage then gives -EPIPE */
 }
 
-/* ---- Stage 2: count ---- */
+/* ---- The pipeline ---- */
+
+static int next_file(void *item, void *unused) {
+    (void)unused;
+    struct tally *tally = item;
+    *tally = (struct tally){0};
+    return GORT_RECV(paths, &tally->path);
+}
 
 static bool count_file(int fd, struct tally *tally) {
     unsigned char buffer[64 * 1024];
@@ -102,35 +109,17 @@ static bool count_file(int fd, struct tally *tally) {
     return size == 0;
 }
 
-static void count(void *unused) {
+static int count(void *item, void *unused) {
     (void)unused;
-    char *path;
-    while (GORT_RECV(paths, &path) == 0) {
-        struct tally tally = {.path = path};
-        int fd = open(path, O_RDONLY);
-        if (fd >= 0 && count_file(fd, &tally)) {
-            GORT_SEND(tallies, &tally);
-        } else {
-            complain(path);
-            free(path);
-        }
-        if (fd >= 0)
-            close(fd);
-    }
+    struct tally *tally = item;
+    int fd = open(tally->path, O_RDONLY);
+    tally->is_read = fd >= 0 && count_file(fd, tally);
+    if (!tally->is_read)
+        complain(tally->path);
+    if (fd >= 0)
+        close(fd);
+    return 0;
 }
-
-static void run_counters(void *unused) {
-    gort_waitgroup counters = {0};
-    /* More than there are Ps, so that some can compute while others wait for the disk. */
-    for (int i = 0; i < 4 * gort_maxprocs(); i++) {
-        if (gort_waitgroup_go(&counters, count, unused) != 0)
-            errx(1, "out of memory");
-    }
-    gort_waitgroup_wait(&counters);
-    gort_chan_close(tallies);
-}
-
-/* ---- Stage 3: print ---- */
 
 static void print(const struct tally *tally, const char *name) {
     printf("%9" PRIu64 " %9" PRIu64 " %10" PRIu64 " ", tally->lines, tally->words, tally->bytes);
@@ -139,28 +128,30 @@ static void print(const struct tally *tally, const char *name) {
     putchar('\n');
 }
 
+static int add_up(void *item, void *sum) {
+    struct tally *tally = item;
+    struct tally *total = sum;
+    if (tally->is_read && !total_only)
+        print(tally, tally->path);
+    total->lines += tally->lines;
+    total->words += tally->words;
+    total->bytes += tally->bytes;
+    free(tally->path);
+    return 0;
+}
+
 int main(int argc, char **argv) {
     static char *here[] = {".", NULL};
-    bool total_only = argc > 1 && strcmp(argv[1], "--total") == 0;
+    total_only = argc > 1 && strcmp(argv[1], "--total") == 0;
     char **roots = argv + (total_only ? 2 : 1);
     if (*roots && **roots == '-')
         errx(2, "usage: wc [--total] [PATH...]");
 
     paths = gort_chan_new(sizeof(char *), 64);
-    tallies = gort_chan_new(sizeof(struct tally), 64);
-    if (!paths || !tallies || gort_go(walk, *roots ? roots : here) || gort_go(run_counters, NULL))
-        errx(1, "out of memory");
-
     struct tally total = {0};
-    struct tally tally;
-    while (GORT_RECV(tallies, &tally) == 0) {
-        if (!total_only)
-            print(&tally, tally.path);
-        free(tally.path);
-        total.lines += tally.lines;
-        total.words += tally.words;
-        total.bytes += tally.bytes;
-    }
+    if (!paths || gort_go(walk, *roots ? roots : here) ||
+        gort_pipeline(sizeof total, 256, next_file, count, add_up, NULL, &total))
+        errx(1, "out of memory");
     print(&total, "total");
     if (fflush(stdout) != 0 || ferror(stdout))
         complain("standard output");
