@@ -14,12 +14,12 @@ enum { FIRST_CAPACITY = 8, LARGEST_IDLE_CAPACITY = 1024 };
 
 struct g *gort__forks_lock(struct forks *forks) {
     struct g *self = gort__enter();
-    gort__lock(&forks->lock, RANK_LEAF);
+    gort__lock(&forks->lock, RANK_WAITQ);
     return self;
 }
 
 void gort__forks_unlock(struct forks *forks, struct g *self) {
-    gort__unlock(&forks->lock, RANK_LEAF);
+    gort__unlock(&forks->lock, RANK_WAITQ);
     gort__leave(self);
 }
 
@@ -86,7 +86,7 @@ static bool has_enough_shared(const struct forks *forks) {
 }
 
 void gort__forks_share_locked(struct forks *forks, bool all) {
-    GORT_ASSERT(gort__lock_held(&forks->lock, RANK_LEAF));
+    GORT_ASSERT(gort__lock_held(&forks->lock, RANK_WAITQ));
     /* ThreadSanitizer has to be told of each fork. */
     all = all || gort__retakes_need_fences() || __tsan_release;
     size_t tail = load_relaxed(&forks->tail);
@@ -113,7 +113,7 @@ static void share_by_force(struct forks *forks) {
 }
 
 bool gort__forks_take_locked(struct forks *forks, size_t *place) {
-    GORT_ASSERT(gort__lock_held(&forks->lock, RANK_LEAF));
+    GORT_ASSERT(gort__lock_held(&forks->lock, RANK_WAITQ));
     if (gort__forks_shared(forks) == 0 && forks->may_have_private) {
         share_by_force(forks);
     }

@@ -25,12 +25,19 @@
 #include "base/lock.h"
 #include "parallel/setting.h"
 #include "sync/keys.h"
+#include "sync/panic.h"
+
+/* In the frame of a helper whose task has panicked. */
+struct task_panic {
+    char message[PANIC_MESSAGE_SIZE];
+    gort_waitgroup unread;
+};
 
 /* How a task that was taken has ended. */
 struct outcome {
     _Atomic bool is_known;
     uint8_t way_out; /* enum way_out */
-    char *message;   /* of a panic; from malloc, or NULL */
+    struct task_panic *panic;
 };
 
 struct call {

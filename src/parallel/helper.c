@@ -1,13 +1,11 @@
 /* helper.c: spawning a helper, its life, and waiting for it. */
 #include "parallel/helper.h"
 
-#include <string.h>
-
 #include "base/race.h"
 #include "sched/goroutine/park.h"
 #include "sched/goroutine/spawn.h"
 #include "sched/policy/parallel.h"
-#include "sync/panic.h"
+#include "sync/waitgroup.h"
 
 static void help(void *arg);
 
@@ -45,24 +43,36 @@ bool gort__unlock_and_offer(struct forks *forks, struct g *self) {
 
 /* ---- Helping ---- */
 
-static void report(struct forks *forks, size_t place, enum way_out way_out, const char *message) {
-    char *copy = way_out == OUT_BY_PANIC ? strdup(message) : NULL;
+static void report(struct forks *forks, size_t place, enum way_out way_out,
+                   struct task_panic *panic) {
     struct g *self = gort__forks_lock(forks);
     struct slot *slot = &forks->slots[place];
     gort__race_release(slot->task);
     slot->outcome.way_out = (uint8_t)way_out;
-    slot->outcome.message = copy;
+    slot->outcome.panic = panic;
     /* Release: hands the task's work to a joiner that has not parked. */
     store_release(&slot->outcome.is_known, true);
     struct g *joiner = place + 1 == load_relaxed(&forks->tail) ? forks->joiner : NULL;
     if (joiner) {
         forks->joiner = NULL;
     }
-    gort__unlock(&forks->lock, RANK_LEAF);
+    gort__unlock(&forks->lock, RANK_WAITQ);
     if (joiner) {
         gort__ready(self, joiner);
     }
     gort__leave(self);
+}
+
+/* The forker may be waiting for something that the task will now never do. So the helper stays
+ * until the join, where a dump or a report of deadlock will show it. */
+static void report_panic(struct forks *forks, size_t place, struct task_panic *panic) {
+    char start[128];
+    gort__format(start, sizeof start, "%s", panic->message);
+    gort_set_label("panic", start);
+    panic->unread = (gort_waitgroup){0};
+    gort_waitgroup_add(&panic->unread, 1);
+    report(forks, place, OUT_BY_PANIC, panic);
+    gort__waitgroup_wait(&panic->unread, WAIT_TASK, NEVER);
 }
 
 /* Under the lock, which it gives up meanwhile. Returns false if there was no task. */
@@ -80,11 +90,15 @@ static bool help_once(struct forks *forks, struct g *self) {
     gort__unlock_and_offer(forks, self);
 
     gort__setting_adopt(call.setting, self);
-    char message[PANIC_MESSAGE_SIZE];
+    struct task_panic panic;
     enum way_out way_out =
-        gort__call_stopping(OUT_BY_PANIC | OUT_BY_EXIT, call.fn, call.arg, message);
+        gort__call_stopping(OUT_BY_PANIC | OUT_BY_EXIT, call.fn, call.arg, panic.message);
     gort__require_joined(self, "a task has returned without joining one that it forked");
-    report(forks, place, way_out, message);
+    if (way_out == OUT_BY_PANIC) {
+        report_panic(forks, place, &panic);
+    } else {
+        report(forks, place, way_out, NULL);
+    }
     gort__checkpoint();
     gort__forks_lock(forks);
     return true;
@@ -161,13 +175,13 @@ void gort__await_newest(struct forks *forks) {
         return;
     }
     struct g *self = gort__enter_parking();
-    gort__lock(&forks->lock, RANK_LEAF);
+    gort__lock(&forks->lock, RANK_WAITQ);
     bool waits = !load_relaxed(&outcome->is_known);
     if (waits) {
         gort__wait_begin(self, WAIT_TASK, 0, NEVER);
         forks->joiner = self;
     }
-    gort__unlock(&forks->lock, RANK_LEAF);
+    gort__unlock(&forks->lock, RANK_WAITQ);
     if (waits) {
         gort__park(self, NEVER);
     }

@@ -2,8 +2,6 @@
  * its setting, panics or ends. forks.h has the deque, and helper.h says who else takes from it. */
 #include "parallel/task.h"
 
-#include <stdlib.h>
-
 #include "arch/callers.h"
 #include "base/race.h"
 #include "parallel/helper.h"
@@ -193,13 +191,13 @@ static NOINLINE void call_with_room(struct forks *forks, gort_fn fn, void *arg) 
     }
 }
 
-static NORETURN void pass_on(enum way_out way_out, char *message) {
+static NORETURN void pass_on(enum way_out way_out, struct task_panic *panic) {
     if (way_out == OUT_BY_EXIT) {
         gort_exit();
     }
     char text[PANIC_MESSAGE_SIZE];
-    gort__format(text, sizeof text, "%s", message ? message : "a task has panicked");
-    free(message);
+    gort__format(text, sizeof text, "%s", panic->message);
+    gort_waitgroup_done(&panic->unread);
     gort_panic("%s", text);
 }
 
@@ -255,10 +253,10 @@ static bool take_back(struct forks *forks, size_t place, bool in_any_setting) {
     const struct slot *slot = &forks->slots[place];
     gort__race_acquire(slot->task);
     enum way_out way_out = slot->outcome.way_out;
-    char *message = slot->outcome.message;
+    struct task_panic *panic = slot->outcome.panic;
     remove_newest(forks, gort__forks_lock(forks), place);
     if (way_out != OUT_BY_RETURN) {
-        pass_on(way_out, message);
+        pass_on(way_out, panic);
     }
     return false;
 }

@@ -247,6 +247,33 @@ TEST(a_dump_shows_a_task_with_its_labels_and_its_joiner) {
     gort_task_join(&task);
 }
 
+static void find_argument(uint64_t id, const void *lo, const void *hi, void *tally) {
+    (void)id;
+    for (const uintptr_t *word = lo; word < (const uintptr_t *)hi; word++) {
+        ((uintptr_t *)tally)[1] += *word == ~((uintptr_t *)tally)[0];
+    }
+}
+
+__attribute__((noinline)) static void fork_with_hidden(gort_task *task, uintptr_t hidden) {
+    gort_task_fork(task, free, (void *)~hidden);
+}
+
+TEST(a_collector_finds_the_argument_of_a_task_that_has_not_begun, "procs=1", "native") {
+    static volatile uintptr_t hidden[2];
+    gort_task tasks[2];
+    for (int i = 0; i < 2; i++) {
+        hidden[i] = ~(uintptr_t)malloc(1);
+        fork_with_hidden(&tasks[i], hidden[i]);
+    }
+    uintptr_t tally[2] = {hidden[0], 0};
+    CHECK_EQ(gort_stop_world(), 0);
+    CHECK_EQ(gort_scan_stacks(find_argument, tally), 0);
+    gort_start_world();
+    CHECK_GT(tally[1], 0);
+    gort_task_join(&tasks[1]);
+    gort_task_join(&tasks[0]);
+}
+
 /* ---- Panics ---- */
 
 static void panic_with(void *message) {
@@ -383,7 +410,14 @@ CHILD(panics_beside_a_stuck_task) {
     gort_panic("at once");
 }
 
+CHILD(waits_for_a_task_that_has_panicked) {
+    gort_task task;
+    gort_task_fork(&task, panic_with, "unheard");
+    wait_at_gate(NULL);
+}
+
 TEST_PLAIN(fatal_mistakes_are_reported, "procs=2") {
+    CHECK_CHILD(waits_for_a_task_that_has_panicked, 2, "{\"panic\": \"unheard\"}");
     CHECK_CHILD(ends_unjoined, 2, "ended without joining a task");
     CHECK_CHILD(panics_beside_a_stuck_task, 2, "panic: at once");
 }
