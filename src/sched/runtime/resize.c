@@ -24,7 +24,6 @@ static size_t mapped_size(void) {
 }
 
 static bool allocate(int count) {
-    gort__procs[0] = &first_p;
     int have =
         load_relaxed(&gort__sched.most_procs) > 0 ? load_relaxed(&gort__sched.most_procs) : 1;
     char *memory = count > have ? gort__os_map((size_t)(count - have) * mapped_size()) : NULL;
@@ -76,6 +75,7 @@ static void restart_all_locked(void) {
 }
 
 void gort__procs_start(int count) {
+    gort__procs[0] = &first_p;
     store_relaxed(&gort__sched.lowest, PRIORITY_NORMAL);
     store_relaxed(&gort__sched.highest, PRIORITY_NORMAL);
     if (!grow(count)) {
