@@ -229,7 +229,7 @@ ssize_t gort_reader_peek(gort_reader *r, size_t size, const char **piece, gort_t
     if (error || size > r->limit) {
         return error ? error : -EMSGSIZE;
     }
-    if (size == 0 && held(r) == 0) {
+    if (size == 0 && held(r) == 0) { /* how gort-tls gives back a piece that it has used up */
         give_up_room(r);
     }
     for (ssize_t got = 1; got > 0 && held(r) < size;) {

@@ -62,7 +62,7 @@ TEST(a_server_has_no_buffer_for_a_client_that_is_silent, "native", "procs=1") {
     int64_t state = heap_of_bare_state(id.server), before = heap_in_use();
     struct pair pair = pair_new(id.server, id.client, "localhost");
     CHECK_EQ(gort_tls_handshake(pair.server.tls, gort_after(BRIEFLY)), -ETIMEDOUT);
-    CHECK_LT(heap_in_use() - before, 2 * state + RECORD / 2);
+    CHECK_LT(heap_in_use() - before, 2 * state + RECORD);
     pair_free(pair);
     identity_free(id);
 }
@@ -86,7 +86,7 @@ TEST(traffic_leaves_nothing_behind, "native", "procs=1") {
         send_text(i % 2 ? pairs[i].server : pairs[i].client, line);
         WAIT_UNTIL(counters[i].lines == 1);
     }
-    WAIT_UNTIL(heap_in_use() - before < (int64_t)MANY << 10);
+    WAIT_UNTIL(heap_in_use() - before < (int64_t)MANY * (2 << 10));
     for (int i = 0; i < MANY; i++) {
         struct end from = i % 2 ? pairs[i].server : pairs[i].client;
         CHECK_EQ(gort_tls_close_write(from.tls, GORT_FOREVER), 0);

@@ -6,7 +6,8 @@
 
 #include <malloc.h>
 
-/* What malloc has handed out. Small blocks that a thread keeps for reuse count too. */
+/* What malloc has handed out. That includes small blocks that threads keep for reuse, and about
+ * 3 KiB from whenever a thread first calls it. */
 static inline int64_t heap_in_use(void) {
 #if defined __GLIBC__ && __GLIBC_MINOR__ >= 33
     struct mallinfo2 heap = mallinfo2();

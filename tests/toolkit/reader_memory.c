@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { LARGE = 2 << 20, MANY = 32, SMALL_CHANGE = 1 << 10 };
+enum { LARGE = 2 << 20, MANY = 32, SMALL_CHANGE = 2 << 10 };
 
 static char large[LARGE];
 
@@ -121,7 +121,8 @@ static int64_t heap_of_source_that_waits(gort_wait_fn wait) {
     return source.heap - before;
 }
 
-TEST(another_source_needs_a_buffer_only_if_it_waits_in_its_read, "native", "procs=1") {
+/* With no runtime, no thread can start meanwhile and take some memory. */
+TEST_PLAIN(another_source_needs_a_buffer_only_if_it_waits_in_its_read, "native", "procs=1") {
     CHECK_LT(heap_of_source_that_waits(await_large_line), SMALL_CHANGE);
     CHECK_LT(heap_of_source_that_waits(NULL), (64 << 10) + SMALL_CHANGE);
 }
