@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
+from . import connections
 from .markdown import Table, number
 from .measure import HANG_SECONDS, BenchError, Job, Program, free_port, interleave
 from .programs import SOURCES, build, leave_out
@@ -35,11 +36,11 @@ def compare(run: Run, table: Table, name: str, jobs: list[Job], other: str, targ
                 values(ours, jobs[0].workload), other, values(theirs, jobs[1].workload), target)
 
 
-def go_services(run: Run) -> Program | None:
+def go_program(run: Run, folder: str) -> Program | None:
     compiler = run.programs.go and shutil.which(os.environ.get("GO") or "go")
-    path = run.programs.directory / "bench-go-services"
+    path = run.programs.directory / f"bench-go-{Path(folder).name}"
     if compiler and build("Go", [os.path.abspath(compiler), "build", "-buildvcs=false",
-                                 "-o", str(path)], SOURCES / "services/go"):
+                                 "-o", str(path)], SOURCES / folder / "go"):
         return Program("Go", path, "GOMAXPROCS")
     return None
 
@@ -91,11 +92,10 @@ def against_redis(run: Run, table: Table, kv: Path, procs: int) -> None:
 
 def measure(run: Run) -> Table:
     table = Table(
-        f"Services: medians of {run.pairs} interleaved pairs. A ratio above 1 is a win for "
-        "gort_writer.",
+        f"Services: medians of {run.pairs} interleaved pairs. A ratio above 1 is a win for gort.",
         {"workload": -22, "Ps": 2, "unit": -10, "gort": 7, "against": -17, "other": 7, "ratio": 7,
          "target": -12})
-    gort, go = run.programs.beside("bench-services"), go_services(run)
+    gort, go = run.programs.beside("bench-services"), go_program(run, "services")
     kv = run.programs.directory.parent / "examples/kv/kv"
     has_redis = kv.exists() and shutil.which("redis-server") and shutil.which("redis-benchmark")
     if not has_redis:
@@ -111,4 +111,5 @@ def measure(run: Run) -> Table:
         if has_redis:
             with run.attempt(table, "kv", procs):
                 against_redis(run, table, kv, procs)
+    connections.add_rows(run, table, go_program(run, "services/connections"))
     return table
