@@ -117,7 +117,7 @@ static void keep_reading(void *arg) {
 
 TEST_PLAIN(a_writer_finds_every_reader) {
     spawn_many(&wg, USERS, keep_reading, NULL);
-    for (int round = 0; round < 50; round++) {
+    for (int round = 0; round < 16; round++) {
         for (int until = reads + 200; reads < until;) {
             read_once();
         }

@@ -110,6 +110,48 @@ TEST(nor_do_a_semaphores_waiters, "procs=1", "native") {
     gort_sema_free(sema);
 }
 
+enum { TURNS_HELD = 20 };
+static atomic_int turns_held;
+
+static void hold_in_background(void *arg) {
+    const struct kind *kind = arg;
+    CHECK_GE(gort_set_priority(GORT_BACKGROUND), 0);
+    kind->lock();
+    for (; turns_held < TURNS_HELD; gort_yield()) {
+        burn_cpu(LONG_TURN);
+        turns_held++;
+    }
+    kind->unlock();
+}
+
+/* In the background it has one turn for dozens of the others'. */
+static void check_holder_is_hurried(struct kind *holder, struct kind *waiter) {
+    turns_held = 0;
+    stop = false;
+    spawn(&wg, hold_in_background, holder);
+    WAIT_UNTIL(turns_held > 0);
+    spawn_many(&wg, 2, work, NULL);
+    int before = turns;
+    int held_before = turns_held;
+    WAIT_UNTIL(turns > before + 2 * TURNS_HELD);
+    CHECK_LE(turns_held - held_before, TURNS_HELD / 2); /* nobody has been waiting for it */
+    before = turns;
+    waiter->lock();
+    CHECK_LE(turns - before, 6 * TURNS_HELD);
+    waiter->unlock();
+    stop = true;
+    gort_waitgroup_wait(&wg);
+}
+
+TEST(a_background_holder_is_hurried_only_once_it_is_waited_for, "procs=1", "native") {
+    sema = gort_sema_new(1);
+    check_holder_is_hurried(&locking, &locking);
+    check_holder_is_hurried(&reading, &writing);
+    check_holder_is_hurried(&writing, &reading);
+    check_holder_is_hurried(&acquiring, &acquiring);
+    gort_sema_free(sema);
+}
+
 static void lock_twice(void *retaken) {
     asked++;
     gort_mutex_lock(&mutex);
