@@ -75,6 +75,17 @@ static void report_panic(struct forks *forks, size_t place, struct task_panic *p
     gort__waitgroup_wait(&panic->unread, WAIT_TASK, NEVER);
 }
 
+static void wake_more_ps(struct g *self) {
+    gort__enter();
+    int spinning = load_relaxed(&gort__sched.spinning_count);
+    int count = gort__wakes_for_tasks(load_relaxed(&gort__sched.idle_p_count), spinning,
+                                      gort__busy_p_count());
+    if (count > 0 && gort__p_of(self) && !load_relaxed(&gort__sched.thread_wanted)) {
+        gort__wake_ps(spinning, count);
+    }
+    gort__leave(self);
+}
+
 /* Under the lock, which it gives up meanwhile. Returns false if there was no task. */
 static bool help_once(struct forks *forks, struct g *self) {
     size_t place;
@@ -87,7 +98,11 @@ static bool help_once(struct forks *forks, struct g *self) {
     }
     struct call call = forks->slots[place].call;
     gort__race_acquire(forks->slots[place].task);
+    bool leaves_more = !forks->has_helper && gort__forks_may_have_any_locked(forks);
     gort__unlock_and_offer(forks, self);
+    if (leaves_more) {
+        wake_more_ps(self);
+    }
 
     gort__setting_adopt(call.setting, self);
     struct task_panic panic;

@@ -12,6 +12,16 @@ TEST_PLAIN(the_oldest_few_tasks_are_shared_or_half_of_a_crowd) {
     }
 }
 
+TEST_PLAIN(helpers_wake_ps_until_as_many_look_as_work) {
+    static const struct {
+        int idle, spinning, busy, wakes;
+    } rows[] = {{60, 1, 2, 2}, {1, 0, 2, 1}, {0, 0, 2, 0}, {60, 2, 2, 0}};
+    FOR_EACH_ROW(row, rows) {
+        CHECK_ROW(row, rows, gort__wakes_for_tasks(row->idle, row->spinning, row->busy),
+                  row->wakes);
+    }
+}
+
 TEST_PLAIN(a_helper_lingers_only_between_short_phases) {
     CHECK(gort__helper_lingers(50 * US) && !gort__helper_lingers(MS));
     static const struct {

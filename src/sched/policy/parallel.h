@@ -36,6 +36,12 @@ static inline size_t gort__tasks_to_share(size_t shared, size_t hidden) {
     return wanted < hidden ? wanted : hidden;
 }
 
+/* How many idle Ps a helper wakes when it takes a task and leaves more. Both it and its forker are
+ * likely to fork again, and one wake-up after another would take 64 Ps half a millisecond. */
+static inline int gort__wakes_for_tasks(int idle, int spinning, int busy) {
+    return spinning < busy ? (idle < 2 ? idle : 2) : 0;
+}
+
 /* Whether a helper that has run out of tasks waits for more, on a P that has nothing else to do.
  * `gap` is how long the deque last stayed empty. Only a program that alternates between short
  * serial and parallel phases pays for the wait. */
