@@ -45,3 +45,4 @@ if(NOT (CMAKE_CROSSCOMPILING OR GORT_SANITIZE))
 endif()
 
 add_subdirectory(sim)
+add_subdirectory(scale)

@@ -10,7 +10,7 @@ import signal
 import sys
 from pathlib import Path
 
-from runner import (chart, libraries, markdown, parallel, profiles, programs, sections,
+from runner import (chart, libraries, markdown, parallel, profiles, programs, scale, sections,
                     services, waiting)
 from runner.measure import BenchError
 from runner.workloads import ALL_NAMES
@@ -26,6 +26,8 @@ SECTIONS = {
     "builds": sections.against_build,
     "libraries": libraries.measure,
     "profiles": profiles.measure,
+    "scale": scale.predicted_section,
+    "scale-real": scale.measured_section,
 }
 SECTION_NAMES = [*SECTIONS, "waiting"]
 
@@ -78,7 +80,8 @@ def parse_options() -> argparse.Namespace:
         "services (writers, and examples/kv), "
         "alone (stopping the world, dumps, idling, "
         "tracing), growth (a tenth, once and ten times the size), crowded "
-        "(64 Ps), builds (against another build), libraries (cancelling their "
+        "(64 Ps), scale (speed-ups to 128 Ps, predicted by a model), scale-real (the same, "
+        "measured), builds (against another build), libraries (cancelling their "
         "calls, and gort-curl) and waiting (mixed programs); default %(default)s")
     add("--procs", type=counts, default="1,2", help="P counts (%(default)s)")
     add("--pairs", type=count, default=5,
