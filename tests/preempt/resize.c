@@ -131,3 +131,34 @@ TEST(added_ps_are_put_to_work, "procs=1", "GORT_DEBUG=asyncpreemptoff=1") {
     run_many(count, meet_without_yielding, &count);
     CHECK_EQ(promised, count);
 }
+
+static atomic_int call_step;
+
+static void block_twice_and_compute(void *unused) {
+    (void)unused;
+    gort_syscall_enter();
+    for (call_step = 1; call_step == 1;) {
+        usleep(100);
+    }
+    gort_syscall_exit();
+    for (int i = 0; i < 3; i++) {
+        gort_syscall_enter();
+        usleep(100);
+        gort_syscall_exit();
+    }
+    burn_cpu(30 * GORT_MILLISECOND);
+    call_step = 3;
+}
+
+/* It goes on without a P, though the monitor has never had to take one. */
+TEST_PLAIN(a_call_that_loses_its_p_to_a_resize_may_be_followed_by_more, "procs=1") {
+    gort_waitgroup caller = {0};
+    spawn(&caller, block_twice_and_compute, NULL);
+    while (call_step == 0) {
+        usleep(100);
+    }
+    CHECK_EQ(gort_set_maxprocs(2), 1);
+    call_step = 2;
+    gort_waitgroup_wait(&caller);
+    CHECK_EQ(call_step, 3);
+}

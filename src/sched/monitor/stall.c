@@ -107,7 +107,7 @@ static void describe_turn(const struct pass *pass, struct p *p, struct m *m, str
     struct sighting *seen = &p->seen;
     int thread_id = load_relaxed(&m->thread_id);
     s->turns = load_relaxed(&load_relaxed(&m->g)->turns);
-    s->is_spare = load_relaxed(&p->span.is_spare) && !gort__options.async_preempt_off;
+    s->is_spare = load_relaxed(&p->span.is_spare);
     s->running = pass->now - seen->since;
     s->in_call = gort__p_state(p) == P_SYSCALL ? time_in_call(pass, p) : -1;
     if (s->in_call < 0 && !load_relaxed(&m->inside) &&
@@ -140,7 +140,6 @@ static void finish_retakes(struct pass *pass) {
 
 /* It is taken along with the others of this pass, since a barrier interrupts every busy CPU. */
 static void take_p(struct pass *pass, struct p *p, enum action action) {
-    gort__detached_prepare(pass->now);
     pass->retakes[pass->retake_count++] = (struct retake){p, p->seen.switches, action, NULL};
     if (pass->retake_count == MOST_RETAKES) {
         finish_retakes(pass);

@@ -19,21 +19,24 @@ static struct {
     _Atomic int64_t kernel_tick;
 
     /* Under sched.lock. */
-    int64_t spent_until, last_caught;
+    _Atomic int64_t last_caught; /* 0 until a thread has been, which is also read without it */
+    int64_t spent_until;
     int64_t lateness; /* a moving average of the monitor's */
 } budget;
 
-void gort__detached_prepare(int64_t now) {
-    if (now >= budget.recount_at) {
+/* It reads files, so it is done only while there is a use for the figures. */
+static void recount(int64_t now, int64_t last_caught) {
+    if (last_caught >= budget.recount_at) {
         budget.recount_at = now + RECOUNT_INTERVAL;
-        store_relaxed(&budget.cpus, gort__os_cpu_count(""));
         store_relaxed(&budget.kernel_tick, gort__os_kernel_tick());
+        store_release(&budget.cpus, gort__os_cpu_count(""));
     }
 }
 
+/* The first thread ever to be caught waits until the monitor has counted the CPUs. */
 static bool spend_locked(int64_t now) {
     GORT_ASSERT_SCHED_LOCKED();
-    if (budget.spent_until > now + BURST) {
+    if (budget.spent_until > now + BURST || load_acquire(&budget.cpus) == 0) {
         return false;
     }
     int64_t quarters = gort__detached_allowance(gort__proc_count(), gort__busy_p_count(),
@@ -48,7 +51,7 @@ bool gort__detached_pay(struct m *m) {
                          m->detached_for > 0 && gort__os_thread_sleeps() != m->sleeps_seen);
     int64_t now = gort__os_now();
     gort__sched_lock();
-    budget.last_caught = now;
+    store_relaxed(&budget.last_caught, now);
     bool goes_on = !gort__sched.throttled.first && spend_locked(now);
     if (!goes_on) {
         gort__g_list_append(&gort__sched.throttled, load_relaxed(&m->g));
@@ -68,13 +71,15 @@ bool gort__detached_are_throttled(void) {
 }
 
 int64_t gort__detached_release(int64_t now, int64_t lateness) {
-    if (budget.recount_at == 0) {
+    int64_t last_caught = load_relaxed(&budget.last_caught);
+    if (last_caught == 0) {
         return NEVER;
     }
+    recount(now, last_caught);
     gort__sched_lock();
     budget.lateness += (gort__earlier(lateness, 4 * LATE_MONITOR) - budget.lateness) / 8;
     /* Those let go of late have not used their time. They may be waiting for one that is held. */
-    if (now - budget.last_caught > BURST) {
+    if (now - load_relaxed(&budget.last_caught) > BURST) {
         budget.spent_until = now;
     }
     while (gort__sched.throttled.first && spend_locked(now)) {

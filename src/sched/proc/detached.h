@@ -19,8 +19,6 @@
  * the tick before. */
 bool gort__detached_pay(struct m *m);
 
-/* For the monitor, before it detaches a thread. */
-void gort__detached_prepare(int64_t now);
 /* For the monitor: whether any thread was being held back at its last pass. */
 bool gort__detached_are_throttled(void);
 /* For the monitor, at each pass, which has begun so much later than it meant to. Returns when to
