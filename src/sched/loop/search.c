@@ -35,10 +35,10 @@ static void visit_others(struct m *m, struct p *p, bool *saw_churn) {
         struct p *other = gort__procs[id];
         bool is_running = gort__p_state(other) == P_RUNNING;
         gort__gather_timers(m, &other->timers, is_running ? now - TIMER_GRACE : now);
-        if (gort__p_has_work(p)) {
+        if (gort__has_work_for(p, p)) {
             return;
         }
-        if (gort__p_has_work(other)) {
+        if (gort__has_work_for(p, other)) {
             victims[found++] = other;
         }
     }

@@ -45,6 +45,10 @@ static uint32_t usable_lanes(const struct p *p) {
     return load_relaxed(&p->holds_reserve) ? ALL_LANES & ~LANES_STARTING : ALL_LANES;
 }
 
+bool gort__has_work_for(const struct p *p, const struct p *home) {
+    return gort__p_work(home) & usable_lanes(p);
+}
+
 static uint32_t steal_lanes(struct p *p, struct p *victim, enum priority priority) {
     struct lanes *to = &p->lanes[priority];
     struct lanes *from = &victim->lanes[priority];

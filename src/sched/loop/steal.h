@@ -6,6 +6,9 @@
 
 enum { MOST_VICTIMS = 8 };
 
+/* Whether `home`, which may be p, has work that p's M may run. */
+bool gort__has_work_for(const struct p *p, const struct p *home);
+
 /* Takes about half of what has been waiting on one of the victims, if anything has, at the
  * priority `least` or a higher one. */
 void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count,
