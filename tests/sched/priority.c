@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
 #define TURN (100 * GORT_MICROSECOND)
@@ -219,6 +220,29 @@ TEST_PLAIN(requests_do_not_leave_background_threads_running, "procs=1", "native"
     gort_chan_close(ch);
     stop_all();
     gort_chan_release(ch);
+}
+
+static void loop_and_count_cpu_time(void *used) {
+    int64_t before = test_thread_cpu_ns();
+    for (answered++; !stop;) {
+    }
+    *(int64_t *)used = test_thread_cpu_ns() - before;
+}
+
+/* Each deadline is long overdue by the time that the monitor sees to it. */
+TEST_PLAIN(no_thread_spins_for_a_p_that_cannot_be_taken, "procs=1", "native",
+           "GORT_DEBUG=asyncpreemptoff=1") {
+    int64_t used = 0;
+    start_with(GORT_BACKGROUND, 1, loop_and_count_cpu_time, &used);
+    WAIT_UNTIL(answered == 1);
+    clock_t before = clock();
+    for (int i = 0; i < 8; i++) {
+        gort_ctx *ctx = gort_ctx_new(NULL, gort_after(GORT_MILLISECOND));
+        CHECK_EQ(gort_chan_recv(gort_ctx_done(ctx), NULL), -EPIPE);
+        gort_ctx_release(ctx);
+    }
+    stop_all();
+    CHECK_LE((clock() - before) * (GORT_SECOND / CLOCKS_PER_SEC), used + used / 3);
 }
 
 /* ---- Locks ---- */

@@ -21,7 +21,7 @@ static bool acquire_world(void) {
 }
 
 void gort__displace(struct m *m) {
-    if (gort__options.async_preempt_off || !acquire_world()) {
+    if (!acquire_world()) {
         return;
     }
     FOR_EACH_ACTIVE_P(p) {

@@ -17,7 +17,8 @@ void gort__span_open(struct p *p, struct grant grant, int64_t now) {
     store_relaxed(&p->clock, now);
     store_relaxed(&p->tick_at, switches + (grant.turns > 0));
 
-    bool is_spare = grant.place.priority == PRIORITY_BACKGROUND && !grant.has_rival;
+    bool is_spare = grant.place.priority == PRIORITY_BACKGROUND && !grant.has_rival &&
+                    !gort__options.async_preempt_off; /* or nothing could stop the displaced */
     if (unlikely(is_spare != load_relaxed(&span->is_spare))) {
         store_relaxed(&span->is_spare, is_spare);
         atomic_fetch_add(&gort__sched.spare_count, is_spare ? 1 : -1);
