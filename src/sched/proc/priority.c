@@ -80,6 +80,7 @@ void gort__priorities_mind(int64_t now) {
         struct lanes *background = &p->lanes[PRIORITY_BACKGROUND];
         if (gort__locks_are_awaited(load_relaxed(&background->held_classes))) {
             gort__lanes_move_awaited(&p->lanes[PRIORITY_NORMAL], background);
+            gort__offer_work_on(p); /* it may have gone idle while a G was in neither lane */
         }
     }
 }
