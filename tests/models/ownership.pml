@@ -3,16 +3,17 @@
  *
  * Mirrors:  gort__enter_as(), gort__enter_past_retakes(), gort__attend(), gort__leave(),
  *           gort__retake(), gort__m_lose_p(), take_p(), ask_to_make_way(), gort__syscall_announce(),
- *           hand_off_unasked(), gort__syscall_end(), gort__make_way(), gort__make_way_in_place(),
+ *           begin_without_p(), gort__syscall_end(), end_without_p(), may_stay_detached(),
+ *           gort__make_way(), gort__make_way_in_place(), go_on_detached(), gort__displace(),
  *           on_signal(), disarm(), gort__p_release_locked(), stop_all(), gort__world_stop(),
  *           has_halted(), gort__m_rise(), gort__m_freeze().
  *
- * Promise:  the P has one owner, and only legal changes of state. A call that may park has a P.
- *           A G that computes without a P has a signal coming. In a stopped world, only an
- *           announced call goes on.
+ * Promise:  the P and its span have one owner, and only legal changes of state. A call that may park
+ *           has a P, unless its G is detached. A G that computes without a P has a signal coming.
+ *           In a stopped world, only an announced call goes on.
  * Bounds:   one P, one goroutine, which keeps its thread, and a rival M that wants the P. One
- *           process stands for whoever has the right to stop the world. All three loop for ever.
- *           Signals come only between calls.
+ *           process stands for whoever has the right to stop the world or to retake, as an M that
+ *           displaces does. All three loop for ever. Signals come only between calls.
  * Ordering: the plain store to m->inside stays in the store buffer for as long as it can: until a
  *           fence, a later store to it, or the barrier. */
 
@@ -24,10 +25,10 @@ bool resizing, stopped, rival_waits, rival_has_p;
 /* The goroutine's M. */
 bool has_p = true, next_p, waits, resting, timer_armed;
 bool inside, inside_in_memory;
-bool m_preempt, m_retake, m_no_p, m_freeze, m_announced; /* m->attention */
+bool m_preempt, m_retake, m_no_p, m_freeze, m_announced, m_detached; /* m->attention */
 
 /* Only for the assertions. */
-bool in_use;   /* somebody is at work on the P's queues and caches */
+bool in_use;   /* somebody is at work on the P's queues, caches and span */
 bool arming;   /* the signal is yet to be armed after a retake */
 bool scanning; /* gort__world_stop() has returned */
 
@@ -112,7 +113,8 @@ inline await_p() {
 
 inline make_way() {
     if
-    :: atomic { !has_p -> m_preempt = false; m_no_p = false; waits = true; offer_idle_p() };
+    :: atomic { !has_p -> m_preempt = false; m_no_p = false; m_detached = false; waits = true;
+                offer_idle_p() };
         await_p()
     :: atomic {
             has_p && rival_waits -> assert(!in_use && state == P_RUNNING);
@@ -148,9 +150,22 @@ inline attend() {
         m_announced = false;
         if
         :: has_p -> move(P_SYSCALL, P_RUNNING)
-        :: else
+        :: else -> /* end_without_p() */
+            if
+            :: m_detached = false
+            :: m_detached = true; timer_armed = true
+            :: m_detached = true /* the timer cannot be armed */
+            fi
         fi
     :: else
+    fi;
+    if
+#ifdef WITHOUT_ARMED_CHECK
+    :: call == PARKING && m_detached -> call = PLAIN
+#else
+    :: call == PARKING && m_detached && timer_armed -> call = PLAIN /* may_stay_detached() */
+#endif
+    :: true
     fi;
     if
 #ifndef WITHOUT_REGAINING
@@ -163,7 +178,7 @@ inline attend() {
 inline announce() {
     atomic { m_announced = true; seen = m_freeze; inside_in_memory = true }; /* one fetch_or */
     if
-    :: has_p && !seen -> /* hand_off_unasked() */
+    :: has_p && !seen -> /* begin_without_p() */
         lose_p(); release(); assert(!scanning)
     :: true
     fi;
@@ -200,6 +215,7 @@ inline on_timer_signal() {
     freeze();
     if
     :: MUST_MAKE_WAY && !m_announced -> make_way()
+    :: m_detached /* it has paid for the tick, and its slice is not over */
     :: else
     fi;
     leave();
@@ -234,7 +250,7 @@ active proctype rival() {
     od
 }
 
-/* ---- The monitor, a resize or a stopper ---- */
+/* ---- The monitor, a displacer, a resize or a stopper ---- */
 
 inline barrier() { inside_in_memory = inside }
 

@@ -1,17 +1,20 @@
 /* wakeup.pml: who wakes whom, among spinners, idle Ms, the watcher and the monitor.
  *
- * Mirrors:  find_work(), delegate(), go_idle(), gort__search(), gort__wake_p_locked(),
- *           gort__offer_work(), queue_globally(), gort__m_idle_and_unlock(), watch_locked(),
- *           gort__keep_watch_locked(), gort__timer_arm(), gort__poller_wait(),
- *           gort__watcher_interrupt(), mind_idle_ps(), gort__p_take_idle_locked().
+ * Mirrors:  find_work(), delegate(), go_idle(), pass_p_and_go_idle(), gort__search(),
+ *           gort__wake_ps(), gort__wake_p_locked(), start_spinner_locked(), gort__last_look(),
+ *           give_to_waiting_m_locked(), gort__offer_work(), gort__offer_work_on(), keep_watch(),
+ *           gort__keep_watch_locked(), gort__m_idle_and_unlock(), watch_locked(),
+ *           gort__timer_arm(), gort__poller_wait(), gort__watcher_interrupt(), mind_idle_ps().
  *
- * Promise:  when all falls quiet, the global queue is empty, with no help from the monitor. With
- *           its help, no G is left in a P's queue and no timer is left unfired either. And it
- *           does fall quiet: no Ms go on waking each other while work waits.
- * Bounds:   2 Ps, and 2 Ms that may be slow to start. A plain thread readies two Gs and arms a
- *           timer. One goroutine may ready another, and one may run for ever.
- * Ordering: a section under sched.lock is one step, unless its order is the point. A store that has
- *           no fence after it is shown after the load that may overtake it. */
+ * Promise:  when all falls quiet, nothing that a thread with no P has queued is left, with no help
+ *           from the monitor. With its help, no other G is left and no timer is left unfired either.
+ *           And it does fall quiet: no Ms go on waking each other while work waits.
+ * Bounds:   2 Ps and 2 Ms. The second M is made only on request. One goroutine may run for ever. A
+ *           thread with no P does one of these: it readies two Gs; it readies one, which readies
+ *           another or arms a timer; it arms a timer; or it readies one and then queues itself,
+ *           holding a lock of libc's without which no thread can be made.
+ * Ordering: a section under sched.lock is one step. A store that has no fence after it is shown
+ *           after the load that may overtake it. */
 
 #define PS 2
 #define MS 2
@@ -22,241 +25,286 @@
 #define SOON 1
 #define NEVER 2
 
-byte global, in_ps; /* how many Gs are in the global queue, and in those of the Ps */
-bool timer;
-bool may_ready = true, may_hog = true;
+byte outside;     /* the Gs in the lanes that were put there by a thread with no P */
+bool owned;       /* one that a P's owner put there */
+bool with_thread; /* one that waits with its thread */
+bool p_is_coming; /* an M has found that one, and is about to give it its P */
+bool timer, libc_is_locked, may_add, may_hog = true;
 
-bool locked, thread_wanted, monitor_asleep, interrupted;
+bool thread_wanted, spare_wanted, monitor_asleep, interrupted;
 byte idle_ps = PS, spinners, watcher = NOBODY, watching_until = UNWATCHED;
 bool listed[MS], next_p[MS], spinning[MS];
 
-ltl work_gets_done { <> [] (global == 0 && in_ps == 0 && !timer) }
-
 #define me _pid
-#define ANY_WORK (global + in_ps > 0)
-#define SPINNER_WANTED (idle_ps > 0 && spinners == 0 && !thread_wanted)
+#define ANY_WORK (outside > 0 || owned || with_thread)
+#define HAS_IDLE_M (listed[0] || listed[1] || (watcher != NOBODY && !next_p[watcher]))
 
-inline lock() { atomic { !locked -> locked = true } }
-inline unlock() { locked = false }
+ltl work_gets_done { <> [] (outside == 0 && !owned && !with_thread && !timer) }
 
-inline take_p_as_spinner_locked(m) {
-    d_step {
-        idle_ps--; next_p[m] = true; spinning[m] = true; spinners++;
+inline take_idle_p_locked() {
+    idle_ps--;
 #ifndef WITHOUT_WAKING_MONITOR
-        monitor_asleep = false
+    monitor_asleep = false
 #endif
-    }
 }
 
-/* `none_spins` is the caller's reading of the count of spinners. */
-inline wake_p_locked_if(none_spins) {
+inline give_p_to_spinner_locked(m) { take_idle_p_locked(); next_p[m] = true; spinning[m] = true }
+
+inline start_spinner_locked() {
     if
-    :: idle_ps > 0 && none_spins ->
-        atomic {
+    :: listed[0] -> listed[0] = false; give_p_to_spinner_locked(0)
+    :: listed[1] -> listed[1] = false; give_p_to_spinner_locked(1)
+    :: else -> give_p_to_spinner_locked(watcher); interrupted = true
+    fi
+}
+
+inline wake_p_locked() {
+    if
+    :: idle_ps > 0 && spinners == 0 && HAS_IDLE_M -> start_spinner_locked(); spinners++
+    :: idle_ps > 0 && spinners == 0 && !HAS_IDLE_M ->
+        thread_wanted = true; spare_wanted = true; monitor_asleep = false;
+        if
+#ifndef WITHOUT_GIVING_TO_WAITING
+        :: with_thread -> with_thread = false; take_idle_p_locked()
+#endif
+        :: else
+        fi
+    :: else
+    fi
+}
+
+/* Its callers only set `wakes`, so that few copies of this are compiled. The spinner is counted
+ * before it exists. */
+inline wake_p_if_asked() {
+    if
+    :: atomic { wakes && spinners == 0 -> wakes = false; spinners = 1 };
+        d_step {
             if
-            :: listed[0] -> listed[0] = false; take_p_as_spinner_locked(0)
-            :: listed[1] -> listed[1] = false; take_p_as_spinner_locked(1)
+            :: idle_ps > 0 && HAS_IDLE_M -> start_spinner_locked()
             :: else ->
-                if
-                :: watcher != NOBODY && !next_p[watcher] ->
-                    take_p_as_spinner_locked(watcher); interrupted = true
-                :: else -> thread_wanted = true; monitor_asleep = false
-                fi
+#ifndef WITHOUT_TAKING_BACK
+                spinners--;
+#endif
+#ifndef WITHOUT_WAKING_AFTER_TAKING_BACK
+                wake_p_locked()
+#endif
             fi
         }
-    :: else
+    :: atomic { else -> wakes = false }
     fi
 }
 
-inline wake_p_locked() { wake_p_locked_if(spinners == 0) }
-inline wake_p() { atomic { lock(); wake_p_locked(); unlock() } }
-
-inline keep_watch_locked(is_armed) {
+inline keep_watch_locked() {
     if
-    :: is_armed && idle_ps > 0 && watcher == NOBODY -> wake_p_locked()
-    :: is_armed && idle_ps > 0 && watcher != NOBODY && SOON < watching_until -> interrupted = true
+    :: idle_ps > 0 && watcher == NOBODY -> wake_p_locked()
+    :: idle_ps > 0 && watcher != NOBODY && SOON < watching_until -> interrupted = true
     :: else
     fi
 }
 
-inline watch_locked() {
-    atomic {
-        watcher = me;
-#ifndef WITHOUT_NEVER_FIRST
-        watching_until = NEVER;
+inline keep_watch() {
+    if
+    :: atomic { watching_until == NEVER -> watching_until = SOON };
+#ifndef WITHOUT_INTERRUPT_AFTER_LOWERING
+        interrupted = true
 #endif
-        unlock()
-    };
-    seen = timer;
-    watching_until = (seen -> SOON : NEVER);
-#ifdef WITHOUT_EARLY_INTERRUPT /* one that comes before the wait is forgotten */
-    interrupted = false;
-#endif
-end_watch:
-    interrupted || seen; /* the wait */
-    interrupted = false;
-    atomic {
-        lock();
-        watcher = NOBODY; watching_until = UNWATCHED;
-        if
-        :: seen && !next_p[me] && idle_ps > 0 -> take_p_as_spinner_locked(me)
-        :: else
-        fi;
-        seen = false
-    }
+    :: atomic { watching_until == UNWATCHED -> wakes = true }
+    :: watching_until == SOON
+    fi
 }
 
-inline idle_and_unlock() {
-    do
-    :: next_p[me] -> break
-    :: else ->
+inline last_look() {
+    if
+    :: spinners == 0 ->
         if
-#ifndef WITHOUT_THREAD_WANTED
-        :: idle_ps > 0 && thread_wanted -> thread_wanted = false; take_p_as_spinner_locked(me)
-#endif
-        :: idle_ps > 0 && !thread_wanted && watcher == NOBODY -> watch_locked()
-        :: else ->
-            atomic { thread_wanted = false; listed[me] = true; unlock() };
-end_sleep:
-            atomic { next_p[me] && !locked -> lock() } /* the note */
+        :: atomic { idle_ps > 0 && ANY_WORK -> wakes = true }
+        :: idle_ps > 0 && !ANY_WORK && timer -> keep_watch()
+        :: else
         fi
-    od;
-    atomic { next_p[me] = false; unlock() }
+    :: else
+    fi;
+    wake_p_if_asked()
 }
 
 inline stop_spinning() {
-    d_step {
-        was_last = spinning[me] && spinners == 1;
-        spinners = spinners - spinning[me];
-        spinning[me] = false
-    }
+    spinners = spinners - spinning[me];
+    spinning[me] = false
 }
 
-/* It may or may not become a spinner, and only a spinner is sure to find a G in a P's queue. */
-inline search() {
+inline take_p_as_spinner_locked() { give_p_to_spinner_locked(me); spinners++ }
+
+/* One round of the loop in gort__m_idle_and_unlock(), as far as the release of the lock. */
+inline choose_role_locked() {
     if
-    :: atomic { timer -> timer = false }; goto found
-    :: else
-    fi;
-    if
-    :: atomic { global > 0 -> global-- }; goto found
-    :: else
-    fi;
-    if
-    :: d_step { !spinning[me] -> spinning[me] = true; spinners++ }
-    :: true
-    fi;
-    if
-    :: atomic { in_ps > 0 -> in_ps-- }; goto found
-    :: in_ps == 0 || !spinning[me]
+    :: !next_p[me] && idle_ps > 0 && thread_wanted -> thread_wanted = false; take_p_as_spinner_locked()
+    :: !next_p[me] && idle_ps > 0 && !thread_wanted && watcher == NOBODY ->
+        watcher = me; watching_until = NEVER
+    :: next_p[me]
+    :: else -> thread_wanted = false; listed[me] = true
     fi
 }
 
-/* Its call to gort__keep_watch() only saves time, and is left out. */
+inline stop_watching() {
+    d_step {
+        watcher = NOBODY; watching_until = UNWATCHED;
+        if
+        :: seen && !next_p[me] && idle_ps > 0 -> take_p_as_spinner_locked()
+        :: else
+        fi;
+        seen = false;
+        choose_role_locked()
+    }
+}
+
+/* Its calls to gort__wake_ps() and gort__keep_watch() only save time, and are left out. */
 inline delegate() {
 #ifdef WITHOUT_LOWERING_FIRST
-    seen = ANY_WORK; stop_spinning();
+    seen = ANY_WORK;
+    d_step { seen = seen && spinning[me] && spinners == 1; stop_spinning() };
 #else
-    stop_spinning(); seen = ANY_WORK;
+    d_step { seen = spinning[me] && spinners == 1; stop_spinning() };
 #endif
     if
 #ifndef WITHOUT_HAND_OVER
-    :: was_last && seen && idle_ps > 0 -> wake_p()
+    :: atomic { seen && idle_ps > 0 && ANY_WORK -> seen = false; wakes = true }
 #endif
-    :: else
+    :: atomic { else -> seen = false }
     fi;
-    atomic { was_last = false; seen = false }
+    wake_p_if_asked()
 }
+
+#define SPINNER_WANTED (idle_ps > 0 && spinners == 0 && !thread_wanted)
 
 inline run_goroutine() {
     if
-    :: atomic { may_ready -> may_ready = false; seen = SPINNER_WANTED };
-        in_ps++;
+    :: atomic { may_add -> may_add = false; seen = SPINNER_WANTED };
         if
-        :: seen -> seen = false; wake_p()
-        :: else
-        fi
-    :: true
+        :: atomic { seen -> seen = false; owned = true; wakes = true }
+        :: atomic { seen -> seen = false; timer = true }; keep_watch()
+        :: atomic { !seen -> owned = true }
+        :: atomic { !seen -> timer = true }
+        fi;
+        wake_p_if_asked()
+    :: !may_add
     fi;
     if
     :: atomic { may_hog -> may_hog = false }; goto for_ever
-    :: true
+    :: goto find_work
     fi
 }
 
 active [MS] proctype machine() {
-    bool seen, was_last;
-    lock();
+    bool seen, wakes, passes;
+end_unmade:
+    atomic { me == 0 || (spare_wanted && !libc_is_locked) -> choose_role_locked() };
 idle:
-    idle_and_unlock();
-find_work:
-    search();
-
-    /* go_idle() */
-    seen = timer;
-    atomic { lock(); idle_ps++ };
-    atomic { stop_spinning(); was_last = false };
-    if
-#ifndef WITHOUT_LAST_LOOK
-    :: spinners == 0 && ANY_WORK -> take_p_as_spinner_locked(me)
-#endif
+    do
+    :: atomic { watcher != me && next_p[me] -> next_p[me] = false; break }
     :: else ->
         if
-        :: watcher != NOBODY -> keep_watch_locked(seen)
+        :: watcher == me -> seen = timer; watching_until = (seen -> SOON : NEVER)
         :: else
+        fi;
+#ifndef WITHOUT_LAST_LOOK
+        last_look();
+#endif
+        if
+        :: watcher == me ->
+#ifdef WITHOUT_EARLY_INTERRUPT /* one that comes before the wait is forgotten */
+            interrupted = false;
+#endif
+end_watch:
+            atomic { interrupted || seen -> interrupted = false };
+            stop_watching()
+        :: else ->
+end_sleep:
+            next_p[me] /* the note */
         fi
-    fi;
-    seen = false;
-    goto idle;
+    od;
 
-found:
+find_work: /* It may or may not become a spinner, and only a spinner is sure to find anything. */
+    if
+    :: atomic { timer -> timer = false }
+    :: atomic { outside > 0 -> outside-- }
+    :: atomic { owned -> owned = false }
+    :: atomic { with_thread -> with_thread = false; passes = true; p_is_coming = true }
+    :: atomic { !spinning[me] -> spinning[me] = true; spinners++ }; goto find_work
+    :: !spinning[me] || !(ANY_WORK || timer) ->
+        d_step { /* go_idle() */
+            idle_ps++;
+            stop_spinning();
+            choose_role_locked()
+        };
+        goto idle
+    fi;
     delegate();
-    run_goroutine();
-    goto find_work;
+    if
+    :: d_step { passes -> passes = false; p_is_coming = false; choose_role_locked() }; goto idle
+    :: !passes -> run_goroutine()
+    fi;
 for_ever:
     skip
 }
 
-active proctype plain_thread() {
-    byte readied;
-    bool armed, seen;
-    do
-    :: atomic { readied < 2 && !locked -> readied++; lock() };
+inline queue_from_outside(count) {
 #ifdef WITHOUT_FENCE_IN_PUBLISHING
-        seen = spinners == 0; global++; wake_p_locked_if(seen);
+    wakes = idle_ps > 0 && spinners == 0; count++;
 #else
-        global++; wake_p_locked();
+    count++; wakes = idle_ps > 0;
 #endif
-        unlock()
-    :: atomic { !armed -> armed = true; timer = true };
-        atomic { lock(); keep_watch_locked(true); unlock() }
-    :: atomic { readied = 0; armed = false; break }
-    od
+    wake_p_if_asked()
+}
+
+active proctype thread_without_p() {
+    bool wakes, queues_two;
+    if
+    :: queues_two = true
+    :: may_add = true; spare_wanted = true
+    :: libc_is_locked = true
+    :: timer = true; d_step { keep_watch_locked() }; goto done
+    fi;
+    do
+    :: queue_from_outside(outside);
+        if
+        :: atomic { queues_two -> queues_two = false }
+        :: else -> break
+        fi
+    od;
+    if
+    :: libc_is_locked ->
+        queue_from_outside(with_thread);
+        atomic { !with_thread && !p_is_coming -> libc_is_locked = false };
+        idle_ps++; /* it blocks, and its P is handed off */
+        last_look()
+    :: else
+    fi;
+done:
+    skip
 }
 
 inline mind_idle_ps() {
 #ifndef WITHOUT_BACKSTOP
-    if
-    :: ANY_WORK -> wake_p_locked()
-    :: else
-    fi;
-    keep_watch_locked(timer);
+    last_look();
 #endif
-    monitor_asleep = idle_ps == PS && !thread_wanted
+    monitor_asleep = idle_ps == PS && !thread_wanted && !ANY_WORK
 }
 
 /* It makes one pass at any moment, and another whenever nobody else can move (`timeout`). */
 active proctype monitor() {
-    bool early = true;
+    bool early = true, wakes;
     byte passes;
     do
-    :: atomic { early && !locked -> early = false; mind_idle_ps() }
     :: atomic {
-            timeout -> assert(global == 0);
             if
-            :: in_ps == 0 && !timer -> break
-            :: else -> assert(!monitor_asleep && passes < 3); passes++; mind_idle_ps()
-            fi
+            :: early -> early = false
+            :: timeout ->
+                assert(outside == 0 && !with_thread);
+                if
+                :: !owned && !timer -> break
+                :: else -> assert(!monitor_asleep && passes < 3); passes++
+                fi
+            fi;
+            mind_idle_ps()
         }
     od
 }
