@@ -15,12 +15,14 @@ static void announce(gort_fd listener) {
 int serve(const char *address, gort_duration grace, gort_handler_fn handle, void *arg) {
     gort_chan *signals = gort_chan_new(sizeof(int), 1);
     GORT_DEFER_RELEASE(signals);
-    gort_fd listener = gort_listen("tcp", address);
+    /* Before the first client is served, after which a signal must not simply kill us. */
+    int error = gort_signal_notify(signals, SIGTERM);
+    error = error ? error : gort_signal_notify(signals, SIGINT);
+    gort_fd listener = error ? error : gort_listen("tcp", address);
     gort_server *server;
-    int error = gort_server_start(&server, listener, MAX_CONNECTIONS,
-                                  &(gort_attr){.name = "connection"}, handle, arg);
-    if (!error && !(error = gort_signal_notify(signals, SIGTERM)) &&
-        !(error = gort_signal_notify(signals, SIGINT))) {
+    error = gort_server_start(&server, listener, MAX_CONNECTIONS,
+                              &(gort_attr){.name = "connection"}, handle, arg);
+    if (!error) {
         announce(listener);
         gort_chan_recv(signals, NULL);
     }
