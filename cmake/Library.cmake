@@ -54,7 +54,13 @@ function(gort_write_version_script target script)
       string(APPEND nodes "GORT_${release} { global: ${names}; };\n")
     endif()
   endforeach()
-  file(CONFIGURE OUTPUT "${script}" CONTENT "${nodes}GORT_${newest} { global: gort_[a-z]*; __wrap_*; local: *; };")
+  # gort-sim also exports some of libc's names, which must have no version to stand in for them.
+  set(local "*")
+  if(target STREQUAL gort-sim)
+    set(local "gort__*; __start_*; __stop_*")
+  endif()
+  file(CONFIGURE OUTPUT "${script}" CONTENT
+    "${nodes}GORT_${newest} { global: gort_[a-z]*; __wrap_*; local: ${local}; };")
 endfunction()
 
 # Binding at load time keeps the dynamic linker's large frames off goroutine and signal stacks.

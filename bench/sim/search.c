@@ -80,6 +80,7 @@ int main(int argc, char **argv) {
             errx(2, "there is no bug called \"%s\"", argv[i]);
         }
     }
+    setenv("GORT_SIM_SHRINK", "0", 1);
     int errors = dup(STDERR_FILENO);
     dup2(open("/dev/null", O_WRONLY), STDERR_FILENO); /* hundreds of reports */
     printf("Seeds to the first failure, in %d searches\n", SEARCHES);

@@ -4,7 +4,8 @@
  * time, and with one grant besides its own the asker has a majority. The leader keeps asking, to
  * renew.
  *
- * There is a bug, which only a partition shows. Run the program to see it, then with --fixed. */
+ * The leader may crash, and come back with no memory. There is a bug, which only a partition shows.
+ * Run the program to see it, then with --fixed. */
 #include <gort-sim.h>
 
 #include <err.h>
@@ -30,6 +31,7 @@ struct message {
 struct node {
     int id;
     gort_duration first_pause, pause; /* before asking; they differ between hosts, to break ties */
+    bool has_run;                     /* all that it keeps on its disk */
     gort_fd peers[HOSTS];
     int granted_to;
     gort_time granted_until;
@@ -80,17 +82,21 @@ static void handle(struct node *node, struct message message) {
     }
 }
 
-static int run_node(void *arg) {
+static void run_node(void *arg) {
     struct node *node = arg;
+    /* It may have granted a lease in an earlier life, so it grants none until that has run out. */
+    node->granted_to = -1;
+    node->granted_until = gort_after(node->has_run ? LEASE : 0);
+    node->has_run = true;
+
     gort_fd inbox = gort_listen("udp", ":7000");
-    GORT_DEFER_CLOSE(inbox);
     for (int peer = 0; peer < HOSTS; peer++)
         node->peers[peer] = gort_dial("udp", addresses[peer], GORT_FOREVER);
 
     gort_time next_ask = gort_after(node->first_pause);
-    ssize_t size;
-    struct message message;
-    while ((size = gort_read(inbox, &message, sizeof message, next_ask)) != -ECANCELED) {
+    for (;;) {
+        struct message message;
+        ssize_t size = gort_read(inbox, &message, sizeof message, next_ask);
         if (size == sizeof message) {
             handle(node, message);
             if (node->elected && message.kind == GRANT)
@@ -101,9 +107,6 @@ static int run_node(void *arg) {
             next_ask = gort_after(LEASE + node->pause);
         }
     }
-    for (int peer = 0; peer < HOSTS; peer++)
-        gort_close(node->peers[peer]);
-    return 0;
 }
 
 /* ---- The test ---- */
@@ -120,36 +123,49 @@ static int watch(const struct node *nodes, int seconds) {
     return leaders;
 }
 
-static void elect(void *with_partition) {
+static void crash_the_leader(struct node *nodes) {
+    while (watch(nodes, 1) == 0)
+        continue;
+    int id = is_leader(&nodes[0]) ? 0 : is_leader(&nodes[1]) ? 1 : 2;
+    gort_sim_crash(names[id]);
+    nodes[id].elected = false;
+    watch(nodes, 1 + (int)gort_sim_random(30));
+    gort_sim_go(names[id], run_node, &nodes[id]);
+}
+
+enum trouble { NONE, CRASH, PARTITION };
+
+static void elect(void *arg) {
+    const enum trouble *trouble = arg;
     for (int id = 0; id < HOSTS; id++)
         gort_sim_set_host(names[id]); /* so that each can look up the others */
+    gort_sim_set_host("test");
     struct node nodes[HOSTS];
-    gort_group *cluster = gort_group_new(NULL, 0);
     for (int id = 0; id < HOSTS; id++) {
         nodes[id] = (struct node){.id = id,
                                   .first_pause = (gort_duration)gort_sim_random(GORT_SECOND),
                                   .pause = (id + 1) * GORT_SECOND};
-        gort_sim_set_host(names[id]);
-        gort_group_go(cluster, run_node, &nodes[id]);
+        gort_sim_go(names[id], run_node, &nodes[id]);
     }
-    gort_sim_set_host("test");
 
     watch(nodes, 5);
-    if (with_partition)
+    if (*trouble == CRASH) {
+        crash_the_leader(nodes);
+    } else if (*trouble == PARTITION) {
         gort_sim_partition(names[gort_sim_random(HOSTS)], NULL);
-    watch(nodes, 1 + (int)gort_sim_random(30));
-    gort_sim_heal(NULL, NULL);
+        watch(nodes, 1 + (int)gort_sim_random(30));
+        gort_sim_heal(NULL, NULL);
+    }
     if (watch(nodes, 120) == 0)
-        gort_panic("nobody leads, two minutes after the network has healed");
+        gort_panic("nobody leads, two minutes after the trouble has ended");
 
-    gort_ctx_cancel(gort_group_ctx(cluster));
-    gort_group_join(cluster);
+    for (int id = 0; id < HOSTS; id++)
+        gort_sim_crash(names[id]); /* a run lasts until every goroutine has gone */
 }
 
-static bool passes(const char *title, bool with_partition) {
+static bool passes(const char *title, enum trouble trouble) {
     gort_sim_result result;
-    int verdict = gort_sim_run(&(gort_sim_options){.runs = 200}, elect,
-                               with_partition ? &with_partition : NULL, &result);
+    int verdict = gort_sim_run(&(gort_sim_options){.runs = 200}, elect, &trouble, &result);
     if (verdict < 0)
         errx(2, "cannot simulate: %s", strerror(-verdict));
     if (verdict == 0)
@@ -164,5 +180,7 @@ int main(int argc, char **argv) {
     fixed = argc == 2 && strcmp(argv[1], "--fixed") == 0;
     if (argc > 1 && !fixed)
         errx(2, "usage: election [--fixed]");
-    return passes("a sound network", false) && passes("a partition", true) ? 0 : 1;
+    bool passed = passes("a sound network", NONE) && passes("a crash", CRASH) &&
+                  passes("a partition", PARTITION);
+    return passed ? 0 : 1;
 }

@@ -30,10 +30,11 @@
     PICK(__VA_ARGS__, (a, b, c, d, e, f, g), (a, b, c, d, e, f), (a, b, c, d, e), (a, b, c, d), \
          (a, b, c), (a, b), (a), (), )
 
-#define ON_FIRST ((uintptr_t)a)
+#define ON_FIRST _Generic(a, gort_fd : gort__sim_fd_object((gort_fd)a), default : (uintptr_t)a)
 #define ON_ANY OBJECT_ANY
 #define SPAWNS OBJECT_SPAWN
 #define PRIVATE OBJECT_PRIVATE
+#define QUIET OBJECT_QUIET
 #define PLAIN OBJECT_NONE
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
@@ -92,12 +93,12 @@ void gort_panic(const char *format, ...) {
 }
 
 int gort_printf(gort_fd fd, gort_time deadline, const char *format, ...) {
-    gort__sim_call_begin(__func__, (uintptr_t)fd, SITE);
+    gort__sim_call_begin(__func__, gort__sim_fd_object(fd), SITE);
     va_list arguments;
     va_start(arguments, format);
     int result = gort__real_vprintf(fd, deadline, format, arguments);
     va_end(arguments);
-    gort__sim_call_end(__func__, (uintptr_t)fd, SITE, result);
+    gort__sim_call_end(__func__, gort__sim_fd_object(fd), SITE, result);
     return result;
 }
 
@@ -125,6 +126,14 @@ int gort_chan_recv_fitting(gort_chan *ch, void *elem, size_t room, size_t unit) 
     int result = gort__real_chan_recv_fitting(ch, elem, room, unit);
     gort__sim_call_end("gort_chan_recv", (uintptr_t)ch, SITE, result);
     return result;
+}
+
+/* The calls that a crashed host was making never end, and closing would wait for them. */
+int gort_close(gort_fd fd) {
+    gort__sim_call_begin(__func__, gort__sim_fd_object(fd), SITE);
+    int error = gort__sim_fd_is_lost(fd) ? -EBADF : gort__real_close(fd);
+    gort__sim_call_end(__func__, gort__sim_fd_object(fd), SITE, error);
+    return error;
 }
 
 /* ---- Keys, which outlast a run ---- */

@@ -4,9 +4,13 @@
  *
  * The creep is far less than a real call takes, so it makes no timeout expire that would not in
  * reality. That is too slow for a loop that polls for a minute. So once a quarter of the run's
- * steps have gone by with no progress, the clock hurries to each next alarm. */
+ * steps have gone by with no progress, the clock hurries to each next alarm.
+ *
+ * Invariant: an alarm that is set and cancelled within one step, as around a line of a log, leaves
+ *            no trace. So nothing depends on how the heap is laid out. */
 #include "clock.h"
 
+#include "order.h"
 #include "sched/proc/ready.h"
 #include "sched/proc/watch.h"
 #include "steps.h"
@@ -21,11 +25,10 @@ enum {
     /* Steps without progress after which each takes at least POLL_TIME nanoseconds. */
     POLLING_AFTER = 4096,
     POLL_TIME = 256,
-    YIELD_WEIGHT = 4,        /* a yield is better evidence of polling than another step is */
-    DOUBLING_PERIOD = 32,    /* of the creep, when hurrying */
-    MOST_DOUBLINGS = 24,     /* which is four seconds a step */
-    RESPITE = 256,           /* steps at the usual pace, for whoever an alarm has woken */
-    LONGEST_STALL_BITS = 36, /* about a minute */
+    YIELD_WEIGHT = 4,     /* a yield is better evidence of polling than another step is */
+    DOUBLING_PERIOD = 32, /* of the creep, when hurrying */
+    MOST_DOUBLINGS = 24,  /* which is four seconds a step */
+    RESPITE = 256,        /* steps at the usual pace, for whoever an alarm has woken */
 };
 
 static struct {
@@ -33,6 +36,8 @@ static struct {
     uint32_t count, capacity;
     uint32_t due_count;
     int64_t due_since;
+    uint64_t serial;
+    int64_t longest_fired;
 
     int64_t creep;
     uint64_t idle_steps, hurry_after;
@@ -49,14 +54,18 @@ static void place(struct alarm *alarm, uint32_t slot) {
     alarm->slot = slot;
 }
 
+static bool precedes(const struct alarm *a, const struct alarm *b) {
+    return a->when < b->when || (a->when == b->when && a->serial < b->serial);
+}
+
 static void settle(struct alarm *alarm, uint32_t slot) {
     struct alarm **heap = timeline.heap;
-    for (; slot > 0 && heap[(slot - 1) / 2]->when > alarm->when; slot = (slot - 1) / 2) {
+    for (; slot > 0 && precedes(alarm, heap[(slot - 1) / 2]); slot = (slot - 1) / 2) {
         place(heap[(slot - 1) / 2], slot);
     }
     for (uint32_t child; (child = 2 * slot + 1) < timeline.count; slot = child) {
-        child += child + 1 < timeline.count && heap[child + 1]->when < heap[child]->when;
-        if (heap[child]->when >= alarm->when) {
+        child += child + 1 < timeline.count && precedes(heap[child + 1], heap[child]);
+        if (precedes(alarm, heap[child])) {
             break;
         }
         place(heap[child], slot);
@@ -91,6 +100,7 @@ void gort__sim_alarm_set(struct alarm *alarm, void (*fn)(struct alarm *alarm), i
     *alarm = (struct alarm){.actor.act = ring,
                             .ring = fn,
                             .when = when > gort__sim.now ? when : gort__sim.now,
+                            .serial = timeline.serial++,
                             .state = ALARM_SET};
     settle(alarm, timeline.count++);
 }
@@ -115,7 +125,7 @@ void gort__sim_clock_offer_due(void) {
             timeline.due_since = alarm->when;
         }
         gort__sim.now = alarm->when > gort__sim.now ? alarm->when : gort__sim.now;
-        gort__sim_offer(&alarm->actor, (const void *)alarm->ring, OBJECT_NONE);
+        gort__sim_offer(&alarm->actor, (uintptr_t)alarm->ring, OBJECT_NONE);
     }
 }
 
@@ -129,15 +139,21 @@ bool gort__sim_clock_jump(void) {
     return true;
 }
 
-/* Mostly to the moment of an alarm or just after it, since that is when something is decided. */
-int64_t gort__sim_clock_stall_end(void) {
-    int64_t alarm = time_of(SIM_ONE_OF(0, 0, 0, 0, 1, 2, UINT32_MAX, UINT32_MAX));
-    if (alarm != NEVER) {
-        alarm += gort__sim_one_in(2) ? 0 : 100 * MICROSECOND;
-        return alarm > gort__sim.now ? alarm : gort__sim.now;
+int64_t gort__sim_clock_next_alarm(void) {
+    return time_of(0);
+}
+
+int64_t gort__sim_clock_any_alarm(uint64_t random) {
+    int64_t chosen = NEVER;
+    uint64_t highest = 0;
+    for (uint32_t slot = 0; slot < timeline.count; slot++) {
+        uint64_t rank = gort__sim_mix(gort__sim_mix(random, (uint64_t)time_of(slot)), 0);
+        if (time_of(slot) != NEVER && rank >= highest) {
+            highest = rank;
+            chosen = time_of(slot);
+        }
     }
-    uint64_t scale = UINT64_C(1) << (LONGEST_STALL_BITS - gort__sim_below(20));
-    return gort__sim_after((int64_t)gort__sim_wide_below(&gort__sim.random, scale));
+    return chosen;
 }
 
 bool gort__sim_clock_sees_polling(void) {
@@ -173,6 +189,7 @@ struct armed {
     struct alarm alarm;
     struct timer *timer;
     timer_fn fire;
+    int64_t length;
     int host;
 };
 
@@ -197,6 +214,9 @@ static void fire_timer(struct alarm *alarm) {
     struct g_list woken = {0};
     gort__sim.host = armed->host;
     gort__sim_steps_add("a timer fires", NULL, 0, armed->host);
+    if (armed->length > timeline.longest_fired) {
+        timeline.longest_fired = armed->length;
+    }
     int64_t again = armed->fire(loop, armed->timer, &woken);
     if (again == NEVER) {
         gort__timer_disarm(armed->timer);
@@ -211,10 +231,33 @@ void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire, int64_t
         gort__fatal("gort-sim: a timer was started outside gort_sim_run");
     }
     struct armed *armed = gort__sim_allocate(NULL, sizeof *armed);
-    *armed = (struct armed){.timer = timer, .fire = fire, .host = gort__sim.host};
+    *armed = (struct armed){.timer = timer,
+                            .fire = fire,
+                            .length = when > gort__sim.now ? when - gort__sim.now : 0,
+                            .host = gort__sim.host};
     *(armed_address *)timer = armed;
     gort__list_append(&all_armed, &armed->link);
     gort__sim_alarm_set(&armed->alarm, fire_timer, when);
+}
+
+int64_t gort__sim_clock_longest_alarm(void) {
+    int64_t longest = timeline.longest_fired;
+    for (const struct link *link = all_armed.first; link; link = link->next) {
+        const struct armed *armed = (const struct armed *)link;
+        if (armed->alarm.when < END_OF_TIME && armed->length > longest) {
+            longest = armed->length;
+        }
+    }
+    return longest;
+}
+
+void gort__sim_clock_crash(int host) {
+    for (struct link *link = all_armed.first, *next; link; link = next) {
+        next = link->next;
+        if (((struct armed *)link)->host == host) {
+            gort__timer_disarm(((struct armed *)link)->timer);
+        }
+    }
 }
 
 /* ---- A run ---- */
@@ -223,6 +266,7 @@ void gort__sim_clock_begin(void) {
     gort__sim.now = SIM_EPOCH;
     timeline.creep = SIM_ONE_OF(1, 1, 16, 128);
     timeline.idle_steps = 0;
+    timeline.longest_fired = 0;
     timeline.hurry_after = gort__sim.max_steps / 4;
 }
 

@@ -10,7 +10,8 @@ struct alarm {
     struct actor actor;
     void (*ring)(struct alarm *alarm); /* on the loop's stack, with the alarm off again */
     int64_t when;
-    uint32_t slot; /* in the heap */
+    uint64_t serial; /* orders those of one time */
+    uint32_t slot;   /* in the heap */
     enum { ALARM_OFF, ALARM_SET, ALARM_DUE } state;
 };
 
@@ -25,8 +26,15 @@ void gort__sim_alarm_cancel(struct alarm *alarm);
 void gort__sim_clock_offer_due(void);
 /* For when nobody can act: moves on to the next alarm. Returns false if there is none. */
 bool gort__sim_clock_jump(void);
-/* Draws the time at which a stall ends. */
-int64_t gort__sim_clock_stall_end(void);
+
+/* When the next alarm is due, and when one that `random` picks is; or NEVER. */
+int64_t gort__sim_clock_next_alarm(void);
+int64_t gort__sim_clock_any_alarm(uint64_t random);
+/* The length of the longest timer that is armed or has fired. */
+int64_t gort__sim_clock_longest_alarm(void);
+
+/* Disarms the host's timers. */
+void gort__sim_clock_crash(int host);
 
 /* Lets the time of one step pass. */
 void gort__sim_clock_creep(void);

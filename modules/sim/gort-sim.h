@@ -46,8 +46,8 @@ typedef struct gort_sim_result {
 } gort_sim_result;
 
 /* For a plain thread. Runs `test(arg)` as goroutine 1, once for each seed, until one run fails. A
- * run lasts until every goroutine has ended. A failing run's seed, its last steps and its
- * goroutines go to standard error, and those goroutines are then discarded where they stand.
+ * run lasts until every goroutine has ended. A failing run is shrunk in child processes and
+ * reported on standard error, and its goroutines are then discarded where they stand.
  * Returns 0 or the kind of failure; -EINVAL for a NULL `test`, or a bad option or setting; -EDEADLK
  * in a goroutine; -EBUSY while another thread is in this call; -ELIBBAD if the program is linked
  * with libgort first; or -ENOMEM or -EAGAIN. `options` and `result` may be NULL. */
@@ -72,10 +72,17 @@ const char *gort_sim_host(void);
 /* gort_go on another host. Also returns the errors of gort_sim_set_host. */
 int gort_sim_go(const char *host, gort_fn fn, void *arg);
 
+/* Cuts the host's power. Its goroutines, timers and hooks vanish where they stand, with no deferred
+ * calls, and are not leaks. Its ports are free at once. Peers get no end of stream: they hear
+ * nothing until it is back or keep-alive gives up, and then an error. gort_sim_go starts it again.
+ * Returns 0, -ENXIO if there is no such host, or -EINVAL if it is the caller's own or NULL. */
+int gort_sim_crash(const char *host);
+
 /* Each of the following acts on both directions between hosts `a` and `b`. NULL stands for every
  * other host that exists by then. Returns 0, -ENXIO if there is no such host, or -EINVAL. */
 
-/* Cuts the link. Datagrams are lost. Streams wait, and fail with -ETIMEDOUT after 150 seconds. */
+/* Cuts the link. Datagrams are lost. Streams wait, and fail with -ECONNABORTED after 150 seconds.
+ */
 int gort_sim_partition(const char *a, const char *b);
 
 /* Ends a partition. Streams go on from where they were. */
@@ -94,14 +101,22 @@ int gort_sim_delay(const char *a, const char *b, gort_duration least, gort_durat
 #ifdef __cplusplus
 }
 
-/* gort.hpp takes a point on the steady clock as a deadline, so that clock must be virtual too. This
- * takes the place of the C++ library's in the whole program, and outside a run reads the same. */
+/* The C++ library's clocks must be virtual too, as gort.hpp takes a point on one as a deadline.
+ * These take their place in the whole program, and outside a run read the same. */
 extern "C++" {
 #include <chrono>
+#include <ctime>
 
 /* NOLINTNEXTLINE(misc-definitions-in-headers) */
 [[gnu::weak]] std::chrono::steady_clock::time_point std::chrono::steady_clock::now() noexcept {
     return time_point(nanoseconds(gort_now().ns));
+}
+
+/* NOLINTNEXTLINE(misc-definitions-in-headers) */
+[[gnu::weak]] std::chrono::system_clock::time_point std::chrono::system_clock::now() noexcept {
+    timespec date{};
+    clock_gettime(CLOCK_REALTIME, &date);
+    return time_point(duration_cast<duration>(seconds(date.tv_sec) + nanoseconds(date.tv_nsec)));
 }
 }
 #endif

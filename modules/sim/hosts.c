@@ -5,12 +5,13 @@
 #include <strings.h>
 
 #include "io/lookup.h"
+#include "sync/hook.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 static struct {
     int count;
-    char names[MOST_HOSTS][64];
+    struct host all[MOST_HOSTS];
     struct route routes[MOST_HOSTS][MOST_HOSTS]; /* the higher number first */
     struct route loopback, remote;               /* what a new host gets */
 } hosts;
@@ -27,8 +28,12 @@ int gort__sim_host_count(void) {
     return hosts.count;
 }
 
+struct host *gort__sim_host(int host) {
+    return &hosts.all[host];
+}
+
 const char *gort__sim_host_name(int host) {
-    return hosts.names[host];
+    return hosts.all[host].name;
 }
 
 struct route *gort__sim_route(int a, int b) {
@@ -37,7 +42,7 @@ struct route *gort__sim_route(int a, int b) {
 
 int gort__sim_host_find(const char *name) {
     for (int host = 0; host < hosts.count; host++) {
-        if (strcasecmp(hosts.names[host], name) == 0) {
+        if (strcasecmp(hosts.all[host].name, name) == 0) {
             return host;
         }
     }
@@ -45,7 +50,7 @@ int gort__sim_host_find(const char *name) {
 }
 
 static bool is_valid(const char *name) {
-    return name && strspn(name, LETTERS) > 0 && strlen(name) < sizeof hosts.names[0] &&
+    return name && strspn(name, LETTERS) > 0 && strlen(name) < sizeof hosts.all[0].name &&
            name[strspn(name, LETTERS "0123456789.-_")] == '\0' && !strstr(name, "..") &&
            strcasecmp(name, "localhost") != 0;
 }
@@ -59,11 +64,30 @@ int gort__sim_host_make(const char *name) {
         return host >= 0 ? host : -ENOSPC;
     }
     host = hosts.count++;
-    gort__format(hosts.names[host], sizeof hosts.names[host], "%s", name);
+    hosts.all[host] = (struct host){0};
+    gort__format(hosts.all[host].name, sizeof hosts.all[host].name, "%s", name);
     for (int other = 0; other <= host; other++) {
         *gort__sim_route(host, other) = other == host ? hosts.loopback : hosts.remote;
     }
     return host;
+}
+
+/* ---- A hook runs on the host that set it, unless that has crashed since ---- */
+
+uint64_t gort__hook_home(void) {
+    return gort__sim_is_here() ? (gort__sim.run_number << 32 |
+                                  hosts.all[gort__sim.host].crashes << 8 | (uint64_t)gort__sim.host)
+                               : 0;
+}
+
+bool gort__hook_go_home(uint64_t home) {
+    int host = (uint8_t)home;
+    if (home >> 32 != (uint32_t)gort__sim.run_number) { /* it was set outside this run */
+        return true;
+    }
+    bool is_there = (uint32_t)home >> 8 == hosts.all[host].crashes;
+    gort__sim.host = is_there ? host : gort__sim.host;
+    return is_there;
 }
 
 /* ---- Names ---- */

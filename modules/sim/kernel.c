@@ -12,16 +12,15 @@
 #include <sys/resource.h>
 
 #include "base/race.h"
+#include "files.h"
 #include "io/linger.h"
+#include "io/table.h"
 #include "network.h"
 #include "os/call.h"
 #include "sched/proc/watch.h"
-#include "sched/state/service.h"
 #include "sync/waitq.h"
 
 enum { FIRST_NUMBER = 1 << 23, MOST_DESCRIPTORS = 1 << 17 };
-
-extern INTERNAL const struct service gort__io_service;
 
 static struct {
     struct socket *sockets[MOST_DESCRIPTORS];
@@ -36,6 +35,16 @@ static bool is_simulated(int fd) {
 
 static struct socket *find(int fd) {
     return is_simulated(fd) ? table.sockets[fd - FIRST_NUMBER] : NULL;
+}
+
+/* A real file is no part of the run. */
+uintptr_t gort__sim_fd_object(int64_t fd) {
+    return fd < 0 ? OBJECT_NONE : (fd & MAX_NUMBER) < FIRST_NUMBER ? OBJECT_QUIET : (uintptr_t)fd;
+}
+
+bool gort__sim_fd_is_lost(int64_t fd) {
+    const struct socket *s = fd >= 0 ? find((int)(fd & MAX_NUMBER)) : NULL;
+    return s && s->is_lost;
 }
 
 static bool is_full(void) {
@@ -58,9 +67,7 @@ static int close_socket(struct socket *s, int fd) {
 }
 
 void gort__sim_kernel_end(void) {
-    if (table.used > table.spare_count || gort__sim.verdict != 0) {
-        gort__io_service.stop();
-    }
+    gort__sim_files_end(table.used > table.spare_count || gort__sim.verdict != 0);
     while (table.used > 0) {
         table.sockets[--table.used] = NULL;
     }
@@ -334,13 +341,4 @@ __attribute__((no_sanitize("address"))) long gort__sim_syscall(long number, ...)
 
 int gort__sim_close(int fd) {
     return is_simulated(fd) ? (int)gort__sim_syscall(SYS_close, fd) : close(fd);
-}
-
-int gort__sim_clock_gettime(clockid_t clock, struct timespec *time) {
-    if (clock != CLOCK_MONOTONIC || !gort__current_m()) {
-        return clock_gettime(clock, time);
-    }
-    int64_t ended_at = gort__sim.ended_at;
-    *time = gort__os_timespec(gort__sim.now + (ended_at ? gort__os_now() - ended_at : 0));
-    return 0;
 }

@@ -12,6 +12,5 @@ void gort__sim_kernel_end(void);
 /* What the core calls in place of libc's. See seams.h. */
 long gort__sim_syscall(long number, ...);
 int gort__sim_close(int fd);
-int gort__sim_clock_gettime(clockid_t clock, struct timespec *time);
 
 #endif

@@ -6,7 +6,7 @@
 #include <netinet/in.h>
 #include <string.h>
 
-#include "steps.h"
+#include "history.h"
 
 /* When gort's keep-alive probes give up on a peer. Linux gives up connecting after about as long.
  */
@@ -86,6 +86,14 @@ void gort__sim_socket_hold_address(struct socket *s) {
 
 static int peer_host(const struct socket *s) {
     return s->other ? s->other->host : gort__sim_host_at(&s->peer, s->host);
+}
+
+static bool is_cut(int from, int to) {
+    return gort__sim_route(from, to)->cut || gort__sim_host(to)->is_down;
+}
+
+static void note_arrival(const char *what, int from, int to) {
+    gort__sim_steps_add(what, NULL, 0, to)->peer = (uint8_t)(from + 1);
 }
 
 /* ---- Streams ---- */
@@ -173,7 +181,7 @@ static void arrive_on_stream(struct alarm *alarm) {
     };
     struct socket *sender = CONTAINER_OF(alarm, struct socket, departure);
     struct packet *packet = (struct packet *)gort__list_take_first(&sender->outbox);
-    gort__sim_steps_add(events[packet->kind], NULL, 0, peer_host(sender));
+    note_arrival(events[packet->kind], sender->host, peer_host(sender));
     review(sender);
     if (packet->kind == PACKET_CONNECT) {
         answer_connect(sender);
@@ -185,13 +193,16 @@ static void arrive_on_stream(struct alarm *alarm) {
 
 static void give_up(struct alarm *alarm) {
     struct socket *s = CONTAINER_OF(alarm, struct socket, give_up);
-    gort__sim_steps_add("a connection times out", NULL, 0, s->host);
+    if (!s->is_lost) {
+        gort__sim_steps_add("a connection times out", NULL, 0, s->host);
+        gort__sim_history_add("a connection with %s times out", gort__sim_host_name(peer_host(s)));
+    }
     break_stream(s, ETIMEDOUT);
 }
 
 /* Sets a stream's two alarms to suit its outbox and its route. */
 static void review(struct socket *s) {
-    bool cut = gort__sim_route(s->host, peer_host(s))->cut;
+    bool cut = is_cut(s->host, peer_host(s));
     const struct packet *next = (const struct packet *)s->outbox.first;
     gort__sim_alarm_cancel(cut ? &s->departure : &s->give_up);
     if (!cut && next && s->departure.state == ALARM_OFF) {
@@ -215,16 +226,68 @@ void gort__sim_network_review(void) {
     }
 }
 
+/* Nothing comes from a host that is down, not even a reset. */
+static bool is_silent(const struct socket *s) {
+    return gort__sim_host(s->host)->is_down || gort__sim_host(peer_host(s))->is_down;
+}
+
 void gort__sim_network_reset(int a, int b) {
     FOR_EACH_SOCKET(s) {
-        if (is_connection(s) && s->family != AF_UNIX &&
+        if (is_connection(s) && s->family != AF_UNIX && !is_silent(s) &&
             gort__sim_route(s->host, peer_host(s)) == gort__sim_route(a, b)) {
             break_stream(s, ECONNRESET);
         }
     }
 }
 
+/* ---- Crashes ---- */
+
+/* What a stream has sent may have left the host, or not. Its datagrams have. */
+static void lose(struct socket *s) {
+    if (s->is_bound && !s->closed) {
+        gort__list_remove(&sockets.bound, &s->bound_link);
+    }
+    s->is_lost = s->closed = true;
+    s->deliver = NULL;
+    s->backlog = (struct list){0};
+    drop_packets(&s->inbox);
+    if (is_connection(s) && (is_cut(s->host, peer_host(s)) || gort__sim_one_in(2))) {
+        break_stream(s, ECONNRESET);
+    }
+    s->state = is_connection(s) ? SOCKET_BROKEN : s->state;
+}
+
+void gort__sim_network_crash(int host) {
+    FOR_EACH_SOCKET(s) {
+        if (s->host == host && !s->is_lost) {
+            lose(s);
+        }
+    }
+    gort__sim_network_review();
+}
+
+/* The host knows nothing of its old connections, and says so when the peer next probes. */
+void gort__sim_network_restart(int host) {
+    FOR_EACH_SOCKET(s) {
+        if (s->host == host && s->other && s->other->state != SOCKET_BROKEN && !s->other->closed) {
+            refuse(s);
+        }
+    }
+    gort__sim_network_review();
+}
+
 /* ---- Datagrams ---- */
+
+static bool is_lost_by_chance(const struct packet *packet, const struct route *route) {
+    if (route->loss == 0 || route->loss == 100) {
+        return route->loss == 100;
+    }
+    uint64_t random = gort__sim_random_at(CHOICE_LOSS, packet->spot);
+    bool is_lost = gort__sim_choice(CHOICE_LOSS, packet->spot,
+                                    gort__random_below(&random, 100) < route->loss) != 0;
+    gort__sim_chosen(CHOICE_LOSS, packet->spot, is_lost);
+    return is_lost;
+}
 
 static struct socket *find_receiver(const struct packet *packet, int host) {
     struct socket *s = gort__sim_socket_at(host, false, &packet->to);
@@ -242,11 +305,11 @@ static void arrive_as_datagram(struct alarm *alarm) {
     gort__sim_socket_touch(sender);
 
     int host = gort__sim_host_at(&packet->to, sender->host);
-    const struct route *route = gort__sim_route(sender->host, host);
-    bool lost = route->cut || gort__sim_below(100) < route->loss;
+    bool cut = is_cut(sender->host, host);
+    bool lost = cut || is_lost_by_chance(packet, gort__sim_route(sender->host, host));
     struct socket *s = lost ? NULL : find_receiver(packet, host);
     if (s && s->received < DATAGRAM_CAPACITY) {
-        gort__sim_steps_add("a datagram arrives", NULL, 0, host);
+        note_arrival("a datagram arrives", sender->host, host);
         s->received += cost;
         gort__list_append(&s->inbox, &packet->link);
         gort__sim_socket_touch(s);
@@ -255,26 +318,41 @@ static void arrive_as_datagram(struct alarm *alarm) {
     if (!lost && !s && sender->state == SOCKET_OPEN) {
         sender->error = ECONNREFUSED;
     }
-    gort__sim_steps_add("a datagram is lost", NULL, 0, host);
+    note_arrival("a datagram is lost", sender->host, host);
+    if (lost && !cut && gort__sim_is_scripted(CHOICE_LOSS) &&
+        gort__sim_route(sender->host, host)->loss < 100) {
+        gort__sim_history_add("a datagram from %s is lost", gort__sim_host_name(sender->host));
+    }
     gort__sim_free(packet);
 }
 
 /* ---- Either kind ---- */
 
 /* Often one of the limits: it takes several extremes in a row to miss a well-chosen timeout. */
-static int64_t choose_delay(const struct route *route) {
-    if (gort__sim_one_in(2)) {
-        return gort__sim_one_in(2) ? route->least_delay : route->most_delay;
+static int64_t choose_delay(const struct route *route, struct spot spot) {
+    uint64_t random = gort__sim_random_at(CHOICE_DELAY, spot);
+    uint64_t spread = (uint64_t)(route->most_delay - route->least_delay);
+    uint32_t kind = gort__random_below(&random, 4);
+    uint64_t extra = kind < 2 ? kind * spread : gort__sim_wide_below(&random, spread + 1);
+    extra = gort__sim_choice(CHOICE_DELAY, spot, extra);
+    extra = extra < spread ? extra : spread;
+    gort__sim_chosen(CHOICE_DELAY, spot, extra);
+    int64_t delay = route->least_delay + (int64_t)extra;
+    if (extra > 0 && gort__sim_is_scripted(CHOICE_DELAY)) {
+        gort__sim_history_add("a packet for %s takes %s s", gort__sim_host_name((int)spot.at[1]),
+                              gort__sim_seconds(delay).text);
     }
-    uint64_t spread = (uint64_t)(route->most_delay - route->least_delay) + 1;
-    return route->least_delay + (int64_t)gort__sim_wide_below(&gort__sim.random, spread);
+    return delay;
 }
 
 struct packet *gort__sim_send(struct socket *s, enum packet_kind kind, int to_host, size_t size) {
-    int64_t delay = choose_delay(gort__sim_route(s->host, to_host));
+    struct route *route = gort__sim_route(s->host, to_host);
+    struct spot spot = {
+        {(uint32_t)s->host, (uint32_t)to_host, ++route->packets[s->host > to_host]}};
+    int64_t delay = choose_delay(route, spot);
     struct packet *packet = gort__sim_allocate(NULL, sizeof *packet + size);
-    *packet =
-        (struct packet){.kind = kind, .sender = s, .arrival = gort__sim_after(delay), .size = size};
+    *packet = (struct packet){
+        .kind = kind, .sender = s, .spot = spot, .arrival = gort__sim_after(delay), .size = size};
     gort__list_append(&s->outbox, &packet->link);
     if (kind == PACKET_DATAGRAM) {
         s->sent += size + DATAGRAM_OVERHEAD;
@@ -288,6 +366,9 @@ struct packet *gort__sim_send(struct socket *s, enum packet_kind kind, int to_ho
 
 /* As in Linux, closing with input unread resets the connection. */
 void gort__sim_socket_close(struct socket *s) {
+    if (s->is_lost) {
+        return;
+    }
     s->closed = true;
     if (s->is_bound) {
         gort__list_remove(&sockets.bound, &s->bound_link);

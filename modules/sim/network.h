@@ -7,6 +7,7 @@
 
 #include <sys/un.h>
 
+#include "choices.h"
 #include "clock.h"
 #include "hosts.h"
 #include "sched/event/poller.h"
@@ -44,6 +45,7 @@ struct packet {
     struct link link; /* in its sender's outbox, and then its receiver's inbox */
     enum packet_kind kind;
     struct socket *sender;
+    struct spot spot; /* its hosts, and its number among those between them */
     int64_t arrival;
     struct alarm alarm;      /* a datagram's, which travels by itself */
     struct address from, to; /* likewise */
@@ -60,7 +62,8 @@ struct socket {
     bool is_stream, v6_only;
     enum socket_state state;
     bool closed, input_ended, output_ended;
-    int error; /* to be reported once */
+    bool is_lost; /* its host has crashed */
+    int error;    /* to be reported once */
     struct address local, peer;
     struct link bound_link; /* while it holds `local` against others */
     bool is_bound;
@@ -106,6 +109,9 @@ void gort__sim_socket_close(struct socket *s);
 /* After a route has been cut or mended. */
 void gort__sim_network_review(void);
 void gort__sim_network_reset(int a, int b);
+/* After a host has gone down, or come up again. */
+void gort__sim_network_crash(int host);
+void gort__sim_network_restart(int host);
 
 /* ---- sockets.c: the system calls ---- */
 

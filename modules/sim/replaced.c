@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-#include "io/writer.h"
 #include "calls.h"
-#include "os/io.h"
+#include "files.h"
+#include "io/writer.h"
 #include "parallel/pace.h"
 #include "report.h"
 #include "sched/goroutine/spawn.h"
@@ -133,6 +133,10 @@ int gort_call_cancellable(gort_fn fn, void *arg) {
     return gort_ctx_error(gort_ctx_current()) ? -ECANCELED : 0;
 }
 
+gort_fd gort_fd_adopt(int os_fd) {
+    return gort__sim_file_adopt(os_fd);
+}
+
 int gort_dump(int os_fd) {
     return os_fd < 0 ? -EBADF : gort__sim_report_goroutines(os_fd);
 }
@@ -183,14 +187,6 @@ int gort_profile_stop(int kind) {
 
 int gort_chan_os_fd(gort_chan *ch) {
     return ch ? gort__sim_refuse("a real descriptor") : -EINVAL;
-}
-
-/* The standard streams stay open for the report, and for the next run. */
-gort_fd gort_fd_adopt(int os_fd) {
-    if (os_fd > 2) {
-        gort__os_fd_close(os_fd);
-    }
-    return os_fd < 0 ? -EBADF : gort__sim_refuse("a real descriptor");
 }
 
 int gort_process_start(gort_process **process, const gort_command *command, gort_fd *in,

@@ -1,12 +1,16 @@
 #include "run.h"
 
+#include "controls.h"
+#include "discard.h"
+#include "history.h"
 #include "kernel.h"
+#include "libc.h"
 #include "network.h"
+#include "order.h"
 #include "os/tasks.h"
 #include "report.h"
 #include "signals.h"
-#include "steps.h"
-#include "tasks.h"
+#include "stalls.h"
 #include "trace.h"
 
 /* How long a run that is stuck gives a thread of the test's to show that it is the cause. */
@@ -15,13 +19,18 @@
 static void begin(bool again) {
     struct sim *sim = &gort__sim;
     sim->run_number++;
-    sim->random = gort__sim_mix(gort__sim_mix(1, sim->seed), sim->seed);
+    sim->random = sim->root = gort__sim_mix(gort__sim_mix(1, sim->seed), sim->seed);
     sim->test_random = gort__sim_mix(sim->random, 2);
     sim->maxprocs = sim->max_threads = sim->verdict = 0;
     sim->test_returned = false;
     sim->message[0] = '\0';
     gort__sim_steps_begin(again);
+    gort__sim_history_begin();
     gort__sim_strategy_begin();
+    gort__sim_order_begin();
+    gort__sim_stalls_begin();
+    gort__sim_controls_begin();
+    gort__sim_libc_begin();
     gort__sim_clock_begin();
     gort__sim_hosts_begin();
     gort__sim_sockets_begin();
@@ -51,7 +60,8 @@ static void fail_as_endless(void) {
 
 static void take_turns(void) {
     while (gort__sim.verdict == 0 && gort__sim_tasks.live > 0) {
-        if (gort__sim_steps.count >= gort__sim.max_steps) {
+        if (gort__sim_steps.count >= gort__sim.max_steps ||
+            gort__sim_steps.count >= gort__sim.last_step) {
             fail_as_endless();
             return;
         }
@@ -71,7 +81,7 @@ static void take_turns(void) {
 static void end(void) {
     gort__sim_trace_end_run();
     gort__sim_clock_end();
-    gort__sim_tasks_end();
+    gort__sim_discard_all();
     gort__sim_signals_end();
     gort__sim_kernel_end();
     gort__sim_network_end();

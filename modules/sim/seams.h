@@ -28,20 +28,9 @@
 
 #ifdef GORT_SIM_CORE
 #define SEAM __attribute__((weak))
-#pragma weak gort__ready_elsewhere
-#pragma weak gort__ready_owner
-#pragma weak gort__ready_all
-#pragma weak gort__poller_open
-#pragma weak gort__poller_remove
-#pragma weak gort__poller_forget
-#pragma weak gort__linger_finish
-#pragma weak gort__panic_unrecovered
-#pragma weak gort__keep_consider
-#pragma weak gort__misuse
-#pragma weak gort_call_on_thread_stack
 #pragma weak gort_chan_os_fd
 
-/* What the core asks of libc goes to kernel.c and watchdog.c. */
+/* What the core asks of libc goes to kernel.c, libc.c and watchdog.c. */
 #pragma redefine_extname syscall gort__sim_syscall
 #pragma redefine_extname close gort__sim_close
 #pragma redefine_extname clock_gettime gort__sim_clock_gettime

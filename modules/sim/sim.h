@@ -2,7 +2,8 @@
  *
  * Owner:     the thread that is in gort_sim_run, except for the atomic fields.
  * Invariant: a run depends on nothing but its seed, its options and the program. Not on earlier
- *            runs, and not on addresses, which are only ever compared for equality. */
+ *            runs, not on addresses of data, which are only ever compared for equality, and not on
+ *            where in the code a call is made. */
 #ifndef GORT_SIM_SIM_H
 #define GORT_SIM_SIM_H
 
@@ -20,10 +21,13 @@ struct sim {
     _Atomic int64_t ended_at;
 
     uint64_t seed, max_steps, flags;
-    uint64_t run_number;  /* in the process, from 1 */
-    int thread_count;     /* in the process, as the search began */
-    uint64_t random;      /* the simulation's choices */
-    uint64_t test_random; /* the test's own */
+    uint64_t search_number; /* in the process, from 1 */
+    uint64_t run_number;    /* in the process, from 1 */
+    int thread_count;       /* in the process, as the search began */
+    uint64_t last_step;     /* a trial goes no further */
+    uint64_t root;          /* the seed, stirred. Every generator starts from it */
+    uint64_t random;        /* for small choices; the running goroutine's own, or the loop's */
+    uint64_t test_random;   /* the test's own */
     int64_t now;
     int host; /* of the goroutine that is running, or of the timer that is firing */
     int maxprocs, max_threads; /* what the program has set, or 0 */

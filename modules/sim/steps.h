@@ -22,6 +22,7 @@ struct step {
     int64_t result;     /* or NO_RESULT */
     uint32_t goroutine; /* 0 for the clock and the network */
     uint8_t host;
+    uint8_t peer; /* one more than the host that a packet is from, or 0 */
     bool resumes; /* it goes on with a call that waited */
     bool waits;   /* it ended by parking */
     struct callers callers;

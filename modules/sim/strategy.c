@@ -8,8 +8,8 @@
  *           the rest at a few random steps. The paper takes the run's length from earlier runs. A
  *           seed must replay alone, so here it guesses the length.
  * NOVELTY   The same, but the chance of a drop is in inverse proportion to how often the run has
- *           been at that line. It finds a race in set-up or shutdown however long the middle is.
- * BARRIERS  The same, but everyone drops at a few random lines, and so is there at the same time.
+ *           been at that place. It finds a race in set-up or shutdown however long the middle is.
+ * BARRIERS  The same, but everyone drops at a few random places, and so is there at the same time.
  * WALK      Goes on with the same goroutine, and now and then with any. */
 #include "strategy.h"
 
@@ -22,7 +22,7 @@ enum {
     FAIRNESS_PERIOD = 1024,
     MOST_DROPS = 4,
     SITE_BITS = 13,
-    /* Further lines count as much visited. The table never fills, so addresses have no say. */
+    /* Further places count as much visited. The table never fills, so addresses have no say. */
     MOST_SITES = 1 << (SITE_BITS - 1),
     MANY_VISITS = 1000,
 };
@@ -34,6 +34,7 @@ static struct {
 
 static struct plan {
     enum strategy strategy;
+    uint64_t random, stall_random;
     bool chooses_after, chooses_at_private, chooses_at_spawns;
     bool drops_in_order; /* those that drop queue up, rather than mingle */
     uint32_t odds;       /* against a change of priority; the meaning depends on the strategy */
@@ -50,15 +51,25 @@ static struct plan {
 } plan;
 
 static struct site {
-    const void *address;
+    uint64_t place;
     uint64_t run;
     uint32_t visits;
     bool is_barrier;
 } sites[1 << SITE_BITS];
 
+/* A script may take the strategy's place, so nothing else draws from its generator. */
+static uint32_t below(uint32_t limit) {
+    return gort__random_below(&plan.random, limit);
+}
+
+static bool one_in(uint32_t odds) {
+    return below(odds) == 0;
+}
+
 void gort__sim_strategy_begin(void) {
     offered.count = 0;
-    plan = (struct plan){0};
+    plan = (struct plan){.random = gort__sim_mix(gort__sim.root, 3),
+                         .stall_random = gort__sim_mix(gort__sim.root, 4)};
     plan.strategy = SIM_ONE_OF(SAMPLING, SAMPLING, SAMPLING, PCT, PCT, NOVELTY, NOVELTY, NOVELTY,
                                NOVELTY, BARRIERS, BARRIERS, WALK, WALK);
     plan.chooses_after = !gort__sim_one_in(3);
@@ -89,10 +100,10 @@ bool gort__sim_chooses_after(uintptr_t object) {
     return plan.chooses_after && object != OBJECT_PRIVATE && gort__sim_chooses_before(object);
 }
 
-static const struct site *visit(const void *address) {
+static const struct site *visit(uint64_t place) {
     static const struct site any_further = {.visits = MANY_VISITS};
-    size_t index = (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS);
-    while (sites[index].run == gort__sim.run_number && sites[index].address != address) {
+    size_t index = place * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS);
+    while (sites[index].run == gort__sim.run_number && sites[index].place != place) {
         index = (index + 1) % COUNT_OF(sites);
     }
     struct site *site = &sites[index];
@@ -101,8 +112,8 @@ static const struct site *visit(const void *address) {
             return &any_further;
         }
         plan.site_count++;
-        bool is_barrier = plan.strategy == BARRIERS && gort__sim_one_in(plan.odds);
-        *site = (struct site){address, gort__sim.run_number, 0, is_barrier};
+        bool is_barrier = plan.strategy == BARRIERS && one_in(plan.odds);
+        *site = (struct site){place, gort__sim.run_number, 0, is_barrier};
     }
     site->visits += site->visits < MANY_VISITS;
     return site;
@@ -111,19 +122,19 @@ static const struct site *visit(const void *address) {
 /* ---- Priorities: ordinary ones, above those that have dropped, above those in a queue ---- */
 
 static int64_t ordinary_priority(void) {
-    return (INT64_C(1) << 32) + gort__sim_below(UINT32_MAX);
+    return (INT64_C(1) << 32) + below(UINT32_MAX);
 }
 
 static int64_t dropped_priority(void) {
-    return plan.drops_in_order ? --plan.lowest : 1 + (int64_t)gort__sim_below(UINT32_MAX);
+    return plan.drops_in_order ? --plan.lowest : 1 + (int64_t)below(UINT32_MAX);
 }
 
 static bool drops_at(const struct site *site) {
-    return plan.strategy == NOVELTY ? gort__sim_one_in(plan.odds * site->visits) : site->is_barrier;
+    return plan.strategy == NOVELTY ? one_in(plan.odds * site->visits) : site->is_barrier;
 }
 
-void gort__sim_offer(struct actor *actor, const void *address, uintptr_t object) {
-    const struct site *site = visit(address);
+void gort__sim_strategy_add(struct actor *actor, uint64_t place, uintptr_t object) {
+    const struct site *site = visit(place);
     actor->object = object;
     actor->visits = site->visits;
     if (drops_at(site)) {
@@ -141,14 +152,13 @@ void gort__sim_offer(struct actor *actor, const void *address, uintptr_t object)
 }
 
 /* With several Ps a yield may return at once, so it does here too, sometimes. */
-void gort__sim_offer_last(struct actor *actor, const void *address) {
-    gort__sim_offer(actor, address, OBJECT_NONE);
-    if (gort__sim_one_in(plan.strategy == SAMPLING ? 8 : 2)) {
+void gort__sim_strategy_yield(struct actor *actor) {
+    if (one_in(plan.strategy == SAMPLING ? 8 : 2)) {
         actor->priority = --plan.lowest;
     }
 }
 
-void gort__sim_withdraw(struct actor *actor) {
+void gort__sim_strategy_remove(struct actor *actor) {
     struct actor *last = offered.actors[--offered.count];
     last->slot = actor->slot;
     offered.actors[last->slot] = last;
@@ -165,7 +175,7 @@ static struct window choose_window(void) {
     if (offered.count <= MOST_COMPARED) {
         return (struct window){offered.actors, offered.count};
     }
-    uint32_t middle = gort__sim_below(offered.count);
+    uint32_t middle = below(offered.count);
     uint32_t first = middle < MOST_COMPARED / 2 ? 0 : middle - MOST_COMPARED / 2;
     uint32_t left = offered.count - first;
     return (struct window){offered.actors + first, left < MOST_COMPARED ? left : MOST_COMPARED};
@@ -189,7 +199,7 @@ static void drop_if_planned(struct window window) {
     uint32_t place = (uint32_t)(plan.choices % plan.length);
     for (uint32_t i = 0; i < plan.drop_count; i++) {
         if (place == 0) {
-            plan.drops[i] = gort__sim_below(plan.length);
+            plan.drops[i] = below(plan.length);
         }
         if (place == plan.drops[i]) {
             highest(window)->priority = dropped_priority();
@@ -209,12 +219,13 @@ static void redraw_rivals(struct window window, const struct actor *chosen) {
     }
 }
 
-static struct actor *choose_among(struct window window, bool evenly) {
+struct actor *gort__sim_strategy_choose(bool evenly) {
+    struct window window = choose_window();
     if (plan.strategy == PCT) {
         drop_if_planned(window);
     }
     if (++plan.choices % FAIRNESS_PERIOD == 0 || evenly ||
-        (plan.strategy == WALK && gort__sim_one_in(plan.odds))) {
+        (plan.strategy == WALK && one_in(plan.odds))) {
         shuffle(window);
     }
     struct actor *chosen = highest(window);
@@ -224,19 +235,12 @@ static struct actor *choose_among(struct window window, bool evenly) {
     return chosen;
 }
 
-struct actor *gort__sim_choose(bool evenly) {
-    if (offered.count == 0) {
-        return NULL;
+uint32_t gort__sim_strategy_stall(const struct actor *actor) {
+    enum { VARIETIES = 9999 }; /* few digits, for a script */
+    uint32_t odds = plan.stall_odds * (plan.stalls_by_novelty ? actor->visits : 1);
+    if (plan.stalls_left == 0 || gort__random_below(&plan.stall_random, odds) != 0) {
+        return 0;
     }
-    struct actor *chosen =
-        offered.count == 1 ? offered.actors[0] : choose_among(choose_window(), evenly);
-    gort__sim_withdraw(chosen);
-    return chosen;
-}
-
-bool gort__sim_strategy_stalls(const struct actor *actor) {
-    bool stalls = plan.stalls_left > 0 &&
-                  gort__sim_one_in(plan.stall_odds * (plan.stalls_by_novelty ? actor->visits : 1));
-    plan.stalls_left -= stalls;
-    return stalls;
+    plan.stalls_left--;
+    return 1 + gort__random_below(&plan.stall_random, VARIETIES);
 }

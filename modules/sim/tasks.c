@@ -1,14 +1,15 @@
 /* tasks.c: spawning, parking, waking and switching, in place of the scheduler's.
  *
- * A goroutine is a real G on a real stack, so dumps and sanitizers know it. Its task lies at the
- * top of that stack. Functions whose frames stay on the stack across a switch have gort__ in their
- * names, which keeps them out of dumps. */
+ * Functions whose frames stay on the stack across a switch have gort__ in their names, which keeps
+ * them out of dumps. */
 #include "tasks.h"
 
 #include <string.h>
 
 #include "arch/unwind.h"
 #include "base/race.h"
+#include "files.h"
+#include "order.h"
 #include "sched/goroutine/park.h"
 #include "sched/goroutine/spawn.h"
 #include "sched/memory/reclaim.h"
@@ -17,9 +18,8 @@
 #include "sched/state/cache.h"
 #include "sched/state/start.h"
 #include "stack/guard.h"
-#include "steps.h"
+#include "stalls.h"
 #include "sync/panic.h"
-#include "sync/waitq.h"
 
 enum {
     /* Even a run that makes no choice at some calls does after this many in a row. */
@@ -27,51 +27,44 @@ enum {
     /* A panic's deferred calls free what others are using. Those would crash before it is reported.
      */
     MOST_CALLS_IN_PANIC = 1024,
-    QUARANTINE_SIZE = 4096,
+    /* After this many quiet calls in a row it must be waiting for the clock, so they are steps. */
+    MOST_QUIET_CALLS = 10000,
 };
 
-struct task {
-    _Alignas(16) struct link link;
-    struct actor actor;
-    struct alarm stall;
-    struct g *g;
-    int host;
-    const char *call; /* the latest, and where it was made */
-    const void *site;
-    struct callers callers;
-    uint64_t step; /* its latest */
-    uint32_t calls_in_turn;
-};
+/* Where a goroutine stops, in relation to its latest call. */
+enum phase { BEFORE_CALL, AFTER_CALL, IN_CALL };
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 WEAK_IMPORT struct exceptions *__cxa_get_globals(void);
-WEAK_IMPORT void __lsan_register_root_region(const void *start, size_t size);
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-struct task_counts gort__sim_tasks;
+struct tasks gort__sim_tasks;
 
 static struct m machine;
-static struct list live;
 
 static struct task *task_of(const struct g *g) {
     return (struct task *)g->stack.top - 1;
 }
 
-/* NULL on the loop's stack and on other threads. */
-static struct task *current_task(void) {
+struct task *gort__sim_current_task(void) {
     struct g *g = gort__current_m() ? load_relaxed(&machine.g) : &machine.g0;
     return g == &machine.g0 ? NULL : task_of(g);
 }
 
+bool gort__sim_in_program(void) {
+    return gort__sim_current_task() && !load_relaxed(&machine.inside) &&
+           load_relaxed(&gort__sim.ended_at) == 0;
+}
+
 uint64_t gort__sim_tasks_in_state(enum g_state state) {
     uint64_t count = 0;
-    for (const struct link *link = live.first; link; link = link->next) {
-        count += gort__g_state(((const struct task *)link)->g) == state;
+    FOR_EACH_TASK(task) {
+        count += gort__g_state(task->g) == state;
     }
     return count;
 }
 
-static struct step *take_step(struct task *task, const char *what, const void *site) {
+struct step *gort__sim_task_step(struct task *task, const char *what, const void *site) {
     gort__sim_clock_creep();
     task->step = gort__sim_steps.count;
     struct step *step = gort__sim_steps_add(what, site, task->g->origin.id, gort__sim.host);
@@ -103,6 +96,7 @@ ALWAYS_INLINE void exchange(struct g *from, struct g *to) {
 
 /* Inside the runtime. The caller's state already says why it stops. */
 NOINLINE static void gort__sim_end_turn(struct g *self) {
+    gort__race_release(task_of(self)); /* for whoever may crash its host */
     exchange(self, &machine.g0);
 }
 
@@ -114,52 +108,46 @@ ALWAYS_INLINE void await_turn(struct task *task) {
     gort__leave(self);
 }
 
-static void bury(struct g *g) {
-    gort__list_remove(&live, &task_of(g)->link);
+void gort__sim_task_bury(struct task *task) {
+    gort__list_remove(&gort__sim_tasks.all, &task->link);
     gort__sim_tasks.live--;
-    gort__segments_release(g);
+    gort__sim_tasks.latest = gort__sim_tasks.latest == task ? NULL : gort__sim_tasks.latest;
+    gort__segments_release(task->g);
     if (gort__observed_by(OBSERVER_SANITIZER)) {
-        gort__sanitizers_bury(g);
+        gort__sanitizers_bury(task->g);
     }
 }
 
-static void end_stall(struct alarm *alarm) {
-    struct task *task = CONTAINER_OF(alarm, struct task, stall);
-    gort__sim_offer(&task->actor, task->site, task->actor.object);
+void gort__sim_task_offer(struct task *task, uintptr_t object) {
+    gort__sim_offer(&task->actor, task->place + IN_CALL, object);
 }
 
-static void prolong_stall(struct alarm *alarm) {
-    gort__sim_alarm_set(alarm, end_stall, gort__sim_clock_stall_end());
-}
-
-/* Either the whole process stands still, or this goroutine does while the others go on. They first
- * get a moment in which to set the alarms that it may then miss. */
-static void stall(struct task *task) {
-    take_step(task, "stalls", task->site);
-    if (gort__sim_one_in(3)) {
-        gort__sim.now = gort__sim_clock_stall_end();
-        end_stall(&task->stall);
-    } else {
-        gort__sim_alarm_set(&task->stall, prolong_stall, gort__sim_after(20 * MICROSECOND));
-    }
+static void run(struct task *task) {
+    struct g *g = task->g;
+    gort__sim_steps.fingerprint = gort__sim_mix(gort__sim_steps.fingerprint, g->origin.id);
+    gort__sim_tasks.switches++;
+    gort__sim_tasks.latest = task;
+    task->calls_in_turn = 0;
+    uint64_t loops_random = gort__sim.random;
+    gort__sim.random = task->random;
+    gort__g_move(g, G_RUNNABLE, G_RUNNING);
+    exchange(&machine.g0, g);
+    task->random = gort__sim.random;
+    gort__sim.random = loops_random;
+    task->host = gort__sim.host;
 }
 
 static void take_turn(struct actor *actor) {
     struct task *task = CONTAINER_OF(actor, struct task, actor);
     struct g *g = task->g;
     gort__sim.host = task->host;
-    if (gort__sim_strategy_stalls(actor)) {
-        stall(task);
-        return;
+    task->turns_in_call++;
+    if (!gort__sim_stalls(task)) {
+        run(task);
     }
-    gort__sim_steps.fingerprint = gort__sim_mix(gort__sim_steps.fingerprint, g->origin.id);
-    gort__sim_tasks.switches++;
-    task->calls_in_turn = 0;
-    gort__g_move(g, G_RUNNABLE, G_RUNNING);
-    exchange(&machine.g0, g);
-    task->host = gort__sim.host;
+    gort__sim_order_note_turn((struct spot){{actor->goroutine, task->calls, task->turns_in_call}});
     if (gort__g_state(g) == G_DEAD) {
-        bury(g);
+        gort__sim_task_bury(task);
         gort__stack_give(&(struct stack *){&g->stack}, 1);
     }
 }
@@ -196,13 +184,26 @@ note_callers(struct task *task, const struct frame *frame) {
 }
 
 void gort__sim_call_begin(const char *call, uintptr_t object, const void *site) {
-    struct task *task = current_task();
+    struct task *task = gort__sim_current_task();
     if (!task) {
-        if (object != OBJECT_PRIVATE && !gort__current_m() && atomic_load(&gort__sim.running)) {
+        if (object != OBJECT_PRIVATE && object != OBJECT_QUIET && !gort__current_m() &&
+            atomic_load(&gort__sim.running)) {
             gort__fatal("gort-sim cannot simulate another thread, and one has called %s", call);
         }
         return;
     }
+    if (object != OBJECT_QUIET) {
+        task->quiet_calls = 0;
+    } else if (task->quiet_calls < MOST_QUIET_CALLS || !gort__sim_in_program()) {
+        task->quiet_calls++;
+        return;
+    } else {
+        object = OBJECT_PRIVATE;
+    }
+    task->place = gort__sim_mix(task->last_call, (uintptr_t)call);
+    task->last_call = gort__sim_mix(task->function, (uintptr_t)call);
+    task->calls++;
+    task->turns_in_call = 0;
     task->call = call;
     task->site = site;
     note_callers(task, __builtin_frame_address(0));
@@ -210,35 +211,39 @@ void gort__sim_call_begin(const char *call, uintptr_t object, const void *site) 
                       : gort__sim_chooses_before(object) ? 1
                                                          : MOST_PASSED_OVER;
     if (++task->calls_in_turn >= period) {
-        gort__sim_offer(&task->actor, site, object);
+        gort__sim_offer_again(&task->actor, task->place + BEFORE_CALL, object);
         await_turn(task);
     }
-    take_step(task, call, site);
+    gort__sim_task_step(task, call, site);
 }
 
 /* A choice here parts a call from the plain reads and writes that follow it. The object may have
  * been freed by now, and its address reused or not, so it must play no part. */
 void gort__sim_call_end(const char *call, uintptr_t object, const void *site, int64_t result) {
-    struct task *task = current_task();
-    if (!task) {
+    (void)site;
+    struct task *task = gort__sim_current_task();
+    if (!task || object == OBJECT_QUIET) {
         return;
     }
+    /* Errors, truth and the first cases of a select lead different ways, and sizes seldom do. */
+    enum { MOST_TOLD_APART = 3 };
+    task->last_call += (uint64_t)gort__earlier(result, MOST_TOLD_APART);
     struct step *step = gort__sim_step_at(&gort__sim_steps, task->step);
     if (step && step->what == call) {
         step->result = result;
     }
     if (gort__sim_chooses_after(object) && !(step && step->resumes) &&
         !gort__is_panicking(task->g)) {
-        gort__sim_offer(&task->actor, (const char *)site + 1, OBJECT_NONE);
+        gort__sim_offer_again(&task->actor, task->place + AFTER_CALL, OBJECT_NONE);
         await_turn(task);
     }
 }
 
 void gort__sim_yield(void) {
-    struct task *task = current_task();
+    struct task *task = gort__sim_current_task();
     if (task) {
         gort__sim_clock_note_yield();
-        gort__sim_offer_last(&task->actor, task->site);
+        gort__sim_offer_last(&task->actor, task->place + IN_CALL);
         await_turn(task);
     }
 }
@@ -265,7 +270,7 @@ void gort__switch_away(struct g *self) {
     }
     store_relaxed(&self->waiting_since, gort__sim.now);
     gort__sim_end_turn(self);
-    take_step(task, task->call, task->site)->resumes = true;
+    gort__sim_task_step(task, task->call, task->site)->resumes = true;
 }
 
 void gort__park_slowly(struct g *self, int64_t deadline) {
@@ -285,7 +290,7 @@ void gort__ready_elsewhere(struct g *self, struct g *g) {
     gort__timer_disarm(&g->deadline);
     gort__g_move(g, G_WAITING, G_RUNNABLE);
     g->origin.ready_at = gort__sim.now;
-    gort__sim_offer(&task_of(g)->actor, (const char *)task_of(g)->site + 2, OBJECT_NONE);
+    gort__sim_task_offer(task_of(g), OBJECT_NONE);
 }
 
 void gort__ready_owner(struct g *self, struct g *g) {
@@ -303,10 +308,10 @@ void gort__ready_all(struct g *self, struct g_list *list) {
 void gort__g_exit(struct g *self) {
     struct task *task = task_of(self);
     gort__release_belongings(self);
-    take_step(task, "ends", NULL);
+    gort__sim_task_step(task, "ends", NULL);
     gort__sim_clock_note_progress();
     gort__sim.test_returned |= self->origin.id == 1;
-    gort__race_release(&live); /* so that one run comes before the next */
+    gort__race_release(&gort__sim_tasks); /* so that one run comes before the next */
     gort__g_move(self, G_RUNNING, G_DEAD);
     gort__sim_abandon();
 }
@@ -319,7 +324,7 @@ static void gort__sim_goroutine(void *arg) {
     }
     *machine.errno_slot = 0;
     *machine.exceptions = (struct exceptions){0};
-    take_step(task_of(self), "starts", task_of(self)->site);
+    gort__sim_task_step(task_of(self), "starts", task_of(self)->site);
     gort__leave(self);
     struct extras *extras = self->origin.extras;
     if (extras && extras->begin) {
@@ -356,21 +361,28 @@ static int spawn(struct stack_pool *pool, struct newg origin, enum priority prio
 
     struct task *task = task_of(g);
     *task = (struct task){.actor.act = take_turn,
+                          .actor.goroutine = (uint32_t)g->origin.id,
                           .g = g,
+                          .random = gort__sim_mix(~gort__sim.root, g->origin.id),
+                          .function = (uintptr_t)origin.fn,
+                          .place = gort__sim_mix(0, (uintptr_t)origin.fn),
+                          .last_call = gort__sim_mix(1, (uintptr_t)origin.fn),
                           .host = gort__sim.host,
                           .call = "starts",
                           .site = (const char *)origin.fn + 1};
     store_relaxed(&g->sp, gort__arch_prepare(task, gort__sim_goroutine, g));
     gort__g_move(g, G_IDLE, G_RUNNABLE);
-    gort__list_append(&live, &task->link);
+    gort__list_append(&gort__sim_tasks.all, &task->link);
     gort__sim_tasks.live++;
-    gort__sim_offer(&task->actor, task->site, OBJECT_NONE);
+    gort__sim_task_offer(task, OBJECT_NONE);
     gort__sim_clock_note_progress();
     return 0;
 }
 
 int gort__threads_ensure(void) {
-    return gort__current_m() ? 0 : gort__sim_refuse("what is started outside gort_sim_run");
+    return gort__current_m() || gort__sim_file_is_opening()
+               ? 0
+               : gort__sim_refuse("what is started outside gort_sim_run");
 }
 
 int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc) {
@@ -386,7 +398,7 @@ int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_
 /* `spawn_pc` is in calls.c, so the place of the program's call is used instead. */
 int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc) {
     (void)spawn_pc;
-    if (!current_task()) {
+    if (!gort__sim_current_task()) {
         return gort__threads_ensure();
     }
     struct g *self = gort__enter();
@@ -401,54 +413,10 @@ int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_
     return error;
 }
 
-/* ---- Discarding ---- */
-
-/* Waiters that are found by an address all go, since the next run may use that address. Those in an
- * object that outlives the run are left as waits that have timed out, which wakers pass over. */
-static void end_wait(struct g *g) {
-    if (g->waitq.address) {
-        struct waitq_bucket *bucket = gort__waitq_lock(g->waitq.address);
-        while (gort__waitq_claim(bucket, g->waitq.address)) {
-        }
-        gort__waitq_unlock(bucket);
-    }
-    g->contested = true;
-    store_relaxed(&g->claim, CLAIM_TAKEN);
-}
-
-/* Such an object still points into the stack, which is therefore not reused for a long time. */
-static void quarantine(struct stack *stack) {
-    static struct stack *stacks[QUARANTINE_SIZE];
-    static size_t count;
-    if (__lsan_register_root_region) { /* what it holds is no leak of the program's */
-        __lsan_register_root_region(stack, STACK_RECORD_SIZE);
-        __lsan_register_root_region(gort__stack_bottom(stack), gort__stack_size(stack));
-        return;
-    }
-    struct stack **place = &stacks[count++ % QUARANTINE_SIZE];
-    if (*place) {
-        gort__stack_give(place, 1);
-    }
-    *place = stack;
-}
-
-void gort__sim_tasks_end(void) {
-    while (live.first) {
-        struct g *g = ((struct task *)live.first)->g;
-        end_wait(g);
-        store_relaxed(&g->state, G_DEAD);
-        if (__lsan_register_root_region) {
-            g->tool_state = NULL; /* its locals may be on a stack of the tool's, which must stay */
-        }
-        g->segments = NULL; /* kept, for the same reason as the stack */
-        bury(g);
-        quarantine(&g->stack);
-    }
-    gort__race_acquire(&live);
-}
+/* ---- A run ---- */
 
 int gort__sim_tasks_begin(gort_fn test, void *arg) {
-    gort__sim_tasks = (struct task_counts){0};
+    gort__sim_tasks = (struct tasks){0};
     size_t size = gort__options.stack_size;
     return spawn(gort__stack_pool(size > STACK_THREAD_SIZE ? size : STACK_THREAD_SIZE),
                  (struct newg){.fn = test, .arg = arg}, PRIORITY_NORMAL);

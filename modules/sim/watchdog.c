@@ -13,6 +13,7 @@
 #include "base/race.h"
 #include "debug/fatal/crash.h"
 #include "debug/fatal/ending.h"
+#include "files.h"
 #include "os/alarm.h"
 #include "os/call.h"
 #include "os/memory.h"
@@ -35,6 +36,7 @@ static struct {
     struct os_thread thread;
     struct note stop;
     _Atomic(const char *) freeze; /* why the run is frozen */
+    _Atomic bool is_stopped;      /* from outside */
     struct os_handler handlers[COUNT_OF(fatal_signals)];
     stack_t previous_stack;
 } dog;
@@ -43,7 +45,7 @@ static struct {
 
 static void report_if_running(const char *why) {
     if (atomic_load(&gort__sim.running) && getpid() == dog.process) {
-        gort__sim_report_ending(why);
+        gort__sim_report_ending(why, !atomic_load(&dog.freeze) && !atomic_load(&dog.is_stopped));
     }
 }
 
@@ -68,6 +70,7 @@ static void on_fatal_signal(int signo, siginfo_t *info, void *context) {
         gort__ending_report(&(struct ending){.kind = ENDING_SIGNAL, .context = context});
         _exit(FATAL_STATUS);
     }
+    atomic_store(&dog.is_stopped, signo == SIGQUIT);
     report_if_running(signo == SIGABRT   ? "the program aborted"
                       : signo == SIGQUIT ? "it was stopped by SIGQUIT"
                                          : "the program crashed");
@@ -93,8 +96,7 @@ static bool is_printing(void) {
     char *rest;
     long number = strtol(text, &rest, 10);
     long target = strtol(rest, NULL, 16);
-    return (number == SYS_write || number == SYS_writev) &&
-           (target == STDOUT_FILENO || target == STDERR_FILENO);
+    return (number == SYS_write || number == SYS_writev) && gort__sim_is_output((int)target);
 }
 
 struct sighting {
@@ -132,7 +134,7 @@ static void *watch(void *unused) {
             atomic_store(&dog.freeze, freeze);
             gort__os_signal_thread(dog.thread_id, SIGABRT, NULL);
             gort__os_nap(REPORT_PATIENCE);
-            gort__sim_report_ending(freeze);
+            gort__sim_report_ending(freeze, false);
             _exit(FATAL_STATUS);
         }
     }

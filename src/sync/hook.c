@@ -20,11 +20,21 @@ struct gort_hook {
     gort_fn fn;
     void *arg;
     const void *spawn_pc;
+    uint64_t home;
     struct timer retry;
     gort_waitgroup unfinished; /* 1 from when it is committed until fn has ended */
     _Atomic uint64_t runner;   /* the id of the goroutine that runs fn */
     bool freed_by_runner;
 };
+
+SEAM uint64_t gort__hook_home(void) {
+    return 0;
+}
+
+SEAM bool gort__hook_go_home(uint64_t home) {
+    (void)home;
+    return true;
+}
 
 static void destroy(gort_hook *hook) {
     struct g *self = gort__enter();
@@ -51,7 +61,9 @@ static void run(void *arg) {
     gort__race_acquire(hook->branch->ctx);
     store_relaxed(&hook->runner, gort_id());
     GORT_DEFER(finish, hook);
-    hook->fn(hook->arg);
+    if (gort__hook_go_home(hook->home)) {
+        hook->fn(hook->arg);
+    }
 }
 
 static bool spawn(struct g *self, gort_hook *hook) {
@@ -101,8 +113,11 @@ gort_hook *gort_ctx_on_cancel(gort_ctx *ctx, gort_fn fn, void *arg) {
         return NULL;
     }
     struct branch *branch = gort__ctx_own_branch(ctx);
-    *hook = (gort_hook){
-        .branch = branch, .fn = fn, .arg = arg, .spawn_pc = __builtin_return_address(0)};
+    *hook = (gort_hook){.branch = branch,
+                        .fn = fn,
+                        .arg = arg,
+                        .spawn_pc = __builtin_return_address(0),
+                        .home = gort__hook_home()};
     gort__race_release(hook);
     gort__branch_pin(branch);
 

@@ -14,4 +14,9 @@ int64_t gort__hooks_try_start(struct g *self, struct list *due);
 /* With no lock held: starts them all, now or from timers of their own. */
 void gort__hooks_start(struct g *self, struct list *due);
 
+/* Under gort-sim there are several hosts. These name the caller's, and move the caller to one that
+ * was named, unless it has crashed since. */
+uint64_t gort__hook_home(void);
+bool gort__hook_go_home(uint64_t home);
+
 #endif

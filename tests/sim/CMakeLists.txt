@@ -3,7 +3,7 @@ add_library(sim_bugs OBJECT ${bug_sources})
 target_include_directories(sim_bugs PUBLIC
   bugs "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/modules/sim")
 
-gort_add_tests(sim SOURCES calls.c network.c search.c time.c verdicts.c
+gort_add_tests(sim SOURCES calls.c crash.c libc.c network.c search.c shrink.c time.c verdicts.c
   LIBRARIES sim_bugs gort::sim OPTIONS procs=1 NO_RUNTIME)
 
 if(CMAKE_CXX_COMPILER)
@@ -41,7 +41,7 @@ endif()
 if(NOT GORT_TESTS_NATIVE OR NOT GORT_SHARED OR NOT CMAKE_C_COMPILER_ID STREQUAL GNU)
   return()
 endif()
-set(cases address_sanitizer thread_sanitizer link_order)
+set(cases address_sanitizer thread_sanitizer link_order compiler_flags shared_library)
 find_program(GDB_PROGRAM gdb)
 if(GDB_PROGRAM)
   list(APPEND cases debugger)
@@ -53,3 +53,7 @@ foreach(case IN LISTS cases)
     "${CMAKE_C_COMPILER}" $<TARGET_FILE:gort-sim> $<TARGET_FILE:gort>)
   set_tests_properties(sim.${case} PROPERTIES TIMEOUT 120 LABELS install)
 endforeach()
+
+add_test(NAME sim.seams COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/seams.sh" "${CMAKE_C_COMPILER}"
+  "${CMAKE_COMMAND}" "${CMAKE_NM}")
+set_tests_properties(sim.seams PROPERTIES LABELS install)

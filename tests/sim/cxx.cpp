@@ -3,6 +3,7 @@
 #include <gort.hpp>
 
 #include <cstring>
+#include <thread>
 
 #include "test.h"
 
@@ -29,6 +30,30 @@ TEST_PLAIN(the_steady_clock_is_virtual_in_a_run_and_real_outside) {
           std::chrono::seconds(real.tv_sec) + std::chrono::nanoseconds(real.tv_nsec));
 }
 
+static int slow_start() {
+    gort_sleep(GORT_SECOND);
+    return 7;
+}
+
+static void use_a_static(void * /*unused*/) {
+    static const int number = slow_start();
+    CHECK_EQ(number, 7);
+}
+
+static void use_the_cxx_library(void * /*unused*/) {
+    auto start = std::chrono::system_clock::now();
+    gort_waitgroup users{};
+    gort_waitgroup_go(&users, use_a_static, nullptr);
+    gort_waitgroup_go(&users, use_a_static, nullptr);
+    gort_waitgroup_wait(&users);
+    std::this_thread::sleep_for(1h);
+    CHECK_EQ((std::chrono::system_clock::now() - start) / 1min, 60);
+}
+
+TEST_PLAIN(statics_sleeps_and_the_system_clock_follow_the_run) {
+    CHECK_EQ(gort_sim_run(nullptr, use_the_cxx_library, nullptr, nullptr), 0);
+}
+
 static void wait_through_wrappers(void * /*unused*/) {
     gort::mutex mutex;
     {
@@ -46,8 +71,8 @@ CHILD_PLAIN(deadlock) {
 
 TEST_PLAIN(steps_through_wrappers_have_the_programs_lines, "native") {
     const char *report = RUN_CHILD(deadlock).err;
-    for (const char *call : {"gort_mutex_lock", "gort_mutex_unlock", "gort_scope_end",
-                             "gort_chan_new", "gort_chan_send_until"}) {
+    for (const char *call :
+         {"gort_mutex_lock", "gort_mutex_unlock", "gort_chan_new", "gort_chan_send_until"}) {
         CHECK_CONTAINS(report, call);
 #ifdef HAS_SOURCE_LINES
         for (const char *at = report; (at = std::strstr(at + 1, call));) {

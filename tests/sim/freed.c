@@ -1,7 +1,9 @@
-/* A rare use after free, for tools.sh. With an argument, it leaks a goroutine instead. */
+/* A rare use after free, for tools.sh. With "leak" it leaks a goroutine instead, and with "crash"
+ * it does nothing wrong. */
 #include <gort-sim.h>
 
 #include <stdlib.h>
+#include <string.h>
 
 static int *shared;
 
@@ -33,7 +35,23 @@ static void leak(void *unused) {
     gort_go(hold_for_ever, unused);
 }
 
+static void count_for_ever(void *count) {
+    GORT_DEFER(free, malloc(100));
+    while (gort_sleep(GORT_SECOND) == 0) {
+        ++*(int *)count;
+    }
+}
+
+static void crash(void *unused) {
+    (void)unused;
+    int count = 0;
+    gort_sim_go("far", count_for_ever, &count);
+    gort_sleep(5 * GORT_SECOND);
+    gort_sim_crash("far");
+    *(volatile int *)&count = 0;
+}
+
 int main(int argc, char **argv) {
-    (void)argv;
-    return abs(gort_sim_run(NULL, argc > 1 ? leak : race, NULL, NULL));
+    gort_fn test = argc == 1 ? race : strcmp(argv[1], "leak") == 0 ? leak : crash;
+    return abs(gort_sim_run(&(gort_sim_options){.runs = test == crash ? 20 : 0}, test, NULL, NULL));
 }

@@ -51,7 +51,7 @@ static void find_and_replay(const struct bug *bug) {
 }
 
 /* They share a process, so each search also follows the discarding of a failed run. */
-TEST_PLAIN(every_bug_is_found_and_replays_in_a_new_process, "native") {
+TEST_PLAIN(every_bug_is_found_and_replays_in_a_new_process, "native", "GORT_SIM_SHRINK=0") {
     int count = 0;
     for (const struct bug *bug = all_bugs; bug; bug = bug->next, count++) {
         find_and_replay(bug);

@@ -119,6 +119,59 @@ TEST_PLAIN(time_passes_beside_a_runnable_goroutine_only_under_stalls) {
     CHECK_LT(timeouts, 2 * SEEDS);
 }
 
+struct lease {
+    gort_duration term, heartbeat;
+    gort_time expires;
+    bool is_used;
+};
+
+static void use_lease(void *arg) {
+    struct lease *lease = arg;
+    if (gort_since(lease->expires) < 0) {
+        gort_checkpoint();
+        if (gort_since(lease->expires) >= 0) {
+            gort_panic("the lease has run out");
+        }
+    }
+    lease->is_used = true;
+}
+
+/* No timer marks the end of the lease. */
+static void hold_a_lease(void *arg) {
+    struct lease *lease = arg;
+    lease->is_used = false;
+    gort_sleep(lease->heartbeat);
+    lease->expires = gort_after(lease->term);
+    gort_go(use_lease, lease);
+    while (!lease->is_used) {
+        gort_sleep(lease->heartbeat);
+    }
+}
+
+TEST_PLAIN(stalls_outlast_a_lease_of_any_scale, "GORT_SIM_SHRINK=0") {
+    gort_sim_options options = {.runs = 1000, .flags = GORT_SIM_STALLS};
+    for (gort_duration term = 120 * GORT_SECOND; term < 1000 * HOUR; term *= 30) {
+        struct lease lease = {.term = term, .heartbeat = term / 100};
+        CHECK_EQ(gort_sim_run(&options, hold_a_lease, &lease, NULL), GORT_SIM_PANIC);
+    }
+}
+
+static void tick_beside_a_long_timer(void *unused) {
+    (void)unused;
+    GORT_WITH_DEADLINE(gort_after(HOUR));
+    atomic_bool is_done = false;
+    gort_go(raise_flag, &is_done);
+    GORT_SHIELD(GORT_FOREVER);
+    while (!is_done) {
+        gort_sleep(GORT_MILLISECOND);
+    }
+}
+
+TEST_PLAIN(a_long_stall_does_not_make_a_run_endless) {
+    gort_sim_options options = {.runs = 300, .max_steps = 5000, .flags = GORT_SIM_STALLS};
+    CHECK_EQ(gort_sim_run(&options, tick_beside_a_long_timer, NULL, NULL), 0);
+}
+
 static void sleep_to_the_end_of_time(void *unused) {
     (void)unused;
     gort_sleep(INT64_MAX / 2);

@@ -1,4 +1,5 @@
 /* Verdicts, reports, and whatever ends the process in the middle of a run. */
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -76,7 +77,7 @@ static void panic_beside_a_user(void *unused) {
     gort_panic("first");
 }
 
-TEST_PLAIN(nobody_runs_into_what_a_panic_has_freed, "native") {
+TEST_PLAIN(nobody_runs_into_what_a_panic_has_freed, "native", "GORT_SIM_SHRINK=0") {
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         CHECK_EQ(gort_sim_run(&(gort_sim_options){.seed = seed}, panic_beside_a_user, NULL, NULL),
                  GORT_SIM_PANIC);
@@ -243,7 +244,7 @@ static void misbehave(void *unused) {
     } else if (strcmp(how, "block") == 0) {
         pause();
     } else if (strcmp(how, "nap") == 0) {
-        usleep(20000);
+        poll(NULL, 0, 20);
     } else if (strcmp(how, "loop") == 0) {
         for (volatile bool spinning = true; spinning;) {
         }

@@ -17,7 +17,7 @@ static struct {
 } kept;
 
 /* Not inlined, so that its frame is too simple for its record to be copied. */
-NOINLINE void gort__keep_consider(struct g *self) {
+SEAM NOINLINE void gort__keep_consider(struct g *self) {
     if (self->tied) {
         return;
     }

@@ -124,17 +124,17 @@ static void wake(struct g *self, struct p *p, struct g *g, enum cause cause) {
     }
 }
 
-void gort__ready_elsewhere(struct g *self, struct g *g) {
+SEAM void gort__ready_elsewhere(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
     wake(self, p, g, cause_of_waking(self, p));
 }
 
-void gort__ready_owner(struct g *self, struct g *g) {
+SEAM void gort__ready_owner(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
     wake(self, p, g, CAUSE_LOCK);
 }
 
-void gort__ready_all(struct g *self, struct g_list *list) {
+SEAM void gort__ready_all(struct g *self, struct g_list *list) {
     struct p *p = gort__p_of(self);
     enum cause cause = cause_of_waking(self, p);
     bool queued = false;
