@@ -1,8 +1,7 @@
 /* runq.pml: a P's ring and its `next` slot, with the owner and two thieves.
  *
  * Mirrors:  gort__runq_push(), gort__runq_pop(), gort__runq_grab(), gort__runq_put_next(),
- *           gort__runq_take_next(), gort__queue_local(), gort__queue_next(),
- *           gort__ring_spill().
+ *           gort__runq_take_next(), gort__queue_in_ring(), gort__ready().
  *
  * Promise:  every G that is added is removed exactly once, and no thief tries for ever.
  * Bounds:   4 slots and 5 Gs, so that the ring fills and wraps. The first two may go by way of
@@ -92,9 +91,9 @@ inline pop() {
     h = 0
 }
 
-inline queue_local() {
+inline queue_in_ring() {
     if
-    :: tail - head == SLOTS -> grab(); remove(g) /* to the global queue */
+    :: tail - head == SLOTS -> remove(g) /* to the rest of its lane */
     :: else ->
 #ifdef WITHOUT_RELEASE_OF_TAIL /* the processor may then swap the two stores */
         tail++; slots[(tail - 1) % SLOTS] = g;
@@ -105,18 +104,18 @@ inline queue_local() {
     fi
 }
 
-inline queue_next() {
+inline ready() {
     if
     :: next == NONE -> next = added
-    :: else -> g = added; queue_local()
+    :: else -> g = added; queue_in_ring()
     fi
 }
 
 active proctype owner() {
-    byte added, g, h, count, loot[SLOTS / 2];
+    byte added, g, h;
     do
-    :: atomic { added < GS -> added++; g = added }; queue_local()
-    :: atomic { added < 2 -> added++ }; queue_next()
+    :: atomic { added < GS -> added++; g = added }; queue_in_ring()
+    :: atomic { added < 2 -> added++ }; ready()
     :: pop()
     :: take_next()
     :: thieves == 0 && head == tail && next == NONE -> break
