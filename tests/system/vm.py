@@ -18,7 +18,7 @@ import tempfile
 from pathlib import Path
 
 KERNEL_PACKAGE = "linux-image-cloud-amd64"
-FOLDERS = ("stack", "preempt", "io")
+FOLDERS = ("stack", "preempt", "io", "uring")
 # Those of cancellation that depend on what the kernel says of a call, or leaves after it.
 CANCEL_CASES = r"cancellable\w*\.(every_wait|a_batch|waits_for|a_pthread_wait)"
 SETTINGS_CASES = ("strict_overcommit_leaves_no_holes",
