@@ -1,4 +1,4 @@
-"""gort_writer beside Go and gort_write, and examples/kv beside redis-server."""
+"""gort_writer beside Go and gort_write, examples/kv beside redis-server, and gort-uring."""
 
 import os
 import re
@@ -90,6 +90,16 @@ def against_redis(run: Run, table: Table, kv: Path, procs: int) -> None:
                         times[theirs], 1)
 
 
+def against_liburing(run: Run, table: Table) -> None:
+    if not (run.programs.directory / "bench-uring").exists():
+        leave_out("O_DIRECT reads", "Install liburing.")
+        return
+    program = run.programs.beside("bench-uring")
+    for procs in run.procs:
+        jobs = [Job(program, f"direct-{way}", procs) for way in ("goroutines", "bare")]
+        compare(run, table, "O_DIRECT reads", jobs, "bare liburing", 0.85)
+
+
 def measure(run: Run) -> Table:
     table = Table(
         f"Services: medians of {run.pairs} interleaved pairs. A ratio above 1 is a win for gort.",
@@ -111,5 +121,6 @@ def measure(run: Run) -> Table:
         if has_redis:
             with run.attempt(table, "kv", procs):
                 against_redis(run, table, kv, procs)
+    against_liburing(run, table)
     connections.add_rows(run, table, go_program(run, "services/connections"))
     return table
