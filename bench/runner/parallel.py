@@ -8,8 +8,7 @@ from .sections import Run, median_ratio, values, verdict
 from .workloads import PARALLEL
 
 PEERS = ("oneTBB", "rayon", "libgomp")
-# rayon has no ordered pipeline. libgomp's tasks take minutes where the others take a second.
-LEFT_OUT = {("rayon", "pipeline"), ("libgomp", "task-fib")}
+LEFT_OUT = {("rayon", "pipeline")}  # it has none that is ordered
 
 
 def measure(run: Run) -> Table:
