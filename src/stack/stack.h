@@ -31,7 +31,8 @@ struct stack_pool;
 struct stack {
     char *top;                 /* where the first frame goes; a multiple of 16 */
     struct stack_arena *arena; /* the table that this record lies in */
-    struct stack *next;        /* in a free list, or the segment beneath this one */
+    /* In a free list, or the segment beneath this one. Whoever has taken the stack may use it. */
+    struct stack *next;
 };
 
 /* A place in a walk over all stacks. It starts from zero. */

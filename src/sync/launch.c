@@ -1,7 +1,8 @@
 /* launch.c: gort_go_with and its relatives.
  *
  * One allocation holds all that such a goroutine needs, and is made before the spawn, which is the
- * last step that can fail. The goroutine frees it as it ends. */
+ * last step that can fail. The goroutine frees it as it ends. A wait group's goroutines need none.
+ */
 #include "sync/launch.h"
 
 #include <stdlib.h>
@@ -141,8 +142,9 @@ int gort_go_copy(gort_fn fn, const void *arg, size_t size) {
                        __builtin_return_address(0));
 }
 
-static void count_down(void *wg) {
-    gort_waitgroup_done(wg);
+static void count_down(struct g *self, struct extras *extras) {
+    (void)extras;
+    gort_waitgroup_done(self->origin.word.counter);
 }
 
 int gort_waitgroup_go(gort_waitgroup *wg, gort_fn fn, void *arg) {
@@ -150,9 +152,9 @@ int gort_waitgroup_go(gort_waitgroup *wg, gort_fn fn, void *arg) {
         return -EINVAL;
     }
     gort_waitgroup_add(wg, 1);
-    int error =
-        launch_with(&(gort_attr){0}, fn, arg, (struct sponsor){.ended = count_down, .owner = wg},
-                    __builtin_return_address(0));
+    static struct extras counted = {.end = count_down};
+    int error = gort__spawn_with_word(fn, arg, &counted, (union extra_word){.counter = wg},
+                                      __builtin_return_address(0));
     if (unlikely(error)) {
         gort_waitgroup_done(wg);
     }

@@ -52,7 +52,7 @@ static NOINLINE bool make_room(struct lanes *lanes) {
 }
 
 ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *extras,
-                        const void *spawn_pc) {
+                        union extra_word word, const void *spawn_pc) {
     struct p *p = gort__p_of(self);
     enum priority priority = self->priority;
     if (unlikely(extras && extras->priority_flags)) {
@@ -64,7 +64,8 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *ex
     if (unlikely(!p)) {
         return spawn_into(
             self, (struct placing){priority, LANE_SUBMITTED},
-            (struct newg){.fn = fn, .arg = arg, .extras = extras, .spawn_pc = spawn_pc});
+            (struct newg){
+                .fn = fn, .arg = arg, .extras = extras, .spawn_pc = spawn_pc, .word = word});
     }
     struct lanes *lanes = &p->lanes[priority];
     if (unlikely(gort__newq_room(&lanes->newq) == 0) && !make_room(lanes)) {
@@ -76,8 +77,8 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *ex
         return -ENOMEM;
     }
     struct newg *newg = gort__newq_vacancy(&lanes->newq);
-    *newg =
-        (struct newg){gort__ready_time(p), fn, arg, extras, spawn_pc, next_id(p), self->origin.id};
+    *newg = (struct newg){gort__ready_time(p), fn,  arg, extras, spawn_pc, next_id(p),
+                          self->origin.id,     word};
     gort__life_announce(self, newg);
     gort__latency_begin_new(p, newg);
     gort__newq_publish(&lanes->newq);
@@ -89,11 +90,11 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *ex
 }
 
 ALWAYS_INLINE int spawn_from_outside(gort_fn fn, void *arg, struct extras *extras,
-                                     const void *spawn_pc) {
+                                     union extra_word word, const void *spawn_pc) {
     struct g *self = gort__enter();
     int error = likely(self->m) ? 0 : gort__threads_ensure();
     if (likely(!error)) {
-        error = spawn(self, fn, arg, extras, spawn_pc);
+        error = spawn(self, fn, arg, extras, word, spawn_pc);
     }
     gort__leave(self);
     return error;
@@ -105,9 +106,16 @@ SEAM int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *s
 }
 
 SEAM int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc) {
-    return spawn_from_outside(fn, arg, extras, spawn_pc);
+    return spawn_from_outside(fn, arg, extras, (union extra_word){0}, spawn_pc);
+}
+
+SEAM int gort__spawn_with_word(gort_fn fn, void *arg, struct extras *extras, union extra_word word,
+                               const void *spawn_pc) {
+    return spawn_from_outside(fn, arg, extras, word, spawn_pc);
 }
 
 SEAM int gort_go(gort_fn fn, void *arg) {
-    return likely(fn) ? spawn_from_outside(fn, arg, NULL, __builtin_return_address(0)) : -EINVAL;
+    return likely(fn) ? spawn_from_outside(fn, arg, NULL, (union extra_word){0},
+                                           __builtin_return_address(0))
+                      : -EINVAL;
 }

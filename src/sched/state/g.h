@@ -88,7 +88,6 @@ struct g {
     /* The owner's. */
     _Atomic(void *) sp; /* its suspended stack; NULL until it has left its M's processor */
     struct m *m;        /* the M that it last ran on */
-    struct g *next;     /* in a struct g_list */
     _Atomic uint8_t state;
     _Atomic uint8_t marks;
     uint8_t reason;            /* enum wait_reason */
@@ -197,15 +196,27 @@ static inline const struct stack *gort__segment_holding(const struct g *g, const
     return g->stack.arena && gort__stack_holds(&g->stack, sp) ? &g->stack : NULL;
 }
 
-/* A FIFO of Gs that its holder owns. It is empty when zeroed. */
+/* A FIFO of Gs that its holder owns. It is empty when zeroed. They are linked by stack.next. */
 struct g_list {
     struct g *first, *last;
     uint32_t count;
 };
 
+static inline struct g *gort__g_following(const struct g *g) {
+    return (struct g *)g->stack.next;
+}
+
+static inline void gort__g_list_link(struct g_list *list, struct g *g) {
+    if (list->first) {
+        list->last->stack.next = &g->stack;
+    } else {
+        list->first = g;
+    }
+}
+
 static inline void gort__g_list_append(struct g_list *list, struct g *g) {
-    g->next = NULL;
-    *(list->first ? &list->last->next : &list->first) = g;
+    g->stack.next = NULL;
+    gort__g_list_link(list, g);
     list->last = g;
     list->count++;
 }
@@ -213,7 +224,7 @@ static inline void gort__g_list_append(struct g_list *list, struct g *g) {
 static inline struct g *gort__g_list_take(struct g_list *list) {
     struct g *g = list->first;
     if (g) {
-        list->first = g->next;
+        list->first = gort__g_following(g);
         list->count--;
     }
     return g;
@@ -222,7 +233,7 @@ static inline struct g *gort__g_list_take(struct g_list *list) {
 /* Moves all of `from` to the end of `list`. */
 static inline void gort__g_list_splice(struct g_list *list, struct g_list *from) {
     if (from->first) {
-        *(list->first ? &list->last->next : &list->first) = from->first;
+        gort__g_list_link(list, from->first);
         list->last = from->last;
         list->count += from->count;
         *from = (struct g_list){0};

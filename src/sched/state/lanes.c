@@ -101,7 +101,7 @@ struct g *gort__lanes_take(struct lanes *lanes, enum lane lane) {
     const struct g *following = lanes->gs[lane].first;
     if (following) { /* it has mostly waited long */
         gort__prefetch_frames(following, DEEPER_FRAMES);
-        __builtin_prefetch(following->next);
+        __builtin_prefetch(gort__g_following(following));
         __builtin_prefetch(&following->ctx_error);
         __builtin_prefetch(&following->deadline.home);
     }
