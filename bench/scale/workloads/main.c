@@ -7,8 +7,8 @@
 struct setting the;
 
 static const struct workload *const lists[] = {
-    check_workloads,    scheduling_workloads, context_workloads,
-    sleeping_workloads, socket_workloads,     sharing_workloads,
+    check_workloads,  scheduling_workloads, context_workloads, sleeping_workloads,
+    socket_workloads, sharing_workloads,    task_workloads,
 };
 
 enum { LIST_COUNT = sizeof lists / sizeof *lists };

@@ -36,7 +36,7 @@ struct workload {
 
 /* Each file has a list, which ends with an empty entry. */
 extern const struct workload check_workloads[], scheduling_workloads[], context_workloads[],
-    sleeping_workloads[], socket_workloads[], sharing_workloads[];
+    sleeping_workloads[], socket_workloads[], sharing_workloads[], task_workloads[];
 
 extern struct setting {
     ALONE int procs;
