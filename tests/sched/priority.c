@@ -279,6 +279,77 @@ TEST(a_background_holder_of_a_lock_is_hurried, "procs=1", "native", "GORT_DEBUG=
     }
 }
 
+/* ---- All of it at once ---- */
+
+static const unsigned every_priority[] = {GORT_BACKGROUND, GORT_BACKGROUND, 0, GORT_URGENT};
+static atomic_int streams, finished;
+
+static void do_nothing(void *unused) {
+    (void)unused;
+}
+
+static void take_a_random_step(struct test_random *random) {
+    int length = test_random_below(random, 200);
+    switch (test_random_below(random, 8)) {
+    case 0:
+        gort_set_priority(every_priority[length % 4]);
+        break;
+    case 1:
+        gort_sleep(length * GORT_MICROSECOND);
+        break;
+    case 2:
+        gort_mutex_lock(&mutex);
+        gort_yield();
+        gort_mutex_unlock(&mutex);
+        break;
+    case 3:
+        gort_syscall_enter();
+        usleep((useconds_t)length);
+        gort_syscall_exit();
+        break;
+    case 4:
+        usleep((useconds_t)length);
+        break;
+    case 5:
+        gort_lock_thread();
+        gort_sleep(1);
+        gort_unlock_thread();
+        break;
+    case 6:
+        run_many(length % 4, do_nothing, NULL);
+        break;
+    default:
+        burn_cpu(length % 16 == 0 ? 30 * TURN : TURN);
+    }
+}
+
+static void take_random_steps(void *unused) {
+    (void)unused;
+    struct test_random random = test_random_stream((uint64_t)++streams);
+    for (int i = 0; i < 40; i++) {
+        take_a_random_step(&random);
+    }
+    finished++;
+}
+
+TEST_PLAIN(none_is_lost_among_calls_locks_requests_and_resizes, "GORT_DEBUG=slice=1ms") {
+    enum { EACH = 6 };
+    struct test_random random = test_random_stream(0);
+    for (int round = 1; round <= 3; round++) {
+        start_with(GORT_BACKGROUND, EACH, take_random_steps, NULL);
+        while (finished < round * EACH - 1) { /* the last must do without the requests' wake-ups */
+            run_many(1, do_nothing, NULL);
+            usleep(300);
+            if (test_random_below(&random, 16) == 0) {
+                CHECK_GT(gort_set_maxprocs(1 + test_random_below(&random, 4)), 0);
+            }
+        }
+        gort_waitgroup_wait(&all);
+        CHECK_EQ(finished, round * EACH);
+        CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
+    }
+}
+
 /* ---- gort_ready_since ---- */
 
 struct moment {
