@@ -18,8 +18,8 @@ def _table(title: str, headings: Sequence[str], rows: list[Row]) -> Table:
                          "load": -max(len(row.about) for row in rows)})
 
 
-def _cell(result: Result, base: Result) -> str:
-    return f"{'~' if result.is_unsteady else ''}{result.speed_up(base):.1f}"
+def _marked(result: Result, figure: str) -> str:
+    return f"~{figure}" if result.is_unsteady else figure
 
 
 def predict(model: Model, rows: list[Row], procs: Sequence[int], failures: list[str],
@@ -35,7 +35,8 @@ def predict(model: Model, rows: list[Row], procs: Sequence[int], failures: list[
             failures.append(str(error))
             table.add(row.name, "failed")
             continue
-        table.add(row.name, number(1 / base.rate), *(_cell(result, base) for result in results),
+        table.add(row.name, _marked(base, number(1 / base.rate)),
+                  *(_marked(result, f"{result.speed_up(base):.1f}") for result in results),
                   row.about)
         if names:
             print(explain(results[-1], names), flush=True)
