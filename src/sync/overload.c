@@ -4,10 +4,8 @@
 #include "sync/overload.h"
 
 #include "sched/goroutine/enter.h"
+#include "sched/policy/contention.h"
 #include "sched/state/work.h"
-
-/* About a hundred times what a yield and a hand-over cost. */
-#define LONG_JOB (10 * MICROSECOND)
 
 __attribute__((used)) THREAD_LOCAL const void *gort__timed_lock; /* assembly reads it */
 
@@ -50,7 +48,7 @@ NOINLINE void gort__job_end_timed(void) {
     int64_t now = gort__os_now();
     int64_t inside = now - timing.began;
     int64_t outside = timing.began - timing.last_ended;
-    if (timing.turn == own_turn() && inside >= LONG_JOB && inside >= outside) {
+    if (timing.turn == own_turn() && gort__is_limiter(inside, outside)) {
         timing.limiter = gort__timed_lock;
     }
     timing.last_ended = now;

@@ -1,3 +1,4 @@
+/* shards.c: opens the instances, chooses one for each descriptor, and polls them. */
 #include "sched/event/shards.h"
 
 #include <string.h>

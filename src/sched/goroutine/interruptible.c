@@ -1,3 +1,4 @@
+/* interruptible.c: the handler's side of cancelling a system call. */
 #include "sched/goroutine/interruptible.h"
 
 #include "base/report.h"

@@ -1,3 +1,4 @@
+/* park.c: the waits that have a deadline or a context, or that block a plain thread. */
 #include "sched/goroutine/park.h"
 
 const struct wait_observer *_Atomic gort__wait_observer;

@@ -1,3 +1,4 @@
+/* recipient.c: finds the caller beneath libc, and judges it by what its object imports. */
 #include "sched/goroutine/recipient.h"
 
 #include <poll.h>

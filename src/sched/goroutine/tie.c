@@ -1,3 +1,4 @@
+/* tie.c: gort_lock_thread, and the count of locks that know their owner. */
 #include "sched/goroutine/tie.h"
 
 #include "sched/goroutine/enter.h"

@@ -1,3 +1,4 @@
+/* exceptions.c: finds each thread's record in a C++ runtime that came late. */
 #include "sched/keep/exceptions.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* familiar.c: the table of those addresses, which only grows. */
 #include "sched/keep/familiar.h"
 
 /* An address may lie in any slot of its own cache line. */

@@ -1,3 +1,4 @@
+/* memo.c: filling a slot of the cache. */
 #include "sched/keep/memo.h"
 
 #include "os/clock.h"

@@ -1,3 +1,4 @@
+/* stateful.c: judges an object by its thread-locals and its imports. */
 #include "sched/keep/stateful.h"
 
 #include <gort.h>

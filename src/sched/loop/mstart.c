@@ -1,3 +1,4 @@
+/* mstart.c: an M's record, and what its thread sets up before the main loop and undoes after. */
 #include "sched/loop/mstart.h"
 
 #include "os/memory.h"

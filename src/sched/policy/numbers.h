@@ -33,6 +33,19 @@ enum {
     RING_FIRST_EVERY = 4,
 };
 
+/* ---- Giving way at a lock or a channel ---- */
+
+/* About a hundred times what a yield and a hand-over cost. */
+#define LONG_JOB (10 * MICROSECOND)
+/* A thread whose collisions are further apart, on average, has better things to do. */
+#define FAR_APART (10 * MICROSECOND)
+/* Twice what it takes other Ps to fetch a hundred goroutines from one's cache. */
+#define WARM_UP (64 * MICROSECOND)
+/* The most that standing aside delays whatever else waits for the P. */
+#define LONGEST_TRIAL (300 * MICROSECOND)
+
+enum { SHORTEST_RUN = 8, MOST_DOUBLINGS = 8 };
+
 /* ---- Moving work between Ps ---- */
 
 /* Several times what it costs to move a goroutine's cache lines between cores. */

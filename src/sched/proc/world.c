@@ -1,3 +1,4 @@
+/* world.c: the right to stop the world, and how an M stays stopped. */
 #include "sched/proc/world.h"
 
 #include "os/wait.h"

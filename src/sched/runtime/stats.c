@@ -49,7 +49,7 @@ SEAM void gort_read_stats(gort_stats *out, size_t size) {
         .preemptions = totals.preemptions,
         .handoffs = totals.handoffs,
     };
-    /* A program built for 0.1.0 does not pay for what it cannot see. */
+    /* A caller does not pay for the fields that it has no room for. */
     if (size > offsetof(gort_stats, goroutines_running)) {
         gort__census_take(&stats);
         gort__census_add_waits(&stats);

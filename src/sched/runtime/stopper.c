@@ -1,3 +1,4 @@
+/* stopper.c: waits for each M to halt, signalling those that run on. */
 #include "sched/runtime/stopper.h"
 
 #include "os/wait.h"

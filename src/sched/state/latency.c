@@ -1,3 +1,4 @@
+/* latency.c: the table of waits that are being timed, and the histogram that they go into. */
 #include "sched/state/latency.h"
 
 #include "base/random.h"
