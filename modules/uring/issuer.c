@@ -9,7 +9,9 @@
  * Each round is one system call, which submits all that was posted during the round before. So
  * batches grow with the load, and a lone request waits for no other.
  *
- * A goroutine waits for the thread's end, so that gort_runtime_stop does too. */
+ * Each ring also has a goroutine, the courier. It wakes the callers of a batch from a P, where that
+ * takes no system call; a thread that woke them one by one would wake a P for nearly each. And it
+ * waits for the thread's end, so that gort_runtime_stop does too. */
 #include "issuer.h"
 
 #include <fcntl.h>
@@ -28,10 +30,16 @@ enum { ENTRIES = 256 };
  * of a deadlock, which wait for it. */
 #define IDLE_TIME (50 * GORT_MILLISECOND)
 
+/* How long a batch is left for the courier, which may have no P or no thread to run on. */
+#define COURIER_PATIENCE GORT_MILLISECOND
+
 struct issuer {
-    /* Shared with the opener, and with the goroutine that frees it. */
+    /* Shared with the opener, and with the courier, which frees it. */
     gort_waitgroup opened; /* guards `error` */
-    gort_waitgroup in_use; /* by the opener and the thread; guards `thread` and `has_thread` */
+    gort_waitgroup in_use; /* by the opener; guards `thread` and `has_thread` */
+    gort_chan *summons;    /* to the courier; closed when the thread has finished */
+    /* Completed requests, which belong to whoever takes them by an exchange. */
+    _Atomic(struct request *) outbox;
     int error;
     pthread_t thread;
     bool has_thread;
@@ -91,40 +99,64 @@ static int enter_kernel(struct issuer *issuer) {
         !atomic_compare_exchange_strong(&ring->inbox, &empty, asleep)) {
         return io_uring_submit_and_get_events(&issuer->uring);
     }
-    struct __kernel_timespec idle = {.tv_nsec = IDLE_TIME};
+    bool awaits_courier = atomic_load(&issuer->outbox) != NULL;
+    struct __kernel_timespec limit = {.tv_nsec = awaits_courier ? COURIER_PATIENCE : IDLE_TIME};
     struct io_uring_cqe *first;
-    int result = issuer->in_flight > 0
+    int result = issuer->in_flight > 0 && !awaits_courier
                      ? io_uring_submit_and_wait(&issuer->uring, 1)
-                     : io_uring_submit_and_wait_timeout(&issuer->uring, &first, 1, &idle, NULL);
+                     : io_uring_submit_and_wait_timeout(&issuer->uring, &first, 1, &limit, NULL);
     atomic_compare_exchange_strong(&ring->inbox, &asleep, NULL);
-    return result;
+    return result == -ETIME && awaits_courier ? 0 : result;
 }
 
-/* A send without copying completes twice: with its result, and when the buffer is free. */
-static void complete(struct issuer *issuer, const struct io_uring_cqe *completion) {
+/* Returns the request that this finishes, or NULL. A send without copying completes twice: with its
+ * result, and when the buffer is free. */
+static struct request *complete(struct issuer *issuer, const struct io_uring_cqe *completion) {
     struct request *request = io_uring_cqe_get_data(completion);
     bool is_last = !(completion->flags & IORING_CQE_F_MORE);
     if (!request) {
         issuer->is_listening = !is_last;
-        return;
-    }
-    if (!(completion->flags & IORING_CQE_F_NOTIF)) {
+    } else if (!(completion->flags & IORING_CQE_F_NOTIF)) {
         request->result = completion->res;
     }
-    if (is_last) {
-        issuer->in_flight--;
+    return is_last ? request : NULL;
+}
+
+/* Returns the requests that have finished, in that order. */
+static struct request *reap(struct issuer *issuer) {
+    struct request *first = NULL, **end = &first;
+    unsigned head, count = 0;
+    struct io_uring_cqe *completion;
+    io_uring_for_each_cqe(&issuer->uring, head, completion) {
+        struct request *request = complete(issuer, completion);
+        if (request) {
+            *end = request;
+            end = &request->next;
+            issuer->in_flight--;
+        }
+        count++;
+    }
+    *end = NULL;
+    io_uring_cq_advance(&issuer->uring, count);
+    return first;
+}
+
+static void wake_callers(struct request *request) {
+    for (struct request *next; request; request = next) {
+        next = request->next;
         gort_chan_send(request->finished, &request);
     }
 }
 
-static void reap(struct issuer *issuer) {
-    unsigned head, count = 0;
-    struct io_uring_cqe *completion;
-    io_uring_for_each_cqe(&issuer->uring, head, completion) {
-        complete(issuer, completion);
-        count++;
+/* The thread itself wakes a lone caller, and a batch that the courier has left for a round. */
+static void hand_back(struct issuer *issuer, struct request *finished) {
+    bool is_batch = finished && finished->next;
+    wake_callers(atomic_exchange(&issuer->outbox, is_batch ? finished : NULL));
+    if (is_batch) {
+        gort_chan_send_until(issuer->summons, NULL, GORT_NO_WAIT);
+    } else {
+        wake_callers(finished);
     }
-    io_uring_cq_advance(&issuer->uring, count);
 }
 
 static bool try_to_close(struct ring *ring) {
@@ -138,7 +170,7 @@ static void serve(struct issuer *issuer) {
         listen_to_bell(issuer);
         fill_batch(issuer);
         result = enter_kernel(issuer);
-        reap(issuer);
+        hand_back(issuer, reap(issuer));
         if (result == -EAGAIN || result == -ENOMEM) {
             gort_sleep(GORT_MILLISECOND); /* the kernel is short of memory; the batch stays */
         } else if (result < 0 && result != -ETIME && result != -EINTR && result != -EBUSY) {
@@ -216,16 +248,20 @@ static void *run_thread(void *arg) {
         io_uring_queue_exit(&issuer->uring);
         close(issuer->bell);
     }
-    gort_waitgroup_done(&issuer->in_use);
+    gort_chan_close(issuer->summons);
     return NULL;
 }
 
-static void await_end(void *arg) {
+static void run_courier(void *arg) {
     struct issuer *issuer = arg;
+    while (gort_chan_recv(issuer->summons, NULL) == 0) {
+        wake_callers(atomic_exchange(&issuer->outbox, NULL));
+    }
     gort_waitgroup_wait(&issuer->in_use);
     if (issuer->has_thread) {
         pthread_join(issuer->thread, NULL);
     }
+    gort_chan_release(issuer->summons);
     free(issuer);
 }
 
@@ -233,7 +269,7 @@ static int start_thread(struct issuer *issuer) {
     gort_waitgroup_add(&issuer->opened, 1);
     int error = pthread_create(&issuer->thread, NULL, run_thread, issuer);
     if (error) {
-        gort_waitgroup_done(&issuer->in_use); /* for the thread */
+        gort_chan_close(issuer->summons);
         return -EAGAIN;
     }
     issuer->has_thread = true;
@@ -247,9 +283,13 @@ int gort__issuer_start(struct ring *ring) {
         return -ENOMEM;
     }
     issuer->ring = ring;
-    gort_waitgroup_add(&issuer->in_use, 2);
-    int error = gort_go_with(&(gort_attr){.name = "gort-uring"}, await_end, issuer);
+    issuer->summons = gort_chan_new(0, 1);
+    gort_waitgroup_add(&issuer->in_use, 1);
+    /* It is urgent because any of the callers may be. */
+    gort_attr courier = {.name = "gort-uring", .flags = GORT_URGENT};
+    int error = issuer->summons ? gort_go_with(&courier, run_courier, issuer) : -ENOMEM;
     if (error) {
+        gort_chan_release(issuer->summons);
         free(issuer);
         return error;
     }

@@ -91,6 +91,44 @@ TEST_PLAIN(one_thread_for_goroutines_is_enough, "procs=1,2") {
     greet_reader();
 }
 
+static void *await_readable(void *os_fd) {
+    struct io_uring_sqe poll = {0};
+    io_uring_prep_poll_add(&poll, *(int *)os_fd, POLLIN);
+    CHECK_EQ(gort_uring_perform(&poll, GORT_FOREVER), POLLIN);
+    return NULL;
+}
+
+static void hold_thread(void *gate) {
+    gort_lock_thread();
+    gort_chan_recv(gate, NULL);
+    gort_unlock_thread();
+}
+
+TEST_PLAIN(a_batch_comes_back_when_no_goroutine_can_run, "procs=1") {
+    need_io_uring();
+    CHECK_GT(gort_set_max_threads(1), 0);
+    gort_chan *gate = int_chan(0);
+    spawn(&wg, hold_thread, gate);
+    WAIT_UNTIL(stats_now().threads_locked == 1);
+    CHECK_EQ(pipe(ends), 0);
+    int quiet[2]; /* a wait on this keeps the ring from waking because it is idle */
+    CHECK_EQ(pipe(quiet), 0);
+    pthread_t last = thread_start(await_readable, quiet), callers[4];
+    for (size_t i = 0; i < COUNT_OF(callers); i++) {
+        callers[i] = thread_start(await_readable, ends);
+    }
+    gort_sleep(10 * BRIEFLY);
+    CHECK_EQ(write(ends[1], "x", 1), 1);
+    for (size_t i = 0; i < COUNT_OF(callers); i++) {
+        thread_join(callers[i]);
+    }
+    CHECK_EQ(write(quiet[1], "x", 1), 1);
+    thread_join(last);
+    gort_chan_close(gate);
+    gort_waitgroup_wait(&wg);
+    gort_chan_release(gate);
+}
+
 static void sleep_in_ring(void *unused) {
     (void)unused;
     CHECK_EQ(perform_sleep(5 * GORT_MILLISECOND), -ETIME);
