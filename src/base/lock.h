@@ -23,12 +23,11 @@ enum lock_rank {
     RANK_CHAN,    /* a context closes its channel. A select holds several, in address order */
     RANK_WAITQ,   /* the waiters for an address */
     RANK_M,       /* an M's CPU timer, against the end of its thread; or the interrupter's list */
-    RANK_SCHED,   /* the global queue and the idle lists; any of the above may ready or spawn */
-    RANK_GLOBAL_NEWQ, /* the unstarted goroutines that belong to no P */
-    RANK_LANES,       /* a P's lanes. Moving work holds two, in address order */
-    RANK_NEWQ,        /* a P's own, which overflow to the global newq */
-    RANK_STACK,       /* the pools of stacks */
-    RANK_LEAF,        /* nothing is acquired under these */
+    RANK_SCHED,   /* the idle lists; any of the above may ready or spawn */
+    RANK_LANES,   /* a P's lanes. Moving work holds two, in address order */
+    RANK_NEWQ,    /* a P's newest goroutines, which overflow to its lanes */
+    RANK_STACK,   /* the pools of stacks */
+    RANK_LEAF,    /* nothing is acquired under these */
 };
 
 struct lock {

@@ -11,7 +11,7 @@
 #define SLICE (10 * MS)
 
 #define FOR_EACH_ROW(row, rows) \
-    for (__typeof__(&(rows)[0]) row = (rows); (row) < (rows) + COUNT_OF(rows); (row)++)
+    for (__typeof__ (&(rows)[0])(row) = (rows); (row) < (rows) + COUNT_OF(rows); (row)++)
 
 #define CHECK_ROW(row, rows, got, wanted) \
     check_row((row) - (rows), (int64_t)(got), (int64_t)(wanted), #got)
