@@ -247,3 +247,32 @@ TEST_PLAIN(a_stray_access_names_the_flag_and_both_goroutines, "heavy") {
     CHECK_NAMES(entry_with(child.err, "goroutine 1 ["), "\ntouch_a_packed_stack(");
     CHECK_NAMES(entry_with(child.err, "\"private\""), "\nshow_local_and_wait(");
 }
+
+CHILD(panic_with_a_buffered_log) {
+    FILE *log = fdopen(dup(STDERR_FILENO), "w");
+    CHECK_EQ(setvbuf(log, NULL, _IOFBF, BUFSIZ), 0);
+    CHECK_GE(fputs("the last line of the log\n", log), 0);
+    gort_panic("no way on");
+}
+
+static void read_a_line(void *stream) {
+    char line[8];
+    CHECK(fgets(line, sizeof line, stream) == NULL);
+}
+
+CHILD(panic_beside_a_blocked_reader) {
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    FILE *input = fdopen(ends[0], "r");
+    CHECK_EQ(gort_go(read_a_line, input), 0);
+    while (ftrylockfile(input) == 0) {
+        funlockfile(input);
+        let_others_park();
+    }
+    panic_with_a_buffered_log();
+}
+
+TEST_PLAIN(a_fatal_panic_flushes_every_stream, "native", "procs=2") {
+    CHECK_CHILD(panic_with_a_buffered_log, 2, "the last line of the log");
+    CHECK_CHILD(panic_beside_a_blocked_reader, 2, "the last line of the log");
+}

@@ -41,9 +41,9 @@ static void stop_world(void *arg) {
                      gort__os_now() + STOP_PATIENCE);
 }
 
-static void flush_stdout(void *arg) {
-    (void)arg;
-    fflush(stdout);
+/* NULL stands for all of them. */
+static void flush(void *stream) {
+    fflush(stream);
 }
 
 static void undo_call(void *registers) {
@@ -78,7 +78,7 @@ static void write_report(void *arg) {
     gort__shield_raise(&shield, true);
     bool orderly = ending->kind == ENDING_PANIC || ending->kind == ENDING_DEADLOCK;
     if (orderly) {
-        gort__shield_await(&shield, flush_stdout, NULL, FLUSH_PATIENCE);
+        gort__shield_await(&shield, flush, stdout, FLUSH_PATIENCE);
     }
     struct output out = {.fd = STDERR_FILENO, .shield = &shield};
     for (const char *next = ending->message; next && *next; next++) {
@@ -95,6 +95,10 @@ static void write_report(void *arg) {
     gort__listing_print(&out, &snapshot,
                         (orderly ? LISTING_MAY_ALLOCATE : 0) |
                             (ending->kind == ENDING_CRASH ? LISTING_OF_CRASH : 0));
+    /* Last, since a stream may be locked for good, or have functions of the program's own. */
+    if (orderly) {
+        gort__shield_await(&shield, flush, NULL, FLUSH_PATIENCE);
+    }
     gort__shield_lower(&shield);
 }
 
