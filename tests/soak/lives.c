@@ -156,11 +156,14 @@ void fail_a_group(struct test_random *random) {
     struct crew crew = {.limit = between(random, 1, 8), .failing = between(random, 1, 2 * size)};
     gort_group *group = gort_group_new(NULL, (size_t)crew.limit);
     CHECK(group != NULL);
-    for (int i = 0; i < size; i++) {
-        CHECK_EQ(gort_group_go(group, serve_in_crew, &crew), 0);
+    int accepted = 0;
+    int result = 0;
+    while (accepted < size && (result = gort_group_go(group, serve_in_crew, &crew)) == 0) {
+        accepted++;
     }
+    CHECK(result == 0 || (result == -ECANCELED && accepted >= crew.failing));
     CHECK_EQ(gort_group_join(group), crew.failing <= size ? crew.failing : 0);
-    CHECK_EQ(crew.started, size);
+    CHECK_EQ(crew.started, accepted);
 }
 
 /* ---- Segments and panics ---- */
