@@ -15,11 +15,15 @@
  * their size is added. It asks for more if its tunables have it keep room for later ones. */
 enum { FIRST_STACK_SIZE = 2 << 20, LAST_STACK_SIZE = 512 << 20 };
 
+/* More than the remains of 10,000 threads take. */
+#define PLENTY ((size_t)64 << 30)
+
 /* Threads that these start take after them. The first thread may have been pinned since. */
 static __thread __attribute__((tls_model("initial-exec"))) bool started_here;
 
 static void *begin(void *arg) {
-    const struct os_thread *thread = arg;
+    struct os_thread *thread = arg;
+    thread->frames = __builtin_frame_address(0);
     started_here = true;
     gort__os_heritage_take(&thread->heritage);
     return thread->fn(thread->arg);
@@ -88,14 +92,17 @@ static void unmap_stack(struct os_thread *thread) {
 int gort__os_thread_start(struct os_thread *thread, void *(*fn)(void *arg), void *arg,
                           int open_signal) {
     int errno_before = errno;
-    *thread = (struct os_thread){.fn = fn, .arg = arg};
+    *thread = (struct os_thread){
+        .mapping = thread->remains, .mapping_size = thread->mapping_size, .fn = fn, .arg = arg};
     if (!started_here) {
         gort__os_heritage_read(&thread->heritage);
     }
     int result = -EINVAL; /* what libc says when the thread-locals do not fit */
     for (size_t size = FIRST_STACK_SIZE; result == -EINVAL && size <= LAST_STACK_SIZE; size *= 4) {
-        thread->mapping_size = size + thread_locals_size();
-        thread->mapping = gort__os_map(thread->mapping_size);
+        if (!thread->mapping) {
+            thread->mapping_size = size + thread_locals_size();
+            thread->mapping = gort__os_map(thread->mapping_size);
+        }
         result = thread->mapping ? start_on_mapping(thread, open_signal) : -ENOMEM;
         if (result != 0 && thread->mapping) {
             unmap_stack(thread);
@@ -106,15 +113,27 @@ int gort__os_thread_start(struct os_thread *thread, void *(*fn)(void *arg), void
 }
 
 void gort__os_thread_join(struct os_thread *thread) {
-    pthread_join(thread->handle, NULL);
-    unmap_stack(thread);
+    if (thread->mapping) {
+        pthread_join(thread->handle, NULL);
+        unmap_stack(thread);
+    } else if (thread->remains) {
+        gort__os_unmap(thread->remains, thread->mapping_size);
+        thread->remains = NULL;
+    }
 }
 
 bool gort__os_thread_try_join(struct os_thread *thread) {
     if (pthread_tryjoin_np(thread->handle, NULL) != 0) {
         return false;
     }
-    unmap_stack(thread);
+    if (gort__os_maps_for_free(PLENTY)) {
+        size_t page = gort__os_page_size();
+        gort__os_discard(thread->mapping, (size_t)(thread->frames - thread->mapping) / page * page);
+        thread->remains = thread->mapping;
+        thread->mapping = NULL;
+    } else {
+        unmap_stack(thread);
+    }
     return true;
 }
 

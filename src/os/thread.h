@@ -13,11 +13,14 @@
 
 enum { OS_SIGNAL_STACK_SIZE = 128 << 10 };
 
-/* The stack is ours rather than libc's, which would keep it mapped after the join. */
+/* The stack is ours rather than libc's, which would keep it mapped after the join. The record is
+ * zero before its first start. */
 struct os_thread {
     pthread_t handle;
-    char *mapping;
+    char *mapping; /* NULL while there is no thread */
     size_t mapping_size;
+    char *remains;      /* the mapping of the last thread, if that has been kept */
+    const char *frames; /* the top of them. The thread-locals lie above */
     /* Read by the new thread. */
     void *(*fn)(void *arg);
     void *arg;
@@ -28,8 +31,11 @@ struct os_thread {
  * be 0 and which can also reach the caller meanwhile. It has the process's CPUs and priority. */
 int gort__os_thread_start(struct os_thread *thread, void *(*fn)(void *arg), void *arg,
                           int open_signal);
+/* Also frees the remains, if there are those instead of a thread. */
 void gort__os_thread_join(struct os_thread *thread);
-/* Returns false if the thread is still on its way out. */
+/* Returns false if the thread is still on its way out. Code that parked on it may have kept the
+ * address of its errno. So unless address space is short, its thread-locals stay where they are
+ * until the record's next thread takes them over. */
 bool gort__os_thread_try_join(struct os_thread *thread);
 /* From now on, puts a guard between a new thread's signal stack and its own. */
 void gort__os_thread_fence_signal_stacks(void);

@@ -5,6 +5,7 @@ gort_add_tests(bounds SOURCES bounds.c)
 gort_add_tests(priority SOURCES priority.c)
 gort_add_tests(wakeup SOURCES wakeup.c)
 gort_add_tests(memory SOURCES memory.c OPTIONS native)
+gort_add_tests(thread_end SOURCES thread_end.c OPTIONS native)
 
 # Only optimised code caches the address of errno across a call.
 gort_add_tests(switch SOURCES switch.c LIBRARIES m)

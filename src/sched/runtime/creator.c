@@ -24,7 +24,8 @@ static struct creator {
     _Atomic bool started;
     /* Under `starting`. */
     struct os_thread thread;
-    bool has_m;
+    bool has_m, has_key;
+    pthread_key_t key; /* set on every M, for its destructor */
 
     /* Under sched.lock. */
     struct m *ended; /* their threads are yet to be joined */
@@ -35,8 +36,25 @@ static struct creator {
     bool warned;
 } creator;
 
+/* A thread that ends as it should has stopped being an M by now. Any other would take its P and its
+ * goroutine with it, and leave whoever waits for those waiting for ever. */
+static void check_end_of_thread(void *unused) {
+    (void)unused;
+    if (gort__current_m()) {
+        gort__fatal("pthread_exit or pthread_cancel has ended a goroutine's thread; a goroutine "
+                    "must return, or call gort_exit");
+    }
+}
+
+static void watch_end_of_thread(struct m *m) {
+    if (creator.has_key) {
+        pthread_setspecific(creator.key, m);
+    }
+}
+
 static void *run_m(void *arg) {
     struct m *m = arg;
+    watch_end_of_thread(m);
     gort__schedule(m);
     gort__runtime_hold_until_joined();
     gort__sched_lock();
@@ -147,6 +165,8 @@ static bool start_first_threads(void) {
     if (!creator.has_m) {
         gort__signals_start();
         gort__ms_start();
+        creator.has_key =
+            creator.has_key || pthread_key_create(&creator.key, check_end_of_thread) == 0;
     }
     creator.has_m = creator.has_m || gort__sched.under_main || create_m();
     return creator.has_m && (gort__sched.under_main || ensure_monitor()) &&
@@ -176,6 +196,7 @@ struct m *gort__threads_adopt_main(void) {
         m->is_main = true;
         m->signal_stack.ss_sp = signal_stack + guard;
         gort__threads_count_main();
+        watch_end_of_thread(m);
     }
     return m;
 }
@@ -193,18 +214,15 @@ static void tell_all_to_exit(void) {
     gort__sched_unlock();
 }
 
-static void join(struct os_thread *thread) {
-    if (thread->mapping) {
-        gort__os_thread_join(thread);
-    }
-}
-
 void gort__threads_stop(void) {
     tell_all_to_exit();
-    join(&creator.thread);
-    join(&creator.monitor);
+    gort__os_thread_join(&creator.thread);
+    gort__os_thread_join(&creator.monitor);
     FOR_EACH_M(m) {
-        join(&m->thread);
+        gort__os_thread_join(&m->thread);
+    }
+    if (creator.has_key) {
+        pthread_key_delete(creator.key);
     }
     gort__signals_stop();
     gort__ms_stop();
