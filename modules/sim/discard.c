@@ -5,15 +5,45 @@
 #include "base/race.h"
 #include "locks.h"
 #include "order.h"
+#include "sched/state/observe.h"
 #include "sync/waitq.h"
 
 enum { QUARANTINE_SIZE = 4096 };
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
-WEAK_IMPORT void __lsan_register_root_region(const void *start, size_t size);
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+WEAK_IMPORT void __lsan_ignore_object(const void *object);
+WEAK_IMPORT void *__asan_addr_is_in_fake_stack(void *stack, void *address, void **start,
+                                               void **end);
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 /* In this run. They may still be in the queues of what they waited for. */
 static struct list discarded;
+
+/* What the words point to is no leak of the program's. AddressSanitizer may keep a function's
+ * locals in a frame of `fake_stack`, to which the real one points. */
+__attribute__((no_sanitize("address"))) static void forgive(void *const *word, const void *end,
+                                                            void *fake_stack) {
+    for (; (const void *)word < end; word++) {
+        void *first, *last;
+        if (fake_stack && __asan_addr_is_in_fake_stack(fake_stack, *word, &first, &last)) {
+            forgive(first, last, NULL);
+        } else if (*word) {
+            __lsan_ignore_object(*word);
+        }
+    }
+}
+
+static void forgive_leaks(struct task *task) {
+    struct g *g = task->g;
+    void *sp = load_relaxed(&g->sp);
+    if (__asan_addr_is_in_fake_stack) { /* it must stay for as long as the real one */
+        task->fake_stack = g->tool_state;
+        g->tool_state = NULL;
+    }
+    forgive((void *const *)g, g + 1, NULL);
+    forgive(gort__stack_holds(&g->stack, sp) ? sp : gort__stack_bottom(&g->stack), g->stack.top,
+            task->fake_stack);
+}
 
 /* Its wait is left as one that has timed out, which wakers pass over. */
 static void discard(struct task *task) {
@@ -21,8 +51,8 @@ static void discard(struct task *task) {
     g->contested = true;
     store_relaxed(&g->claim, CLAIM_TAKEN);
     store_relaxed(&g->state, G_DEAD);
-    if (__lsan_register_root_region) {
-        g->tool_state = NULL; /* its locals may be on a stack of the tool's, which must stay */
+    if (__lsan_ignore_object) {
+        forgive_leaks(task);
     }
     g->segments = NULL; /* kept, for the same reason as the stack */
     gort__sim_task_bury(task);
@@ -69,19 +99,19 @@ static void empty_queue(const void *address) {
 }
 
 /* An object that outlives the run may point into the stack, which is not reused for a long time. */
-static void quarantine(struct stack *stack) {
-    static struct stack *stacks[QUARANTINE_SIZE];
+static void quarantine(struct task *task) {
+    static struct task *tasks[QUARANTINE_SIZE];
     static size_t count;
-    if (__lsan_register_root_region) { /* what it holds is no leak of the program's */
-        __lsan_register_root_region(stack, STACK_RECORD_SIZE);
-        __lsan_register_root_region(gort__stack_bottom(stack), gort__stack_size(stack));
-        return;
-    }
-    struct stack **place = &stacks[count++ % QUARANTINE_SIZE];
+    struct task **place = &tasks[count++ % QUARANTINE_SIZE];
     if (*place) {
-        gort__stack_give(place, 1);
+        struct g *g = (*place)->g;
+        if ((*place)->fake_stack) {
+            g->tool_state = (*place)->fake_stack;
+            gort__sanitizers_bury(g);
+        }
+        gort__stack_give(&(struct stack *){&g->stack}, 1);
     }
-    *place = stack;
+    *place = task;
 }
 
 void gort__sim_discard_all(void) {
@@ -98,7 +128,7 @@ void gort__sim_discard_all(void) {
         }
     }
     for (struct link *link; (link = gort__list_take_first(&discarded));) {
-        quarantine(&((struct task *)link)->g->stack);
+        quarantine((struct task *)link);
     }
     gort__race_acquire(&gort__sim_tasks);
 }

@@ -29,6 +29,7 @@ struct task {
 
     struct alarm stall;
     uint64_t stall_random;
+    void *fake_stack; /* AddressSanitizer's, once it has been discarded */
 };
 
 struct tasks {

@@ -27,7 +27,7 @@ address_sanitizer() {
 
     # What a discarded goroutine holds is not reported a second time, as lost memory.
     refuses 3 "can never go on" "$work/program" leak
-    "$work/program" crash
+    ASAN_OPTIONS=detect_stack_use_after_return=1 "$work/program" crash
 }
 
 thread_sanitizer() {
