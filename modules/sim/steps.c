@@ -56,6 +56,22 @@ uint64_t gort__sim_steps_parting(void) {
     return parting;
 }
 
+/* A hash of the text, which is a constant, since its address differs between processes. */
+static uint64_t letters_of(const char *what) {
+    static struct known {
+        const char *what;
+        uint64_t letters;
+    } memo[256];
+    struct known *known = &memo[(uintptr_t)what / 8 % COUNT_OF(memo)];
+    if (known->what != what) {
+        *known = (struct known){what, 0};
+        for (const char *letter = what; *letter; letter++) {
+            known->letters = known->letters * 33 + (unsigned char)*letter;
+        }
+    }
+    return known->letters;
+}
+
 struct step *gort__sim_steps_add(const char *what, const void *site, uint64_t goroutine, int host) {
     struct steps *steps = &gort__sim_steps;
     struct step *step = &steps->ring[steps->count++ % STEPS_KEPT];
@@ -65,12 +81,8 @@ struct step *gort__sim_steps_add(const char *what, const void *site, uint64_t go
                           .result = NO_RESULT,
                           .goroutine = (uint32_t)goroutine,
                           .host = (uint8_t)host};
-    uint64_t letters = 0;
-    for (const char *letter = what; *letter; letter++) {
-        letters = letters * 33 + (unsigned char)*letter;
-    }
     steps->fingerprint =
-        gort__sim_mix(gort__sim_mix(steps->fingerprint, letters), (uint64_t)step->time);
+        gort__sim_mix(gort__sim_mix(steps->fingerprint, letters_of(what)), (uint64_t)step->time);
     add_owned(&gort__sim.beats, 1);
     if (repeating) {
         compare_with_first_run(step, steps->count - 1);
