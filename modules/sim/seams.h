@@ -28,7 +28,6 @@
 
 #ifdef GORT_SIM_CORE
 #define SEAM __attribute__((weak))
-#pragma weak gort_chan_os_fd
 
 /* What the core asks of libc goes to kernel.c, libc.c and watchdog.c. */
 #pragma redefine_extname syscall gort__sim_syscall
