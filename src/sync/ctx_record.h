@@ -37,6 +37,7 @@ struct offshoot {
 };
 
 struct offshoots {
+    char gap[64];   /* every use reads the count, so it is kept off the preceding block's lines */
     unsigned count; /* a power of two */
     struct offshoot of[];
 };
