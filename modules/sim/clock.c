@@ -25,10 +25,10 @@ enum {
     /* Steps without progress after which each takes at least POLL_TIME nanoseconds. */
     POLLING_AFTER = 4096,
     POLL_TIME = 256,
-    YIELD_WEIGHT = 4,     /* a yield is better evidence of polling than another step is */
-    DOUBLING_PERIOD = 32, /* of the creep, when hurrying */
-    MOST_DOUBLINGS = 24,  /* which is four seconds a step */
-    RESPITE = 256,        /* steps at the usual pace, for whoever an alarm has woken */
+    YIELD_WEIGHT = 4,       /* a yield is better evidence of polling than another step is */
+    DOUBLING_PERIOD = 32,   /* of the creep, when hurrying */
+    LONGEST_LEAP_BITS = 24, /* which is four seconds a step */
+    RESPITE = 256,          /* steps at the usual pace, for whoever an alarm has woken */
 };
 
 static struct {
@@ -166,7 +166,7 @@ void gort__sim_clock_creep(void) {
     if (timeline.idle_steps > timeline.hurry_after + RESPITE && timeline.due_count == 0) {
         uint64_t doublings =
             (timeline.idle_steps - timeline.hurry_after - RESPITE) / DOUBLING_PERIOD;
-        int64_t leap = (int64_t)POLL_TIME << gort__earlier((int64_t)doublings, MOST_DOUBLINGS);
+        int64_t leap = (int64_t)POLL_TIME << gort__earlier((int64_t)doublings, LONGEST_LEAP_BITS);
         int64_t hurried = gort__earlier(gort__sim_after(leap), time_of(0));
         now = hurried > now ? hurried : now;
     }
