@@ -95,8 +95,11 @@ void gort__sim_files_end(bool must_clear) {
     files.count = kept;
     if (must_clear) {
         gort__io_service.stop();
+        gort__leave(
+            gort__self()); /* the loop is always inside the runtime, and opening enters it */
         for (size_t i = 0; i < kept; i++) {
             rename_record(open_record((int)(files.fds[i] & MAX_NUMBER)), files.fds[i]);
         }
+        gort__enter();
     }
 }
