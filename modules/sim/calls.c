@@ -102,14 +102,68 @@ int gort_printf(gort_fd fd, gort_time deadline, const char *format, ...) {
     return result;
 }
 
+/* ---- Writers. One to a real file is a log, which must outlast a run and add no steps to it. So it
+ * has no buffer and no goroutine, and its handle is only the gort_fd, made odd. ---- */
+
+static bool is_log(const gort_writer *w) {
+    return (uintptr_t)w & 1;
+}
+
+static gort_fd fd_of(const gort_writer *log) {
+    return (gort_fd)((uintptr_t)log >> 1);
+}
+
+gort_writer *gort_writer_new(gort_fd fd, size_t limit) {
+    if (gort__sim_fd_object(fd) == OBJECT_QUIET) {
+        return (gort_writer *)((uintptr_t)fd << 1 | 1);
+    }
+    gort__sim_call_begin(__func__, OBJECT_PRIVATE, SITE);
+    return gort__real_writer_new(fd, limit);
+}
+
+#define WRITER_STEP(on_log, otherwise)                                 \
+    ({                                                                 \
+        uintptr_t object = is_log(w) ? OBJECT_QUIET : (uintptr_t)w;    \
+        gort__sim_call_begin(__func__, object, SITE);                  \
+        int outcome = object == OBJECT_QUIET ? (on_log) : (otherwise); \
+        gort__sim_call_end(__func__, object, SITE, outcome);           \
+        outcome;                                                       \
+    })
+
+int gort_writer_write(gort_writer *w, const void *buf, size_t size, gort_time deadline) {
+    return WRITER_STEP(gort__real_write(fd_of(w), buf, size, NULL, deadline),
+                       gort__real_writer_write(w, buf, size, deadline));
+}
+
+int gort_writer_writev(gort_writer *w, const struct iovec *iov, int n, gort_time deadline) {
+    return WRITER_STEP(gort__real_writev(fd_of(w), iov, n, NULL, deadline),
+                       gort__real_writer_writev(w, iov, n, deadline));
+}
+
+int gort_writer_vprintf(gort_writer *w, gort_time deadline, const char *format, va_list arguments) {
+    return WRITER_STEP(gort__real_vprintf(fd_of(w), deadline, format, arguments),
+                       gort__real_writer_vprintf(w, deadline, format, arguments));
+}
+
 int gort_writer_printf(gort_writer *w, gort_time deadline, const char *format, ...) {
-    gort__sim_call_begin(__func__, (uintptr_t)w, SITE);
     va_list arguments;
     va_start(arguments, format);
-    int result = gort__real_writer_vprintf(w, deadline, format, arguments);
+    int result = WRITER_STEP(gort__real_vprintf(fd_of(w), deadline, format, arguments),
+                             gort__real_writer_vprintf(w, deadline, format, arguments));
     va_end(arguments);
-    gort__sim_call_end(__func__, (uintptr_t)w, SITE, result);
     return result;
+}
+
+int gort_writer_flush(gort_writer *w, gort_time deadline) {
+    return WRITER_STEP(0, gort__real_writer_flush(w, deadline));
+}
+
+int gort_writer_close(gort_writer *w, gort_time deadline) {
+    return WRITER_STEP(0, gort__real_writer_close(w, deadline));
+}
+
+void gort_writer_free(gort_writer *w) {
+    (void)WRITER_STEP(0, (gort__real_writer_free(w), 0));
 }
 
 /* ---- Those that the program knows by the names of their macros ---- */

@@ -154,9 +154,12 @@ TEST_PLAIN(rand_follows_the_seed) {
 /* ---- Logging ---- */
 
 static gort_fd log_fd = -1;
+static gort_writer *log_output;
 
 static void open_log(void) {
     log_fd = gort_fd_adopt(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+    log_output = gort_writer_new(log_fd, 0);
+    CHECK(log_output);
 }
 
 static void log_line(void) {
@@ -167,6 +170,7 @@ static void log_line(void) {
                          gort_now().ns == 0 || time(NULL) == 0),
              0);
     pthread_mutex_unlock(&lock);
+    CHECK_EQ(gort_writer_printf(log_output, GORT_FOREVER, "%c", '!'), 0);
 }
 
 struct office {
@@ -221,4 +225,5 @@ TEST_PLAIN(a_log_gets_every_line_and_changes_no_run) {
     struct test_child child = RUN_CHILD(logging);
     CHECK_EQ(child.status, 0);
     CHECK_EQ(test_occurrences(child.out, "."), (SEEDS + 1) * 18 + 200);
+    CHECK_EQ(test_occurrences(child.out, ".!"), (SEEDS + 1) * 18 + 200);
 }
