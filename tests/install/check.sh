@@ -68,6 +68,9 @@ exports_only_the_header() {
         nm -D --defined-only "$library" | awk '$2 != "A" && $3 !~ /^__wrap_/ { print $3 }' | sort >exported
         # A module may stand in for the core, and then has its functions too.
         [ "$name" = gort ] || sed 's,.*,/^&@/d,' core | sed -i -f - exported
+        # gort-sim also stands in for the locks of libc and C++.
+        [ "$name" != gort-sim ] ||
+            sed -i -E '/^(pthread_|mtx_|call_once$|f(try|un)?lockfile$|__cxa_guard_)/d' exported
         diff declared exported || fail "what $name declares (<) is not what it exports (>)"
     done
 
@@ -245,12 +248,14 @@ header_checks_types() {
     [ -z "${CXX:-}" ] || check_types_in "$CXX" c++
 }
 
+# shellcheck disable=SC2046 # lists of flags are meant to be split
 deb() {
     "$CPACK" --config "$BUILD/CPackConfig.cmake" -B packages
     same "$(dpkg-deb --field packages/gort_*.deb Version)" "$VERSION"
     dpkg-deb --field packages/gort_*.deb Depends | grep -q libc6 || fail "no dependencies"
     dpkg-deb --extract packages/gort_*.deb root
-    "$CC" "$consumer/program.c" -Iroot/usr/include -L"root/usr/$LIBDIR" -lgort -o program
+    "$CC" "$consumer/program.c" -o program \
+        $(PKG_CONFIG_PATH="root/usr/$LIBDIR/pkgconfig" pkg-config --cflags --libs gort)
     check_runs env LD_LIBRARY_PATH="root/usr/$LIBDIR" ./program
     check_modules "$work/root/usr"
     check_gdb_and_perf "$work/root/usr"

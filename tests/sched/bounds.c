@@ -146,7 +146,9 @@ static void stop_others(void) {
 /* ---- The goroutine that waits ---- */
 
 struct probe {
-    gort_waitgroup gate, ready, done;
+    gort_waitgroup gate, done;
+    atomic_bool
+        is_ready; /* polled, since waking a thread would make the waiter's turn a long one */
     _Atomic int64_t runnable_at, ran_at;
 };
 
@@ -158,7 +160,7 @@ static void note_run(void *arg) {
 
 static void await_gate(void *arg) {
     struct probe *probe = arg;
-    gort_waitgroup_done(&probe->ready);
+    probe->is_ready = true;
     gort_waitgroup_wait(&probe->gate);
     note_run(probe);
 }
@@ -211,7 +213,6 @@ static int64_t measure_wait(enum waiter waiter) {
     gort_timer *timer = NULL;
     bool has_gate = waiter == WOKEN || waiter == LOCKED || waiter == HEAVY;
     gort_waitgroup_add(&probe.gate, 1);
-    gort_waitgroup_add(&probe.ready, has_gate);
     if (waiter == HOOK) {
         hook = gort_ctx_on_cancel(ctx, note_run, &probe);
         gort_ctx_cancel(ctx);
@@ -221,7 +222,9 @@ static int64_t measure_wait(enum waiter waiter) {
         timer = gort_timer_new_func(0, waiter == TIMER ? note_run : bodies[waiter], &probe);
     }
     if (has_gate) {
-        gort_waitgroup_wait(&probe.ready);
+        while (!probe.is_ready) {
+            usleep(200);
+        }
         usleep(200);
         gort_waitgroup_done(&probe.gate);
     }
