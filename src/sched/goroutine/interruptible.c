@@ -35,7 +35,7 @@ static bool was_blocked(struct interruptible *call, const struct arch_call *cut)
 static bool is_futile(struct interruptible *call, const struct arch_call *cut,
                       struct os_wait wait) {
     enum { MOST_FAILURES = 100 };
-    uint64_t hash = wait.descriptors ^ (uint64_t)cut->sp << 16;
+    uint64_t hash = wait.descriptors ^ (uint64_t)cut->sp << 16 ^ (uint64_t)cut->number << 52;
     call->failures = wait.descriptors && hash == call->last_failed ? call->failures + 1 : 1;
     call->last_failed = hash;
     return call->failures > MOST_FAILURES;
