@@ -229,3 +229,14 @@ TEST_PLAIN(a_higher_priority_goes_first_and_a_lower_one_knows_when_it_is_in_the_
     CHECK_EQ(grant.place.priority, PRIORITY_BACKGROUND);
     CHECK(grant.has_rival);
 }
+
+/* The monitor sets a P's clock too, to a time that it read a little earlier. */
+TEST_PLAIN(a_span_that_seems_to_end_before_it_began_costs_nothing) {
+    for (int64_t length = -2 * US; length <= 0; length++) {
+        struct machine m = {0};
+        struct span span = {{PRIORITY_NORMAL, LANE_WOKEN}, length, 1, 0};
+        gort__share_charge(m.shares, &span, &m.demand, SLICE);
+        CHECK_EQ(m.shares[PRIORITY_NORMAL].used[LANE_WOKEN], 0);
+        CHECK_LE(m.shares[PRIORITY_NORMAL].spacing[LANE_WOKEN], MOST_SWITCHES_APART);
+    }
+}

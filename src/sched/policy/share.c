@@ -11,8 +11,8 @@
 
 /* Reading the clock would double the cost of a switch. So a span is a number of turns, which is
  * chosen to last about TICK_PERIOD. If turns suddenly grow long, the monitor ends the span. */
-static void fit_spacing(uint16_t *spacing, const struct span *span) {
-    int64_t fitting = (int64_t)span->turns * TICK_PERIOD / (span->length + 1);
+static void fit_spacing(uint16_t *spacing, uint64_t turns, int64_t length) {
+    int64_t fitting = (int64_t)turns * TICK_PERIOD / (length + 1);
     int64_t most = gort__earlier(2 * (int64_t)*spacing + 1, MOST_SWITCHES_APART);
     *spacing = (uint16_t)gort__earlier(fitting, most);
 }
@@ -56,11 +56,13 @@ bool gort__share_charge(struct time_share shares[PRIORITY_COUNT], const struct s
     enum priority priority = span->place.priority;
     enum lane lane = span->place.lane;
     struct time_share *share = &shares[priority];
+    /* A span may be closed at a time that the monitor read before it was opened. */
+    int64_t length = span->length > 0 ? span->length : 0;
     /* No turn takes two slices, unless the process was stopped or nobody was waiting. */
-    int64_t charge = gort__earlier(span->length, 2 * slice);
+    int64_t charge = gort__earlier(length, 2 * slice);
     share->used[lane] += charge + price_of_a_thread(span, slice);
     pay_between_priorities(shares, priority, demand, charge);
-    fit_spacing(&share->spacing[lane], span);
+    fit_spacing(&share->spacing[lane], span->turns, length);
     return newest_first_ends(share, lane, demand->lanes[priority] & LANE_BIT(LANE_NEW), charge);
 }
 
