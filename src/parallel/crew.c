@@ -95,10 +95,9 @@ static void work_shift(struct crew *crew, struct worker *self, size_t number) {
 }
 
 /* One that waits for a task is computing by way of its helpers. The answer is only a hint. */
-__attribute__((no_sanitize("thread"))) static bool is_computing(const struct g *g) {
+static bool is_computing(const struct g *g) {
     enum g_state state = gort__g_state(g);
-    return state == G_WAITING ? __atomic_load_n(&g->reason, __ATOMIC_RELAXED) == WAIT_TASK
-                              : state != G_SYSCALL;
+    return state == G_WAITING ? load_relaxed(&g->reason) == WAIT_TASK : state != G_SYSCALL;
 }
 
 static void await_vacancy(struct crew *crew) {

@@ -38,7 +38,7 @@ ALWAYS_INLINE void gort__wait_begin(struct g *self, enum wait_reason reason, uns
                                     int64_t deadline) {
     gort__keep_if_needed(self);
     bool cancellable = (flags & WAIT_CANCELS) && self->ctx_error;
-    self->reason = (uint8_t)reason;
+    store_relaxed(&self->reason, (uint8_t)reason);
     self->result = 0;
     self->contested = cancellable || (flags & WAIT_SEVERAL) || deadline != NEVER;
     if (likely(load_relaxed(&self->state) == G_RUNNING)) {

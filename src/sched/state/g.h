@@ -90,7 +90,7 @@ struct g {
     struct m *m;        /* the M that it last ran on */
     _Atomic uint8_t state;
     _Atomic uint8_t marks;
-    uint8_t reason;            /* enum wait_reason */
+    _Atomic uint8_t reason;    /* enum wait_reason */
     bool contested;            /* more than one party may end this wait, so they race for `claim` */
     _Atomic uint8_t claim;     /* enum claim */
     bool tied;                 /* only its own thread can run it: a guest, or thread_locks > 0 */
