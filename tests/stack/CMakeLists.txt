@@ -12,6 +12,8 @@ target_compile_options(scan_test PRIVATE -O2)
 
 if(CMAKE_CXX_COMPILER)
   gort_add_tests(regex SOURCES regex.cpp OPTIONS procs=2 native)
+  # gcc 12 sees this in its own <regex> under a sanitizer.
+  target_compile_options(regex_test PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   gort_add_tests(private_cxx SOURCES private.cpp OPTIONS procs=2 native GORT_DEBUG=slice=200us)
 else()
   gort_missing("a C++ compiler" "the tests of stacks in C++")
