@@ -29,7 +29,7 @@ bench soak: configure
 	$(build) --target $@
 
 mutations:
-	tests/mutations/run.py --work $(BUILD)/mutations
+	tests/mutations/mutate.py --work $(BUILD)/mutations
 
 # A build of its own, so that installing compiles only the libraries.
 install:

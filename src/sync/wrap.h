@@ -4,7 +4,8 @@
  * lists them. So calls from the objects of that link come here, and no other library's do. A
  * program's own wrapper of the same name wins.
  *
- * The wrappers cannot be linked without those flags, so they are compiled only under GORT__WRAPS. */
+ * The wrappers cannot be linked without those flags, so they are compiled only under GORT__WRAPS.
+ */
 #ifndef GORT_SYNC_WRAP_H
 #define GORT_SYNC_WRAP_H
 

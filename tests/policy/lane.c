@@ -103,7 +103,8 @@ TEST_PLAIN(a_goroutine_stays_detached_while_it_does_little_between_calls) {
     FOR_EACH_ROW(row, rows) {
         turn_record turns = gort__turns_ended(turn_of(row->turn), row->blocked);
         CHECK_ROW(row, rows, gort__goes_on_detached(turns, true, row->was_detached), row->goes_on);
-        CHECK_ROW(row, rows, gort__goes_on_detached(turns, false, row->was_detached), row->goes_on && row->was_detached);
+        CHECK_ROW(row, rows, gort__goes_on_detached(turns, false, row->was_detached),
+                  row->goes_on && row->was_detached);
         CHECK_ROW(row, rows, gort__gives_up_p(turns), row->blocked);
     }
     CHECK(!gort__call_blocked(19 * US));
