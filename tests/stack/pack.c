@@ -269,6 +269,8 @@ TEST(a_stack_without_the_flag_is_never_packed, "GORT_DEBUG=slice=200us") {
 CHILD(touch_a_packed_stack, "GORT_DEBUG=slice=200us") {
     make_channels();
     pack_during(receive_number);
+    /* The page is discarded first, and fenced a moment later. */
+    WAIT_UNTIL(access(sleeper.local, F_OK) != 0 && errno == EFAULT);
     check_words(sleeper.local, 1, 0);
 }
 
