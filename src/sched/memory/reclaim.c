@@ -211,12 +211,14 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
     if (now < sweep.due) {
         return sweep.due;
     }
+    now = gort__os_now();
     int64_t start = now;
     for (; sweep.phase != RESTING && now - start < TICK_BUDGET; now = gort__os_now()) {
         step();
     }
-    /* While goroutines run, take at most a quarter of a core from them. */
-    int64_t pause = idle ? 0 : 3 * (now - start);
+    /* While goroutines run, take at most a quarter of a core from them. A step seems long if
+     * the process was stopped during it. */
+    int64_t pause = idle ? 0 : gort__earlier(3 * (now - start), rest_length());
     sweep.due = now + (sweep.phase == RESTING ? rest_length() : pause);
     return sweep.due;
 }
