@@ -5,4 +5,4 @@ if(NOT Python3_FOUND)
   return()
 endif()
 add_test(NAME mutations.each_still_applies
-  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/mutate.py" --check)
+  COMMAND "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/mutate.py" --check)
