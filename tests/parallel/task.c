@@ -416,8 +416,11 @@ CHILD(waits_for_a_task_that_has_panicked) {
     wait_at_gate(NULL);
 }
 
-TEST_PLAIN(fatal_mistakes_are_reported, "procs=2") {
+TEST_PLAIN(a_deadlock_shows_a_panic_that_nobody_has_joined, "procs=2", "native") {
     CHECK_CHILD(waits_for_a_task_that_has_panicked, 2, "{\"panic\": \"unheard\"}");
+}
+
+TEST_PLAIN(fatal_mistakes_are_reported, "procs=2") {
     CHECK_CHILD(ends_unjoined, 2, "ended without joining a task");
     CHECK_CHILD(panics_beside_a_stuck_task, 2, "panic: at once");
 }
