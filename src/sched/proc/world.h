@@ -1,7 +1,7 @@
 /* world.h: stopping every goroutine, so that their stacks can be read.
  *
  * The Ms freeze where they are and keep their Ps. Plain threads are not stopped, so a waiting G may
- * still become runnable and newgs may still join the global newq, but no G runs, starts or ends.
+ * still become runnable and newgs may still join a lane, but no G runs, starts or ends.
  * The monitor is held back too. */
 #ifndef GORT_SCHED_PROC_WORLD_H
 #define GORT_SCHED_PROC_WORLD_H
