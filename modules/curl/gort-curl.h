@@ -28,10 +28,11 @@ const char *gort_curl_strerror(int result);
 /* curl_easy_cleanup, which also closes the connections that gort_curl_perform has kept. */
 void gort_curl_cleanup(CURL *easy);
 
-/* curl_easy_reset, after which the caller's next transfer still has those connections. */
+/* curl_easy_reset, which keeps those connections if the same goroutine makes the next transfer. */
 void gort_curl_reset(CURL *easy);
 
-/* Code that includes this header gets those two under libcurl's names. */
+/* libcurl does not tell gort when a handle is freed or reset, so code that includes this header
+ * calls those two in place of libcurl's. */
 #define curl_easy_cleanup gort_curl_cleanup
 #define curl_easy_reset gort_curl_reset
 

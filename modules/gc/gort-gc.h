@@ -27,8 +27,8 @@ __attribute__((__malloc__)) void *gort_gc_alloc(size_t size);
 typedef struct gort_gc_ticket gort_gc_ticket;
 gort_gc_ticket *gort_gc_hold(void *object);
 
-/* Returns the ticket's object, which is again alive only while something points to it. Each ticket
- * is redeemed once. */
+/* Returns the ticket's object, which from now on is alive only while something points to it. Redeem
+ * each ticket exactly once. */
 void *gort_gc_redeem(gort_gc_ticket *ticket);
 
 #pragma GCC visibility pop

@@ -46,11 +46,12 @@ typedef struct gort_sim_result {
 } gort_sim_result;
 
 /* For a plain thread. Runs `test(arg)` as goroutine 1, once for each seed, until one run fails. A
- * run lasts until every goroutine has ended. A failing run is shrunk in child processes and
- * reported on standard error, and its goroutines are then discarded where they stand.
+ * run lasts until every goroutine has ended. After a failure, child processes look for a simpler
+ * run that fails in the same way, and a report goes to standard error. The failed run's goroutines
+ * are discarded, with no deferred calls. `options` and `result` may be NULL.
  * Returns 0 or the kind of failure; -EINVAL for a NULL `test`, or a bad option or setting; -EDEADLK
  * in a goroutine; -EBUSY while another thread is in this call; -ELIBBAD if the program is linked
- * with libgort first; or -ENOMEM or -EAGAIN. `options` and `result` may be NULL. */
+ * with libgort first; or -ENOMEM or -EAGAIN. */
 int gort_sim_run(const gort_sim_options *options, gort_fn test, void *arg, gort_sim_result *result);
 
 /* The rest are for the goroutines of a run. Anywhere else they end the process with a report. */
@@ -72,17 +73,17 @@ const char *gort_sim_host(void);
 /* gort_go on another host. Also returns the errors of gort_sim_set_host. */
 int gort_sim_go(const char *host, gort_fn fn, void *arg);
 
-/* Cuts the host's power. Its goroutines, timers and hooks vanish where they stand, with no deferred
- * calls, and are not leaks. Its ports are free at once. Peers get no end of stream: they hear
- * nothing until it is back or keep-alive gives up, and then an error. gort_sim_go starts it again.
+/* Crashes the host, as a power cut would. Its goroutines, timers and hooks are discarded, with no
+ * deferred calls, and do not count as leaks. Its ports are free at once. A peer's read does not
+ * give 0: it waits, and gives an error once the host is back or 150 seconds have passed.
+ * gort_sim_go starts the host again.
  * Returns 0, -ENXIO if there is no such host, or -EINVAL if it is the caller's own or NULL. */
 int gort_sim_crash(const char *host);
 
 /* Each of the following acts on both directions between hosts `a` and `b`. NULL stands for every
  * other host that exists by then. Returns 0, -ENXIO if there is no such host, or -EINVAL. */
 
-/* Cuts the link. Datagrams are lost. Streams wait, and fail with -ECONNABORTED after 150 seconds.
- */
+/* Cuts the link. Datagrams are lost. Streams wait, and give -ECONNABORTED after 150 seconds. */
 int gort_sim_partition(const char *a, const char *b);
 
 /* Ends a partition. Streams go on from where they were. */

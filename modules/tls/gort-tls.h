@@ -12,7 +12,7 @@
  *   -EPROTO        any other TLS failure, such as a damaged record or an alert from the peer
  *
  * After -ETIMEDOUT, -EAGAIN or -ECANCELED the connection is still good. Buffers are allocated as
- * data comes and goes, so any call may give -ENOMEM, which is final if OpenSSL met it.
+ * data comes and goes, so any call may give -ENOMEM. That is final only if gort_tls_error says so.
  *
  * Callbacks set on an SSL_CTX may park, which occupies the thread meanwhile. They must not panic,
  * throw, or call gort-tls on the same connection.
@@ -59,8 +59,9 @@ ssize_t gort_tls_read(gort_tls *tls, void *buf, size_t size, gort_time deadline)
 gort_reader *gort_tls_reader_new(gort_tls *tls, size_t limit);
 
 /* [parks] [cancels] Writes all `size` bytes. `*written`, unless `written` is NULL, is set to the
- * number taken, on failure too. After a failure the last 16 KiB of those may still be queued: they
- * go out first in the next write, so carry on from `*written`, even if no bytes are left.
+ * number taken, on failure too. After a failure the last 16 KiB of those may still be queued, and
+ * the next write sends them first. So to carry on, write the bytes from `*written` onwards, even if
+ * there are none.
  * Returns 0, -EPIPE after gort_tls_close_write, or another error. */
 int gort_tls_write(gort_tls *tls, const void *buf, size_t size, size_t *written,
                    gort_time deadline);

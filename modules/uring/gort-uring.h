@@ -24,8 +24,8 @@ struct io_uring_sqe;
  * the memory, a descriptor or a thread for a ring. */
 int gort_uring_perform(const struct io_uring_sqe *operation, gort_time deadline);
 
-/* [parks] [cancels] pread(2) as such an operation. Where no ring can be had, this call and the next
- * two occupy a thread instead, and nothing interrupts them once they have begun.
+/* [parks] [cancels] pread(2) through io_uring. Where gort_uring_perform could not start, this call
+ * and the next two make the ordinary system call, which occupies a thread and is not interrupted.
  * Returns the number of bytes read, 0 at the end of the file, or an error, which is -EINVAL for a
  * negative `offset`. */
 ssize_t gort_uring_pread(int os_fd, void *buf, size_t size, off_t offset, gort_time deadline);
