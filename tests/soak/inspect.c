@@ -117,3 +117,20 @@ void trace(struct test_random *random) {
     }
     gort_sleep(a_moment(random));
 }
+
+void profile(struct test_random *random) {
+    static gort_mutex turn;
+    if (gort_mutex_trylock(&turn)) {
+        GORT_DEFER_UNLOCK(&turn);
+        int file = memfd_create("profile", MFD_CLOEXEC);
+        char path[32];
+        CHECK_GT(snprintf(path, sizeof path, "/proc/self/fd/%d", file), 0);
+        int kind = between(random, GORT_PROFILE_CPU, GORT_PROFILE_GOROUTINE);
+        CHECK_EQ(gort_profile_start(kind, path), 0);
+        gort_sleep(10 * a_moment(random));
+        CHECK_EQ(gort_profile_stop(kind), 0);
+        CHECK_GT(lseek(file, 0, SEEK_END), 0);
+        CHECK_EQ(close(file), 0);
+    }
+    gort_sleep(a_moment(random));
+}

@@ -90,6 +90,17 @@ void spawn_a_burst(struct test_random *random) {
     CHECK_EQ(burst.sum, expected);
 }
 
+/* A key's number is used again, and must not bring back the value that it had. */
+void renew_a_key(struct test_random *random) {
+    gort_key key;
+    CHECK_EQ(gort_key_new(&key, NULL), 0);
+    CHECK(gort_key_get(key) == NULL);
+    CHECK_EQ(gort_key_set(key, random), 0);
+    gort_yield();
+    CHECK(gort_key_get(key) == random);
+    CHECK_EQ(gort_key_free(key), 0);
+}
+
 /* ---- Contexts and groups ---- */
 
 static void wait_for_cancellation(struct test_random *random) {

@@ -164,7 +164,8 @@ void rally(struct test_random *random) {
 static void sleep_once(struct test_random *random) {
     gort_duration length = a_moment(random);
     gort_time start = gort_now();
-    CHECK_EQ(gort_sleep(length), 0);
+    CHECK_EQ(one_in(random, 2) ? gort_sleep(length) : gort_sleep_until(gort_after(length)), 0);
+    CHECK_GE(gort_since(gort_ready_since()), -GORT_MILLISECOND);
     CHECK_GE(gort_since(start), length);
 }
 

@@ -6,12 +6,7 @@
 
 enum { CHUNK = 8192 };
 
-struct server {
-    gort_fd listener;
-    char address[64];
-};
-
-static struct server server_open(const char *network) {
+struct server server_open(const char *network) {
     struct server server = {.listener = gort_listen(network, "127.0.0.1:0")};
     gort_addr address;
     CHECK_GE(server.listener, 0);

@@ -18,24 +18,41 @@ static struct activity {
     ACTIVITY(use_timers),
     ACTIVITY(move_money),
     ACTIVITY(wait_on_conditions),
+    ACTIVITY(share_units),
     ACTIVITY(fork_and_join),
     ACTIVITY(spawn_a_burst),
     ACTIVITY(cancel_contexts),
     ACTIVITY(fail_a_group),
+    ACTIVITY(renew_a_key),
     ACTIVITY(panic_in_the_depths),
     ACTIVITY(visit_residents),
+    ACTIVITY(fork_tasks),
+    ACTIVITY(loop_and_reduce),
+    ACTIVITY(run_a_pipeline),
     ACTIVITY(spin),
     ACTIVITY(share_libc),
     ACTIVITY(block),
+    ACTIVITY(announce_calls),
+    ACTIVITY(cancel_calls),
     ACTIVITY(lock_threads),
+    ACTIVITY(keep_threads),
     ACTIVITY(call_from_new_threads),
     ACTIVITY(echo_streams),
     ACTIVITY(interrupt_reads),
     ACTIVITY(exchange_datagrams),
+    ACTIVITY(serve_lines),
+    ACTIVITY(share_a_writer),
+    ACTIVITY(close_with_input_unread),
+    ACTIVITY(run_children),
+    ACTIVITY(catch_signals),
+#ifdef WITH_URING
+    ACTIVITY(use_a_ring),
+#endif
     ACTIVITY(resize),
     ACTIVITY(scan_stacks),
     ACTIVITY(dump),
     ACTIVITY(trace),
+    ACTIVITY(profile),
 };
 
 enum { ACTIVITY_COUNT = COUNT_OF(activities) };
@@ -54,7 +71,14 @@ static void work(void *shared, struct test_random *random) {
     do {
         struct activity *activity = phase->chosen[test_random_below(random, phase->chosen_count)];
         watch(worker, activity->name);
-        activity->run(random);
+        if (one_in(random, 16)) {
+            unsigned priority = one_in(random, 2) ? GORT_URGENT : GORT_BACKGROUND;
+            int before = gort_set_priority(priority);
+            activity->run(random);
+            CHECK_EQ(gort_set_priority((unsigned)before), priority);
+        } else {
+            activity->run(random);
+        }
         activity->rounds++;
     } while (gort_since(phase->end) < 0);
     watch(worker, NULL);
@@ -96,6 +120,7 @@ void print_round_counts(void) {
     }
     gort_stats stats = stats_now();
     printf("%" PRIu64 " spawns, %" PRIu64 " switches, %" PRIu64 " steals, %" PRIu64
-           " preemptions, %" PRIu64 " hand-offs\n",
-           stats.spawns, stats.switches, stats.steals, stats.preemptions, stats.handoffs);
+           " preemptions, %" PRIu64 " hand-offs, %" PRIu64 " keeps\n",
+           stats.spawns, stats.switches, stats.steals, stats.preemptions, stats.handoffs,
+           stats.keeps);
 }

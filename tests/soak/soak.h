@@ -15,17 +15,28 @@
 
 typedef void activity_fn(struct test_random *random);
 
-activity_fn pass_messages, select_among_many, rally, use_timers;          /* messages.c */
-activity_fn move_money, wait_on_conditions;                               /* locks.c */
-activity_fn fork_and_join, spawn_a_burst, cancel_contexts, fail_a_group;  /* lives.c */
-activity_fn panic_in_the_depths, visit_residents;                         /* lives.c */
-activity_fn spin, share_libc, block, lock_threads, call_from_new_threads; /* threads.c */
-activity_fn echo_streams, interrupt_reads, exchange_datagrams;            /* network.c */
-activity_fn resize, scan_stacks, dump, trace;                             /* inspect.c */
+activity_fn pass_messages, select_among_many, rally, use_timers;         /* messages.c */
+activity_fn move_money, wait_on_conditions, share_units;                 /* locks.c */
+activity_fn fork_and_join, spawn_a_burst, cancel_contexts, fail_a_group; /* lives.c */
+activity_fn renew_a_key, panic_in_the_depths, visit_residents;           /* lives.c */
+activity_fn fork_tasks, loop_and_reduce, run_a_pipeline;                 /* parallel.c */
+activity_fn spin, share_libc, block, announce_calls, cancel_calls;       /* threads.c */
+activity_fn lock_threads, keep_threads, call_from_new_threads;           /* threads.c */
+activity_fn echo_streams, interrupt_reads, exchange_datagrams;           /* network.c */
+activity_fn serve_lines, share_a_writer, close_with_input_unread;        /* services.c */
+activity_fn run_children, catch_signals, use_a_ring;                     /* system.c */
+activity_fn resize, scan_stacks, dump, trace, profile;                   /* inspect.c */
 
 /* Residents outlast phases, so that their stacks are packed and shrunk between visits. */
 void residents_arrive(void);
 void residents_leave(void);
+
+/* A socket on a free port of the loopback address. */
+struct server {
+    gort_fd listener;
+    char address[64];
+};
+struct server server_open(const char *network);
 
 /* ---- Phases ---- */
 
@@ -99,13 +110,18 @@ static inline void member_main(void *arg) {
     member->fn(member->shared, &member->random);
 }
 
+/* Now and then one has another priority, which those that it starts inherit. */
 static inline void start_members(gort_waitgroup *wg, int count, struct test_random *random,
                                  void (*fn)(void *shared, struct test_random *random),
                                  void *shared) {
     gort_waitgroup_add(wg, count);
     for (int i = 0; i < count; i++) {
         struct member member = {fn, shared, split(random), wg};
-        CHECK_EQ(gort_go_copy(member_main, &member, sizeof member), 0);
+        gort_attr attr = {.arg_size = sizeof member};
+        if (one_in(random, 16)) {
+            attr.flags = one_in(random, 2) ? GORT_URGENT : GORT_BACKGROUND;
+        }
+        CHECK_EQ(gort_go_with(&attr, member_main, &member), 0);
     }
 }
 

@@ -126,22 +126,101 @@ void block(struct test_random *random) {
     CHECK_EQ(close(blockers.pipe[1]), 0);
 }
 
-/* ---- Locked and plain threads ---- */
+/* Most return at once, some sleep, and a few compute in between. */
+static void make_calls(void *shared, struct test_random *random) {
+    (void)shared;
+    for (int i = 1 << between(random, 0, 8); i > 0; i--) {
+        gort_syscall_enter();
+        if (one_in(random, 8)) {
+            usleep((useconds_t)(a_moment(random) / 8000));
+        }
+        CHECK_EQ(close(-1), -1);
+        gort_syscall_exit();
+        CHECK_EQ(errno, EBADF);
+        if (one_in(random, 64)) {
+            burn_cpu(a_moment(random));
+        }
+        maybe_pause(random);
+    }
+}
+
+void announce_calls(struct test_random *random) {
+    gort_waitgroup wg = {{0}};
+    start_members(&wg, between(random, 1, 6), random, make_calls, NULL);
+    gort_waitgroup_wait(&wg);
+}
+
+/* ---- Cancelled calls ---- */
+
+struct call {
+    int sockets[2];
+    bool polls;
+    ssize_t count;
+};
+
+/* As a library would, it tries again after EINTR and gives up on any other error. */
+static void receive_a_byte(void *arg) {
+    struct call *call = arg;
+    struct pollfd entry = {call->sockets[0], POLLIN, 0};
+    do {
+        call->count = call->polls && poll(&entry, 1, -1) < 0 ? -1 : read(entry.fd, &(char){0}, 1);
+    } while (call->count < 0 && errno == EINTR);
+    CHECK(call->count == 1 || errno == ECANCELED);
+}
+
+static void send_a_byte(void *shared, struct test_random *random) {
+    gort_sleep(a_moment(random));
+    CHECK_EQ(write(((struct call *)shared)->sockets[1], "x", 1), 1);
+}
+
+/* If a byte is sent, it races with the deadline. What the call did not take must still be there. */
+static void call_until_cancelled(void *shared, struct test_random *random) {
+    (void)shared;
+    struct call call = {.polls = one_in(random, 2), .count = -1};
+    CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, call.sockets), 0);
+    gort_waitgroup wg = {{0}};
+    bool is_sent = one_in(random, 2);
+    start_members(&wg, is_sent, random, send_a_byte, &call);
+    {
+        GORT_WITH_DEADLINE(gort_after(a_moment(random)));
+        int result = gort_call_cancellable(receive_a_byte, &call);
+        CHECK(result == -ECANCELED || (result == 0 && call.count == 1));
+    }
+    if (is_sent && call.count != 1) {
+        CHECK_EQ(gort_os_fd_wait(call.sockets[0], GORT_READABLE, GORT_FOREVER), GORT_READABLE);
+    }
+    gort_waitgroup_wait(&wg);
+    CHECK_EQ(close(call.sockets[0]), 0);
+    CHECK_EQ(close(call.sockets[1]), 0);
+}
+
+void cancel_calls(struct test_random *random) {
+    gort_waitgroup wg = {{0}};
+    start_members(&wg, between(random, 0, 4), random, call_until_cancelled, NULL);
+    call_until_cancelled(NULL, random);
+    gort_waitgroup_wait(&wg);
+}
+
+/* ---- Locked, kept and plain threads ---- */
 
 static void do_something_that_parks(struct test_random *random) {
     static activity_fn *const kinds[] = {rally, use_timers, wait_on_conditions, interrupt_reads};
     kinds[test_random_below(random, COUNT_OF(kinds))](random);
 }
 
-static void stay_on_one_thread(void *shared, struct test_random *random) {
-    (void)shared;
-    gort_lock_thread();
+static void park_and_stay(struct test_random *random) {
     int64_t thread = test_thread_id();
     thread_mark = gort_id();
     do_something_that_parks(random);
     gort_yield();
     CHECK_EQ(test_thread_id(), thread);
     CHECK_EQ(thread_mark, gort_id());
+}
+
+static void stay_on_one_thread(void *shared, struct test_random *random) {
+    (void)shared;
+    gort_lock_thread();
+    park_and_stay(random);
     if (!one_in(random, 3)) { /* or else the thread ends with it */
         gort_unlock_thread();
     }
@@ -150,6 +229,32 @@ static void stay_on_one_thread(void *shared, struct test_random *random) {
 void lock_threads(struct test_random *random) {
     gort_waitgroup wg = {{0}};
     start_members(&wg, between(random, 1, 3), random, stay_on_one_thread, NULL);
+    gort_waitgroup_wait(&wg);
+}
+
+static int compare_slowly(const void *a, const void *b) {
+    (void)b;
+    park_and_stay(*(struct test_random *const *)a);
+    return 0;
+}
+
+/* Parks beneath libc, if that is a shared library, or else holding a lock that knows its owner. */
+static void be_kept(void *shared, struct test_random *random) {
+    if (LIBC_IS_SHARED && one_in(random, 2)) {
+        struct test_random *pair[] = {random, random};
+        qsort(pair, COUNT_OF(pair), sizeof *pair, compare_slowly);
+    } else {
+        CHECK_EQ(one_in(random, 2) ? pthread_rwlock_rdlock(shared) : pthread_rwlock_wrlock(shared),
+                 0);
+        park_and_stay(random);
+        CHECK_EQ(pthread_rwlock_unlock(shared), 0);
+    }
+}
+
+void keep_threads(struct test_random *random) {
+    pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+    gort_waitgroup wg = {{0}};
+    start_members(&wg, between(random, 1, 4), random, be_kept, &lock);
     gort_waitgroup_wait(&wg);
 }
 

@@ -57,6 +57,11 @@ static void report_stall(void) {
 }
 
 static void *keep_watch(void *unused) {
+    sigset_t sent; /* by catch_signals. Each would cut a second short. */
+    sigemptyset(&sent);
+    sigaddset(&sent, SIGUSR1);
+    sigaddset(&sent, SIGUSR2);
+    CHECK_EQ(pthread_sigmask(SIG_BLOCK, &sent, NULL), 0);
     while (poll(&(struct pollfd){watchdog.stop_pipe[0], POLLIN, 0}, 1, 1000) <= 0) {
         for (int i = 0; i <= DRIVER; i++) {
             if (watched[i].what && ++watched[i].looks > PATIENCE) {
