@@ -6,11 +6,59 @@
 #include <hiredis/hiredis.h>
 #include <libpq-fe.h>
 #include <openssl/ssl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "../tls/fixture.h"
+
+/* ---- Each way to end a call: gort_ctx_cancel, a deadline, and Ctrl-C ---- */
+
+struct call {
+    gort_fn fn;
+    void *arg;
+};
+
+/* Long enough that a call has usually blocked by then. No check depends on that. */
+#define A_WHILE (20 * GORT_MILLISECOND)
+
+/* The deadline begins inside, since a context that had already ended would skip the call. */
+static void call_with_a_deadline(void *arg) {
+    const struct call *call = arg;
+    GORT_WITH_DEADLINE(gort_after(A_WHILE));
+    call->fn(call->arg);
+    CHECK_EQ(gort_ctx_error(gort_ctx_current()), -ETIMEDOUT);
+}
+
+static void time_out(gort_fn fn, void *arg) {
+    CHECK_EQ(gort_call_cancellable(call_with_a_deadline, &(struct call){fn, arg}), 0);
+}
+
+static void cancel_at_ctrl_c(void *ctx) {
+    gort_chan *signals = int_chan(1);
+    CHECK_EQ(gort_signal_notify(signals, SIGINT), 0);
+    CHECK_EQ(kill(getpid(), SIGINT), 0);
+    CHECK_EQ(recv_int(signals), SIGINT);
+    gort_ctx_cancel(ctx);
+    CHECK_EQ(gort_signal_stop(signals), 0);
+    gort_chan_release(signals);
+}
+
+static void call_until_ctrl_c(void *arg) {
+    const struct call *call = arg;
+    gort_timer *user = gort_timer_new_func(A_WHILE, cancel_at_ctrl_c, gort_ctx_current());
+    CHECK(user != NULL);
+    GORT_DEFER_FREE(user);
+    call->fn(call->arg);
+}
+
+static void press_ctrl_c(gort_fn fn, void *arg) {
+    GORT_WITH_DEADLINE(GORT_FOREVER);
+    CHECK_EQ(gort_call_cancellable(call_until_ctrl_c, &(struct call){fn, arg}), -ECANCELED);
+}
+
+static void (*const ways[])(gort_fn fn, void *arg) = {cancel_when_blocked, time_out, press_ctrl_c};
 
 /* ---- libcurl ---- */
 
@@ -47,8 +95,10 @@ TEST(libcurl_gives_up_and_its_handle_works_again) {
     int port;
     silent_listener(&port);
     aim_at(fetch.easy, port);
-    cancel_when_blocked(perform, &fetch);
-    CHECK_NE(fetch.code, CURLE_OK);
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        ways[i](perform, &fetch);
+        CHECK_NE(fetch.code, CURLE_OK);
+    }
 
     int listener = silent_listener(&port);
     pthread_t server = thread_start(answer_once, &listener);
@@ -97,9 +147,11 @@ TEST(openssl_reports_a_failed_system_call) {
     thread_join(thread);
     cancel_when_blocked(read_in_vain, client);
 
-    SSL *unanswered = tls_over(identity.client, connect_to(port));
-    cancel_when_blocked(shake_hands_in_vain, unanswered);
-    SSL_free(unanswered);
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        SSL *unanswered = tls_over(identity.client, connect_to(port));
+        ways[i](shake_hands_in_vain, unanswered);
+        SSL_free(unanswered);
+    }
     SSL_free(client);
     SSL_free(server);
     identity_free(identity);
@@ -115,15 +167,17 @@ TEST(hiredis_fails_until_it_reconnects, "procs=1,2") {
     struct server server = redis_start();
     redisContext *redis = redisConnect("127.0.0.1", server.port);
     CHECK(redis && !redis->err);
-    cancel_when_blocked(pop_in_vain, redis);
-    CHECK_EQ(redis->err, REDIS_ERR_IO);
-    CHECK_STR(redis->errstr, strerror(ECANCELED));
-    CHECK(redisCommand(redis, "PING") == NULL);
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        ways[i](pop_in_vain, redis);
+        CHECK_EQ(redis->err, REDIS_ERR_IO);
+        CHECK_STR(redis->errstr, strerror(ECANCELED));
+        CHECK(redisCommand(redis, "PING") == NULL);
 
-    CHECK_EQ(redisReconnect(redis), REDIS_OK);
-    redisReply *reply = redisCommand(redis, "PING");
-    CHECK_STR(reply->str, "PONG");
-    freeReplyObject(reply);
+        CHECK_EQ(redisReconnect(redis), REDIS_OK);
+        redisReply *reply = redisCommand(redis, "PING");
+        CHECK_STR(reply->str, "PONG");
+        freeReplyObject(reply);
+    }
     redisFree(redis);
     server_stop(&server);
 }
@@ -153,11 +207,15 @@ TEST(libpq_gives_up_while_the_server_carries_on, "procs=2", "native") {
     WAIT_UNTIL(PQping(conninfo) == PQPING_OK);
     PGconn *conn = PQconnectdb(conninfo);
     CHECK_EQ(PQstatus(conn), CONNECTION_OK);
-    cancel_when_blocked(query_in_vain, conn);
-    CHECK_CONTAINS(PQerrorMessage(conn), strerror(ECANCELED));
+    static const char *const counts[COUNT_OF(ways)] = {"1", "2", "3"};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        ways[i](query_in_vain, conn);
+        CHECK_CONTAINS(PQerrorMessage(conn), strerror(ECANCELED));
 
-    PQreset(conn);
-    check_answer(conn, "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'", "1");
+        PQreset(conn);
+        check_answer(conn, "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'",
+                     counts[i]);
+    }
     PQfinish(conn);
     server_stop(&server);
 }
