@@ -39,17 +39,20 @@ static void start_threads(void) {
 static struct g *make_main_goroutine(struct program *program) {
     struct g *guest = gort__enter();
     size_t size = gort__options.stack_size;
-    struct extras extras = {.pool =
-                                gort__stack_pool(size > MAIN_STACK_SIZE ? size : MAIN_STACK_SIZE)};
-    struct m *m = gort__stack_reserve(extras.pool, 1) ? gort__threads_adopt_main() : NULL;
+    struct spawn_options options = {
+        .pool = gort__stack_pool(size > MAIN_STACK_SIZE ? size : MAIN_STACK_SIZE)};
+    struct m *m = gort__stack_reserve(options.pool, 1) ? gort__threads_adopt_main() : NULL;
     if (!m) {
         gort__fatal("gort_main: out of memory");
     }
-    struct newg newg = {
-        .fn = run_program, .arg = program, .extras = &extras, .id = 1, .ready_at = gort__os_now()};
+    struct newg newg = {.fn = run_program,
+                        .arg = program,
+                        .options = &options,
+                        .id = 1,
+                        .ready_at = gort__os_now()};
     gort__life_announce(guest, &newg);
     struct g *g = gort__life_begin(NULL, &newg, guest->priority);
-    g->origin.extras = NULL;
+    g->origin.options = NULL;
     g->thread_locks = 1;
     g->tied = true;
     g->m = m;
@@ -59,7 +62,7 @@ static struct g *make_main_goroutine(struct program *program) {
     return g;
 }
 
-SEAM void gort_main(int (*fn)(int argc, char **argv), int argc, char **argv) {
+SIM_REPLACES void gort_main(int (*fn)(int argc, char **argv), int argc, char **argv) {
     if (!fn || gort__current_m() || gort__sched.under_main) {
         gort__fatal("gort_main %s", fn ? "may be called only once, from a plain thread"
                                        : "was given a NULL function");

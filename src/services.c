@@ -8,7 +8,7 @@
 extern INTERNAL const struct service gort__io_service, gort__debug_service, gort__trace_service;
 extern INTERNAL const struct service gort__profile_service;
 
-SEAM const struct service *const gort__services[] = {
+SIM_REPLACES const struct service *const gort__services[] = {
     &gort__host_service,  &gort__interrupter_service, &gort__reclaim_service,
     &gort__keys_service,  &gort__io_service,          &gort__debug_service,
     &gort__trace_service, &gort__profile_service,     NULL,

@@ -220,8 +220,8 @@ class Goroutine:
             notes += ["locked to thread"] if self.g["thread_locks"] else []
             notes += [f"thread {self.thread.num}"] if self.thread else []
         name = ""
-        if self.newg["extras"] and self.newg["extras"]["name"]:
-            name = " " + quoted(self.newg["extras"]["name"].string("utf-8", "replace"))
+        if self.newg["options"] and self.newg["options"]["name"]:
+            name = " " + quoted(self.newg["options"]["name"].string("utf-8", "replace"))
         return f"goroutine {self.id}{name} [{', '.join(notes)}]"
 
     def has_started(self) -> bool:

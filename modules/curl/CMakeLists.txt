@@ -5,7 +5,7 @@ if(NOT CURL_FOUND)
 endif()
 
 gort_add_module(curl DESCRIPTION "libcurl transfers that park"
-  SOURCES perform.c session.c shelf.c table.c
+  SOURCES perform.c session.c idle_sessions.c table.c
   HEADERS gort-curl.h
   LIBRARIES CURL::libcurl
   PACKAGES CURL

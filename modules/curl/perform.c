@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "shelf.h"
+#include "idle_sessions.h"
 
 /* As often as curl_easy_perform calls the progress function of a transfer that is not moving. */
 enum { IDLE_MILLISECONDS = 1000 };
@@ -127,7 +127,7 @@ int gort_curl_perform(CURL *easy, gort_time deadline) {
     if (result) {
         return result;
     }
-    struct transfer transfer = {gort__shelf_take(easy), deadline, .running = 1};
+    struct transfer transfer = {gort__idle_session_take(easy), deadline, .running = 1};
     if (!transfer.session) {
         return CURLE_OUT_OF_MEMORY;
     }
@@ -143,7 +143,7 @@ int gort_curl_perform(CURL *easy, gort_time deadline) {
     if (transfer.trouble) {
         gort__session_free(transfer.session);
     } else {
-        gort__shelf_put(easy, transfer.session);
+        gort__idle_session_put(easy, transfer.session);
     }
     return result;
 }

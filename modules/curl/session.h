@@ -14,7 +14,7 @@ struct session {
     struct pollfd *sockets; /* what libcurl waits for */
     size_t socket_count;
 
-    /* For shelf.c. */
+    /* For idle_sessions.c. */
     CURL *easy; /* never followed, as it may have been freed */
     curl_off_t mark;
     uint64_t goroutine;

@@ -62,10 +62,10 @@ static void discard(struct task *task) {
 /* A group or a wait group that started it counts it as ended, since that may be the test's. This
  * comes after all have been discarded, so that none is woken by it. */
 static void tell_sponsor(struct g *g) {
-    struct extras *extras = g->origin.extras;
-    if (extras && extras->end) {
-        g->origin.extras = NULL;
-        extras->end(gort__self(), extras);
+    struct spawn_options *options = g->origin.options;
+    if (options && options->end) {
+        g->origin.options = NULL;
+        options->end(gort__self(), options);
     }
 }
 

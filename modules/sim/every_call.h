@@ -14,7 +14,7 @@
  *     QUIET     the same, and it is no step: it may be added to a program without changing a run
  *     PLAIN     none of these
  *
- * The compiler checks each line against gort.h, and check_seams.cmake that none is missing. */
+ * The compiler checks each line against gort.h, and check_replaced.cmake that none is missing. */
 
 UNSEEN(int *, errno_location)
 FUNCTION(QUIET, gort_time, now)

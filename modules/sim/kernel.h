@@ -9,7 +9,7 @@ void gort__sim_kernel_poll(void);
 /* Forgets every descriptor, the core's record of it included. */
 void gort__sim_kernel_end(void);
 
-/* What the core calls in place of libc's. See seams.h. */
+/* What the core calls in place of libc's. See prelude.h. */
 long gort__sim_syscall(long number, ...);
 int gort__sim_close(int fd);
 

@@ -1,5 +1,5 @@
 /* replaced.c: the functions that mean something else under simulation, or nothing. Any other
- * function of gort.h is the core's own. seams.h says how these take their place. */
+ * function of gort.h is the core's own. prelude.h says how these take their place. */
 #include "sim.h"
 
 #include <string.h>

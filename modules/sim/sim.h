@@ -7,7 +7,7 @@
 #ifndef GORT_SIM_SIM_H
 #define GORT_SIM_SIM_H
 
-#include "seams.h"
+#include "prelude.h"
 
 #include <gort-sim.h>
 

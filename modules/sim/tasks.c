@@ -326,9 +326,9 @@ static void gort__sim_goroutine(void *arg) {
     *machine.exceptions = (struct exceptions){0};
     gort__sim_task_step(task_of(self), "starts", task_of(self)->site);
     gort__leave(self);
-    struct extras *extras = self->origin.extras;
-    if (extras && extras->begin) {
-        extras->begin(self, extras);
+    struct spawn_options *options = self->origin.options;
+    if (options && options->begin) {
+        options->begin(self, options);
     }
     self->origin.fn(self->origin.arg);
     gort__g_exit(self);
@@ -396,19 +396,20 @@ int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_
 }
 
 /* `spawn_pc` is in calls.c, so the place of the program's call is used instead. */
-int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc) {
+int gort__spawn(gort_fn fn, void *arg, struct spawn_options *options, const void *spawn_pc) {
     (void)spawn_pc;
     if (!gort__sim_current_task()) {
         return gort__threads_ensure();
     }
     struct g *self = gort__enter();
-    int error = spawn(gort__pool_for(extras),
-                      (struct newg){.fn = fn,
-                                    .arg = arg,
-                                    .extras = extras,
-                                    .spawn_pc = task_of(self)->site,
-                                    .parent_id = self->origin.id},
-                      gort__priority_of_flags(extras ? extras->priority_flags : 0, self->priority));
+    int error =
+        spawn(gort__pool_for(options),
+              (struct newg){.fn = fn,
+                            .arg = arg,
+                            .options = options,
+                            .spawn_pc = task_of(self)->site,
+                            .parent_id = self->origin.id},
+              gort__priority_of_flags(options ? options->priority_flags : 0, self->priority));
     gort__leave(self);
     return error;
 }

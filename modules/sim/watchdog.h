@@ -8,7 +8,7 @@
 int gort__sim_watchdog_start(int64_t patience);
 void gort__sim_watchdog_stop(void);
 
-/* What the core calls in place of libc's. See seams.h. */
+/* What the core calls in place of libc's. See prelude.h. */
 int gort__sim_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void));
 NORETURN void gort__sim_exit(int status);
 

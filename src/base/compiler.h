@@ -14,9 +14,9 @@
 #define NORETURN __attribute__((noreturn))
 /* On an extern variable: it is in this library, so reach it without the GOT. */
 #define INTERNAL __attribute__((visibility("hidden")))
-/* On a definition: gort-sim has its own (modules/sim/seams.h), so it is never bypassed inline. */
-#ifndef SEAM
-#define SEAM
+/* On a definition: gort-sim has its own (modules/sim/prelude.h), so it is never bypassed inline. */
+#ifndef SIM_REPLACES
+#define SIM_REPLACES
 #endif
 /* Initial-exec thread-locals are reached without a call, and so from signal handlers. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))

@@ -14,20 +14,20 @@
 
 /* Acquire from top to bottom. Builds with GORT_CHECKS verify it. */
 enum lock_rank {
-    RANK_WRITER,  /* a gort_writer posts an errand, which arms a timer */
-    RANK_SETTING, /* stopping or resetting a gort_timer arms and disarms */
-    RANK_TIMERS,  /* a timer fires under it. A resize holds two */
-    RANK_ERRANDS, /* a P's, which its timer spawns */
-    RANK_CTX,     /* a deadline ends a context. Parent before child */
-    RANK_FD,      /* readiness claims the waiters of a descriptor */
-    RANK_CHAN,    /* a context closes its channel. A select holds several, in address order */
-    RANK_WAITQ,   /* the waiters for an address */
-    RANK_M,       /* an M's CPU timer, against the end of its thread; or the interrupter's list */
-    RANK_SCHED,   /* the idle lists; any of the above may ready or spawn */
-    RANK_LANES,   /* a P's lanes. Moving work holds two, in address order */
-    RANK_NEWQ,    /* a P's newest goroutines, which overflow to its lanes */
-    RANK_STACK,   /* the pools of stacks */
-    RANK_LEAF,    /* nothing is acquired under these */
+    RANK_WRITER,      /* a gort_writer posts a late spawn, which arms a timer */
+    RANK_SETTING,     /* stopping or resetting a gort_timer arms and disarms */
+    RANK_TIMERS,      /* a timer fires under it. A resize holds two */
+    RANK_LATE_SPAWNS, /* a P's, which its timer spawns */
+    RANK_CTX,         /* a deadline ends a context. Parent before child */
+    RANK_FD,          /* readiness claims the waiters of a descriptor */
+    RANK_CHAN,        /* a context closes its channel. A select holds several, in address order */
+    RANK_WAITQ,       /* the waiters for an address */
+    RANK_M,     /* an M's CPU timer, against the end of its thread; or the interrupter's list */
+    RANK_SCHED, /* the idle lists; any of the above may ready or spawn */
+    RANK_LANES, /* a P's lanes. Moving work holds two, in address order */
+    RANK_NEWQ,  /* a P's newest goroutines, which overflow to its lanes */
+    RANK_STACK, /* the pools of stacks */
+    RANK_LEAF,  /* nothing is acquired under these */
 };
 
 struct lock {

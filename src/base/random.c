@@ -11,7 +11,7 @@ uint64_t gort__random_seed(void) {
 }
 
 /* Not inlined, so that the thread-local's address outlives no switch. */
-SEAM NOINLINE uint32_t gort__thread_random_below(uint32_t limit) {
+SIM_REPLACES NOINLINE uint32_t gort__thread_random_below(uint32_t limit) {
     static THREAD_LOCAL uint64_t state;
     if (state == 0) {
         state = gort__random_seed();

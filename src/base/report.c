@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/backlog.h"
+#include "base/stderr_queue.h"
 #include "os/death.h"
 
 enum { LINE_SIZE = 1024 };
@@ -91,7 +91,7 @@ static void write_line(const char *prefix, const char *format, va_list arguments
     size_t length = gort__format(line, sizeof line, "%s", prefix);
     length += gort__vformat(line + length, sizeof line - length, format, arguments);
     line[length++] = '\n';
-    gort__backlog_write(line, length);
+    gort__stderr_queue_write(line, length);
 }
 
 void gort__warn(const char *format, ...) {
@@ -102,20 +102,20 @@ void gort__warn(const char *format, ...) {
 }
 
 void gort__fatal(const char *format, ...) {
-    gort__backlog_finish(); /* so that there is room for this line */
+    gort__stderr_queue_finish(); /* so that there is room for this line */
     va_list arguments;
     va_start(arguments, format);
     write_line("fatal error: ", format, arguments);
     va_end(arguments);
-    gort__backlog_finish();
+    gort__stderr_queue_finish();
     gort__os_prepare_to_die();
     _exit(2);
 }
 
 void gort__bug(const char *what, const char *file, int line) {
-    gort__backlog_finish();
+    gort__stderr_queue_finish();
     gort__warn("internal error, which is a bug in gort or corrupted memory: %s (%s:%d)", what, file,
                line);
-    gort__backlog_finish();
+    gort__stderr_queue_finish();
     abort();
 }

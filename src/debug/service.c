@@ -1,17 +1,17 @@
 /* service.c: what the scheduler drives in this layer, apart from the tracer. */
 #include "sched/state/service.h"
 
-#include "base/backlog.h"
 #include "base/race.h"
+#include "base/stderr_queue.h"
 #include "debug/dump/lockcycles.h"
 #include "debug/dump/schedtrace.h"
 #include "debug/fatal/crash.h"
 #include "debug/fatal/deadlock.h"
-#include "debug/unwind/shield.h"
+#include "debug/unwind/protection.h"
 #include "debug/unwind/tables.h"
 
 /* Between tries at a standard error that is full. */
-#define BACKLOG_INTERVAL (50 * MILLISECOND)
+#define STDERR_INTERVAL (50 * MILLISECOND)
 
 static int64_t drain_at;
 
@@ -25,14 +25,14 @@ static void start(void) {
 static void stop(void) {
     gort__lockcycles_stop();
     gort__crash_stop();
-    gort__shield_stop();
+    gort__protection_stop();
     gort__tables_forget();
-    gort__backlog_finish();
+    gort__stderr_queue_finish();
 }
 
-static int64_t drain_backlog(int64_t now) {
+static int64_t drain_stderr(int64_t now) {
     if (now >= drain_at) {
-        drain_at = gort__backlog_drain() ? 0 : now + BACKLOG_INTERVAL;
+        drain_at = gort__stderr_queue_drain() ? 0 : now + STDERR_INTERVAL;
     }
     return drain_at == 0 ? NEVER : drain_at;
 }
@@ -47,7 +47,7 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
     next = gort__earlier(next, gort__lockcycles_tick(now));
     gort__race_ignore_end();
     next = gort__earlier(next, gort__deadlock_tick(now, idle));
-    return gort__earlier(next, drain_backlog(now));
+    return gort__earlier(next, drain_stderr(now));
 }
 
 const struct service gort__debug_service = {.start = start, .stop = stop, .tick = tick};

@@ -110,7 +110,7 @@ static int describe(struct description *is) {
     return standard ? 0 : make_nonblocking(is);
 }
 
-SEAM gort_fd gort_fd_adopt(int os_fd) {
+SIM_REPLACES gort_fd gort_fd_adopt(int os_fd) {
     if (os_fd < 0) {
         return -EBADF;
     }

@@ -208,7 +208,7 @@ static bool any_is_awaited(int64_t start) {
 }
 
 /* The last of the destructors, since the program's own may close connections. */
-SEAM __attribute__((destructor(101))) void gort__linger_finish(void) {
+SIM_REPLACES __attribute__((destructor(101))) void gort__linger_finish(void) {
     int64_t start = gort__os_now();
     for (int64_t pause = SHORT_PAUSE; any_is_awaited(start); pause *= 2) {
         pause = gort__earlier(pause, USUAL_PAUSE / 4);

@@ -162,8 +162,8 @@ static int await_answer_locked(struct lookup *lookup, const struct endpoint *que
     return lookup->error;
 }
 
-SEAM int gort__look_up(const struct endpoint *endpoint, gort_time deadline,
-                       struct candidates *out) {
+SIM_REPLACES int gort__look_up(const struct endpoint *endpoint, gort_time deadline,
+                               struct candidates *out) {
     if (deadline.ns == GORT_NO_WAIT.ns) {
         return -EAGAIN;
     }

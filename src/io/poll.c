@@ -14,20 +14,20 @@
 #define FIRST_PAUSE SECOND
 
 /* It is not on the stack, which may be packed during the wait. */
-struct vigil {
+struct poll_wait {
     _Atomic uint64_t bell;
     struct watch watches[];
 };
 
 /* Each watch costs a system call, so the caller can be preempted between them. */
-static bool watch_all(struct vigil *vigil, const struct pollfd *fds, size_t n) {
+static bool watch_all(struct poll_wait *wait, const struct pollfd *fds, size_t n) {
     bool complete = true;
     for (size_t i = 0; i < n; i++) {
         if (fds[i].fd >= 0) {
-            vigil->watches[i] =
-                (struct watch){.bell = &vigil->bell, .events = (uint16_t)fds[i].events};
+            wait->watches[i] =
+                (struct watch){.bell = &wait->bell, .events = (uint16_t)fds[i].events};
             struct g *self = gort__enter();
-            complete &= gort__watch_begin(&vigil->watches[i], fds[i].fd);
+            complete &= gort__watch_begin(&wait->watches[i], fds[i].fd);
             gort__leave(self);
         }
     }
@@ -38,25 +38,25 @@ static bool watch_all(struct vigil *vigil, const struct pollfd *fds, size_t n) {
 static int await_change(struct pollfd *fds, size_t n, int64_t until) {
     int64_t soon = gort__earlier(until, gort__os_now() + UNWATCHED_PAUSE);
     bool can_watch = gort__current_m() || gort__threads_ensure() == 0;
-    struct vigil *vigil = can_watch ? calloc(1, sizeof *vigil + n * sizeof(struct watch)) : NULL;
-    if (!vigil) {
+    struct poll_wait *wait = can_watch ? calloc(1, sizeof *wait + n * sizeof(struct watch)) : NULL;
+    if (!wait) {
         return gort_sleep(soon - gort__os_now());
     }
     gort__count_object(1); /* so that the runtime is not stopped under the watches */
-    until = watch_all(vigil, fds, n) ? until : soon;
+    until = watch_all(wait, fds, n) ? until : soon;
     gort__racy();
 
     struct g *self = gort__enter_parking();
-    int result = gort__waitq_wait(self, &vigil->bell, 0, WAIT_IO, WAIT_CANCELS, until);
+    int result = gort__waitq_wait(self, &wait->bell, 0, WAIT_IO, WAIT_CANCELS, until);
     for (size_t i = 0; i < n; i++) {
-        gort__watch_end(&vigil->watches[i], fds[i].fd);
+        gort__watch_end(&wait->watches[i], fds[i].fd);
     }
     GORT_COUNT(self, objects, -1);
     gort__leave(self);
     if (n == 1) {
-        fds->revents = (short)vigil->watches[0].revents;
+        fds->revents = (short)wait->watches[0].revents;
     }
-    free(vigil);
+    free(wait);
     return result == -ECANCELED ? result : n == 1 && fds->revents != 0;
 }
 
@@ -89,7 +89,7 @@ static int poll_until(struct pollfd *fds, size_t n, int64_t deadline) {
     }
 }
 
-SEAM int gort_poll(struct pollfd *fds, size_t n, gort_time deadline) {
+SIM_REPLACES int gort_poll(struct pollfd *fds, size_t n, gort_time deadline) {
     if ((n > 0 && !fds) || n > INT32_MAX) {
         return -EINVAL;
     }
@@ -124,7 +124,7 @@ static int await_ready(int os_fd, int events, int64_t deadline) {
            (entry.revents & POLLOUT ? GORT_WRITABLE : 0);
 }
 
-SEAM int gort_os_fd_wait(int os_fd, int events, gort_time deadline) {
+SIM_REPLACES int gort_os_fd_wait(int os_fd, int events, gort_time deadline) {
     if (!are_valid(events)) {
         return -EINVAL;
     }

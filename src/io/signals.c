@@ -287,7 +287,7 @@ static bool can_be_relayed(int signo) {
            signo != SIGBUS && signo != SIGFPE && signo != SIGILL;
 }
 
-SEAM int gort_signal_notify(gort_chan *ch, int signo) {
+SIM_REPLACES int gort_signal_notify(gort_chan *ch, int signo) {
     if (!ch || ch->elem_size != sizeof signo) {
         return -EINVAL;
     }
@@ -299,7 +299,7 @@ SEAM int gort_signal_notify(gort_chan *ch, int signo) {
     return error;
 }
 
-SEAM int gort_signal_stop(gort_chan *ch) {
+SIM_REPLACES int gort_signal_stop(gort_chan *ch) {
     if (!ch) {
         return -EINVAL;
     }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/race.h"
-#include "sched/goroutine/errand.h"
+#include "sched/goroutine/late_spawn.h"
 #include "sched/goroutine/park.h"
 #include "sched/state/start.h"
 
@@ -60,7 +60,7 @@ static void hurry_locked(struct g *self, gort_writer *w) {
     if (w->blocks.first && !w->is_due) {
         w->is_due = true;
         if (!w->has_sender) {
-            gort__errand_hurry(self, &w->errand);
+            gort__late_spawn_hurry(self, &w->late_spawn);
         }
     }
 }
@@ -192,8 +192,8 @@ static struct block *send_block(gort_writer *w, struct block *block) {
     return block;
 }
 
-static void send_output(void *errand) {
-    gort_writer *w = CONTAINER_OF((struct errand *)errand, gort_writer, errand);
+static void send_output(void *late_spawn) {
+    gort_writer *w = CONTAINER_OF((struct late_spawn *)late_spawn, gort_writer, late_spawn);
     struct g *self = gort__enter();
     lock(w);
     w->is_posted = false;
@@ -279,7 +279,7 @@ static int post_locked(struct g *self, gort_writer *w) {
     if (w->is_posted || w->is_due) {
         return 0;
     }
-    int error = gort__errand_post(self, &w->errand);
+    int error = gort__late_spawn_post(self, &w->late_spawn);
     w->is_posted = !error;
     return error;
 }
@@ -406,7 +406,7 @@ static gort_writer *make(gort_write_fn write, void *sink, size_t limit, const vo
                        .limit = limit,
                        .room = limit,
                        .ctx = ctx,
-                       .errand = {.fn = send_output, .spawn_pc = spawn_pc}};
+                       .late_spawn = {.fn = send_output, .spawn_pc = spawn_pc}};
     gort__writer_enrol(w);
     return w;
 }
@@ -424,15 +424,15 @@ gort_writer *gort_writer_new(gort_fd fd, size_t limit) {
     return make(write_descriptor, (void *)fd, limit, __builtin_return_address(0));
 }
 
-/* An errand that is still waiting may be short of a stack, so the caller runs it. */
+/* A late spawn that is still waiting may be short of a stack, so the caller runs it. */
 static void await_sender(gort_writer *w) {
     struct g *self = gort__enter();
     lock(w);
-    bool is_taken_back = w->is_posted && gort__errand_take_back(&w->errand);
+    bool is_taken_back = w->is_posted && gort__late_spawn_take_back(&w->late_spawn);
     unlock(w);
     gort__leave(self);
     if (is_taken_back) {
-        send_output(&w->errand);
+        send_output(&w->late_spawn);
     }
 
     self = gort__enter_parking();

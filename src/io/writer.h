@@ -1,15 +1,15 @@
 /* writer.h: the record behind a gort_writer.
  *
  * Callers only add to its blocks. They are written by the sender, a goroutine that is started as an
- * errand and ends when it has caught up. So an idle writer has neither, and no caller's deadline or
- * context can cut short the output of another.
+ * late spawn and ends when it has caught up. So an idle writer has neither, and no caller's
+ * deadline or context can cut short the output of another.
  *
- * Invariant: while there are blocks, the errand is posted, or else they are due and a sender is at
- *            work. */
+ * Invariant: while there are blocks, the late spawn is posted, or else they are due and a sender is
+ * at work. */
 #ifndef GORT_IO_WRITER_H
 #define GORT_IO_WRITER_H
 
-#include "sched/state/errand.h"
+#include "sched/state/late_spawn.h"
 
 struct gort_writer {
     /* Under the lock. The exit reads the atomic ones without it. Most writes use only this line. */
@@ -22,15 +22,15 @@ struct gort_writer {
     struct list room_waiters; /* each one's word is its size */
 
     struct list blocks; /* that the sender has not begun */
-    bool is_posted;     /* the errand has yet to look at this record */
+    bool is_posted;     /* the late spawn has yet to look at this record */
     bool is_due;        /* the blocks are not to wait for more output */
     bool has_sender;
     _Atomic bool was_reported; /* some call has returned the error */
     size_t last_size;          /* of the latest block that was sent */
     uint64_t finished;         /* the bytes of the blocks that have been written to their ends */
     struct list flush_waiters; /* each one's word is what `finished` must reach */
-    struct g *closer;          /* waits until there is no errand and no sender */
-    struct errand errand;
+    struct g *closer;          /* waits until there is no late spawn and no sender */
+    struct late_spawn late_spawn;
 
     _Atomic uint64_t sent; /* the sender's: `finished`, and what has gone of its present block */
 

@@ -27,7 +27,7 @@ static struct roll {
 static _Atomic gort_write_fn known[MOST_FUNCTIONS]; /* those that writers have been made with */
 
 /* One wait for the writers. */
-struct vigil {
+struct flush_wait {
     int64_t began, now;
     bool has_counted[ROLL_COUNT];
     uint64_t lost; /* bytes */
@@ -36,7 +36,7 @@ struct vigil {
 
 /* Goroutines go on writing during an exit, so only what has been taken at its first look is owed.
  * A reader that has gone, as `head` does, is no news. */
-static bool is_awaited_locked(gort_writer *w, struct vigil *vigil, bool is_first_look) {
+static bool is_awaited_locked(gort_writer *w, struct flush_wait *wait, bool is_first_look) {
     struct roll_entry *entry = &w->entry;
     uint64_t sent = load_relaxed(&w->sent);
     if (is_first_look) {
@@ -44,35 +44,35 @@ static bool is_awaited_locked(gort_writer *w, struct vigil *vigil, bool is_first
     }
     if (is_first_look || sent != entry->seen) {
         entry->seen = sent;
-        entry->seen_since = vigil->now;
+        entry->seen_since = wait->now;
     }
     if (entry->is_given_up || sent >= entry->owed) {
         return false;
     }
     int error = load_relaxed(&w->error);
-    entry->is_given_up = error || vigil->now - entry->seen_since >= LAST_PATIENCE;
+    entry->is_given_up = error || wait->now - entry->seen_since >= LAST_PATIENCE;
     if (entry->is_given_up && error != -EPIPE && !load_relaxed(&w->was_reported)) {
-        vigil->lost += entry->owed - sent;
-        vigil->cause = error ? error : vigil->cause;
+        wait->lost += entry->owed - sent;
+        wait->cause = error ? error : wait->cause;
     }
     return !entry->is_given_up;
 }
 
-static bool any_is_awaited(struct vigil *vigil) {
+static bool any_is_awaited(struct flush_wait *wait) {
     struct m *m = gort__current_m();
     struct g *self = m && !load_relaxed(&m->inside) ? gort__enter_as(ENTRY_QUIET) : NULL;
     bool any = false;
-    vigil->now = gort__os_now();
+    wait->now = gort__os_now();
     for (int i = 0; i < ROLL_COUNT; i++) {
         if (!gort__try_lock(&rolls[i].lock, RANK_LEAF)) {
-            any |= vigil->now - vigil->began < LAST_PATIENCE;
+            any |= wait->now - wait->began < LAST_PATIENCE;
             continue;
         }
         for (struct link *link = rolls[i].writers.first; link; link = link->next) {
             gort_writer *w = CONTAINER_OF(link, gort_writer, entry.link);
-            any |= is_awaited_locked(w, vigil, !vigil->has_counted[i]);
+            any |= is_awaited_locked(w, wait, !wait->has_counted[i]);
         }
-        vigil->has_counted[i] = true;
+        wait->has_counted[i] = true;
         gort__unlock(&rolls[i].lock, RANK_LEAF);
     }
     if (self) {
@@ -86,14 +86,14 @@ __attribute__((destructor(102))) static void await_writers(void) {
     if (!load_relaxed(&known[0])) {
         return;
     }
-    struct vigil vigil = {.began = gort__os_now()};
-    while (any_is_awaited(&vigil)) {
+    struct flush_wait wait = {.began = gort__os_now()};
+    while (any_is_awaited(&wait)) {
         gort__os_nap(PAUSE);
     }
-    if (vigil.lost > 0) {
+    if (wait.lost > 0) {
         gort__warn("exiting with up to %lu bytes of a gort_writer unwritten: %s",
-                   (unsigned long)vigil.lost,
-                   vigil.cause ? strerror(-vigil.cause) : "its peer has stalled");
+                   (unsigned long)wait.lost,
+                   wait.cause ? strerror(-wait.cause) : "its peer has stalled");
     }
 }
 
@@ -120,7 +120,7 @@ static void precede_cleanups_of(gort_write_fn write) {
     }
 }
 
-SEAM void gort__writer_enrol(gort_writer *w) {
+SIM_REPLACES void gort__writer_enrol(gort_writer *w) {
     precede_cleanups_of(w->write);
     struct g *self = gort__enter();
     const struct p *p = gort__p_of(self);
@@ -131,7 +131,7 @@ SEAM void gort__writer_enrol(gort_writer *w) {
     gort__leave(self);
 }
 
-SEAM void gort__writer_strike_off(gort_writer *w) {
+SIM_REPLACES void gort__writer_strike_off(gort_writer *w) {
     struct g *self = gort__enter();
     gort__lock(&w->entry.roll->lock, RANK_LEAF);
     gort__list_remove(&w->entry.roll->writers, &w->entry.link);

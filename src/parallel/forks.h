@@ -23,7 +23,7 @@
 #define GORT_PARALLEL_FORKS_H
 
 #include "base/lock.h"
-#include "parallel/setting.h"
+#include "parallel/fork_env.h"
 #include "sync/keys.h"
 #include "sync/panic.h"
 
@@ -43,7 +43,7 @@ struct outcome {
 struct call {
     gort_fn fn;
     void *arg;
-    const struct setting *setting;
+    const struct fork_env *env;
 };
 
 struct slot {
@@ -57,9 +57,9 @@ struct slot {
 struct forks {
     /* The forker writes these, the last two under the lock. */
     _Atomic size_t tail;
-    struct setting *setting; /* the newest */
-    bool has_changed;        /* so that may not be the forker's own */
-    uintptr_t floor, span;   /* the stack pointers that are known to leave a task enough room */
+    struct fork_env *env;  /* the newest */
+    bool has_changed;      /* so that may not be the forker's own */
+    uintptr_t floor, span; /* the stack pointers that are known to leave a task enough room */
     struct slot *slots;
     size_t capacity;
 

@@ -12,7 +12,7 @@ static void help(void *arg);
 /* ---- Spawning ---- */
 
 static int spawn_at(struct g *self, enum priority priority, struct forks *forks, const void *site) {
-    static struct extras named = {.name = "task"};
+    static struct spawn_options named = {.name = "task"};
     uint8_t own = self->priority;
     self->priority = (uint8_t)priority;
     int error = gort__spawn(help, forks, &named, site);
@@ -104,7 +104,7 @@ static bool help_once(struct forks *forks, struct g *self) {
         wake_more_ps(self);
     }
 
-    gort__setting_adopt(call.setting, self);
+    gort__fork_env_adopt(call.env, self);
     struct task_panic panic;
     enum way_out way_out =
         gort__call_stopping(OUT_BY_PANIC | OUT_BY_EXIT, call.fn, call.arg, panic.message);

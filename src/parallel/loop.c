@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parallel/crew.h"
 #include "parallel/pace.h"
+#include "parallel/team.h"
 #include "sched/goroutine/enter.h"
 #include "sched/policy/parallel.h"
 
@@ -30,7 +30,7 @@ struct range {
 };
 
 struct loop {
-    struct crew crew;
+    struct team team;
     size_t count;
     gort_range_fn body; /* or else: */
     gort_fold_fn fold;
@@ -66,7 +66,7 @@ static void unlock_range(struct range *range, struct g *self) {
 static struct range *largest_range(struct loop *loop) {
     struct range *largest = NULL;
     size_t most = 0;
-    for (struct worker *other = load_acquire(&loop->crew.workers); other; other = other->older) {
+    for (struct worker *other = load_acquire(&loop->team.workers); other; other = other->older) {
         size_t left = items_left((struct range *)other);
         largest = left > most ? (struct range *)other : largest;
         most = left > most ? left : most;
@@ -136,31 +136,31 @@ static bool do_range(struct loop *loop, struct range *own) {
         if (piece.from == piece.to) {
             return true;
         }
-        if (!gort__crew_goes_on(&loop->crew)) {
+        if (!gort__team_goes_on(&loop->team)) {
             return false;
         }
         int result = loop->fold ? loop->fold(piece.from, piece.to, own->part->value, loop->arg)
                                 : loop->body(piece.from, piece.to, loop->arg);
         if (result != 0) {
-            gort__crew_note(&loop->crew, result);
+            gort__team_note(&loop->team, result);
             return false;
         }
         int64_t now = gort__os_now();
         size = gort__next_piece(piece.to - piece.from, now - began, loop->count,
-                                load_relaxed(&loop->crew.size));
+                                load_relaxed(&loop->team.size));
         began = now;
     }
 }
 
-static void work_on_loop(struct crew *crew, struct worker *self) {
-    struct loop *loop = CONTAINER_OF(crew, struct loop, crew);
+static void work_on_loop(struct team *team, struct worker *self) {
+    struct loop *loop = CONTAINER_OF(team, struct loop, team);
     struct range *own = (struct range *)self;
     while ((items_left(own) > 0 || steal(loop, own)) && do_range(loop, own)) {
     }
 }
 
 static void free_loop(struct loop *loop) {
-    gort__crew_free(&loop->crew);
+    gort__team_free(&loop->team);
     for (struct part *part = loop->first ? loop->first->following : NULL; part;) {
         struct part *following = part->following;
         free(part);
@@ -170,18 +170,18 @@ static void free_loop(struct loop *loop) {
 }
 
 static int run_loop(struct loop *loop, struct range *whole) {
-    struct crew *crew = &loop->crew;
-    crew->work = work_on_loop;
-    crew->record_size = sizeof(struct range);
-    crew->procs = (size_t)gort_maxprocs();
-    crew->most = crew->procs + SPARE_WORKERS;
+    struct team *team = &loop->team;
+    team->work = work_on_loop;
+    team->record_size = sizeof(struct range);
+    team->procs = (size_t)gort_maxprocs();
+    team->most = team->procs + EXTRA_WORKERS;
     /* A reduction that has no identity to copy is left to the caller. */
-    crew->most = loop->fold && !loop->identity ? 1
-                 : loop->count < crew->most    ? loop->count
-                                               : crew->most;
+    team->most = loop->fold && !loop->identity ? 1
+                 : loop->count < team->most    ? loop->count
+                                               : team->most;
     store_relaxed(&whole->end, loop->count);
     whole->part = loop->first;
-    return gort__crew_goes_on(crew) ? gort__crew_run(crew, &whole->worker) : -ECANCELED;
+    return gort__team_goes_on(team) ? gort__team_run(team, &whole->worker) : -ECANCELED;
 }
 
 int gort_for(size_t count, gort_range_fn body, void *arg) {
@@ -190,7 +190,7 @@ int gort_for(size_t count, gort_range_fn body, void *arg) {
     }
     OWN_CACHE_LINE struct range whole = {0};
     __attribute__((cleanup(free_loop))) OWN_CACHE_LINE struct loop loop = {
-        .crew.site = __builtin_return_address(0), .count = count, .body = body, .arg = arg};
+        .team.site = __builtin_return_address(0), .count = count, .body = body, .arg = arg};
     return run_loop(&loop, &whole);
 }
 
@@ -202,7 +202,7 @@ int gort_reduce(size_t count, void *value, size_t size, gort_fold_fn fold, gort_
     OWN_CACHE_LINE struct range whole = {0};
     struct part first = {.value = value};
     __attribute__((cleanup(free_loop))) OWN_CACHE_LINE struct loop loop = {
-        .crew.site = __builtin_return_address(0),
+        .team.site = __builtin_return_address(0),
         .count = count,
         .fold = fold,
         .arg = arg,

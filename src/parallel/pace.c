@@ -3,7 +3,7 @@
 
 #include "sched/goroutine/enter.h"
 
-SEAM void gort__between_pieces(void) {
+SIM_REPLACES void gort__between_pieces(void) {
     if (gort__current_m()) {
         gort__checkpoint();
     }

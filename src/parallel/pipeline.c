@@ -7,12 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parallel/crew.h"
 #include "parallel/pace.h"
+#include "parallel/team.h"
 #include "sync/ctx_record.h"
 
 struct pipeline {
-    struct crew crew;
+    struct team team;
     gort_stage_fn first, middle, last;
     gort_fn drop;
     void *arg;
@@ -58,12 +58,12 @@ static bool fill(struct pipeline *line, uint64_t *number) {
         await_room(line);
     }
     line->has_ended = true; /* and stays so if the stage panics */
-    if (!gort__crew_goes_on(&line->crew)) {
+    if (!gort__team_goes_on(&line->team)) {
         return false;
     }
     int result = line->first(item_at(line, line->filled), line->arg);
     if (result != 0) {
-        gort__crew_note(&line->crew, result == -EPIPE ? 0 : result);
+        gort__team_note(&line->team, result == -EPIPE ? 0 : result);
         return false;
     }
     line->has_ended = false;
@@ -76,12 +76,12 @@ static bool fill(struct pipeline *line, uint64_t *number) {
 static void deliver(struct pipeline *line, uint64_t number) {
     gort_mutex_lock(&line->delivering);
     line->is_ready[number % line->window] = true;
-    while (line->is_ready[line->taken % line->window] && gort__crew_goes_on(&line->crew)) {
+    while (line->is_ready[line->taken % line->window] && gort__team_goes_on(&line->team)) {
         uint64_t next = line->taken;
         line->is_ready[next % line->window] = false;
         line->begun = next + 1;
         gort_mutex_unlock(&line->delivering);
-        gort__crew_note(&line->crew, line->last(item_at(line, next), line->arg));
+        gort__team_note(&line->team, line->last(item_at(line, next), line->arg));
         gort_mutex_lock(&line->delivering);
         line->taken = next + 1;
         gort_cond_signal(&line->has_room);
@@ -89,12 +89,12 @@ static void deliver(struct pipeline *line, uint64_t number) {
     gort_mutex_unlock(&line->delivering);
 }
 
-static void work_on_pipeline(struct crew *crew, struct worker *self) {
+static void work_on_pipeline(struct team *team, struct worker *self) {
     (void)self;
-    struct pipeline *line = CONTAINER_OF(crew, struct pipeline, crew);
+    struct pipeline *line = CONTAINER_OF(team, struct pipeline, team);
     for (uint64_t number; fill(line, &number); gort__between_pieces()) {
-        if (gort__crew_goes_on(crew)) {
-            gort__crew_note(crew, line->middle(item_at(line, number), line->arg));
+        if (gort__team_goes_on(team)) {
+            gort__team_note(team, line->middle(item_at(line, number), line->arg));
             deliver(line, number);
         }
     }
@@ -103,10 +103,10 @@ static void work_on_pipeline(struct crew *crew, struct worker *self) {
 /* ---- The whole ---- */
 
 static void free_pipeline(struct pipeline *line) {
-    if (line->crew.ctx) {
+    if (line->team.ctx) {
         gort_ctx_swap(line->outer ? line->outer->ctx : NULL);
-        gort_ctx_cancel(line->crew.ctx);
-        gort_ctx_release(line->crew.ctx);
+        gort_ctx_cancel(line->team.ctx);
+        gort_ctx_release(line->team.ctx);
     }
     if (line->outer) {
         gort__branch_unpin(line->outer);
@@ -114,7 +114,7 @@ static void free_pipeline(struct pipeline *line) {
     for (uint64_t number = line->begun; line->drop && number < line->filled; number++) {
         line->drop(item_at(line, number));
     }
-    gort__crew_free(&line->crew);
+    gort__team_free(&line->team);
     free(line->memory);
 }
 
@@ -141,7 +141,7 @@ int gort_pipeline(size_t item_size, size_t window, gort_stage_fn first, gort_sta
         return -EINVAL;
     }
     __attribute__((cleanup(free_pipeline))) struct pipeline line = {
-        .crew = {.work = work_on_pipeline,
+        .team = {.work = work_on_pipeline,
                  .record_size = sizeof(struct worker),
                  .most = window,
                  .procs = (size_t)gort_maxprocs(),
@@ -154,10 +154,10 @@ int gort_pipeline(size_t item_size, size_t window, gort_stage_fn first, gort_sta
         .window = window,
     };
     if (!allocate(&line, item_size) ||
-        !(line.crew.ctx = gort_ctx_new(gort_ctx_current(), GORT_FOREVER))) {
+        !(line.team.ctx = gort_ctx_new(gort_ctx_current(), GORT_FOREVER))) {
         return -ENOMEM;
     }
-    line.outer = gort__ctx_move(gort__self(), line.crew.ctx);
+    line.outer = gort__ctx_move(gort__self(), line.team.ctx);
     struct worker own = {0};
-    return gort__crew_run(&line.crew, &own);
+    return gort__team_run(&line.team, &own);
 }

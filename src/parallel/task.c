@@ -1,5 +1,6 @@
 /* task.c: gort_task_fork and gort_task_join, and what becomes of tasks when their forker changes
- * its setting, panics or ends. forks.h has the deque, and helper.h says who else takes from it. */
+ * its environment, panics or ends. forks.h has the deque, and helper.h says who else takes from it.
+ */
 #include "parallel/task.h"
 
 #include "arch/callers.h"
@@ -27,31 +28,31 @@ static void remember(const struct g *self, struct forks *forks) {
 /* ---- Settings ---- */
 
 /* Frees those that no task has, apart from the forker's own. */
-static void drop_settings(struct forks *forks) {
-    while (forks->has_changed && forks->setting &&
-           forks->setting->first_task >= load_relaxed(&forks->tail)) {
-        struct setting *unused = forks->setting;
-        forks->setting = unused->older;
-        gort__setting_free(unused);
+static void drop_envs(struct forks *forks) {
+    while (forks->has_changed && forks->env &&
+           forks->env->first_task >= load_relaxed(&forks->tail)) {
+        struct fork_env *unused = forks->env;
+        forks->env = unused->older;
+        gort__fork_env_free(unused);
     }
 }
 
-static bool record_setting(struct forks *forks, const struct g *self) {
+static bool record_env(struct forks *forks, const struct g *self) {
     size_t tail = load_relaxed(&forks->tail);
-    if (forks->has_changed && !(forks->setting && gort__setting_is_own(forks->setting, self))) {
-        struct setting *setting = gort__setting_new(self);
-        if (!setting) {
+    if (forks->has_changed && !(forks->env && gort__fork_env_is_own(forks->env, self))) {
+        struct fork_env *env = gort__fork_env_new(self);
+        if (!env) {
             return false;
         }
-        setting->older = forks->setting;
-        setting->first_task = tail;
-        forks->setting = setting;
+        env->older = forks->env;
+        env->first_task = tail;
+        forks->env = env;
     }
     forks->has_changed = false;
     return true;
 }
 
-/* With every task shared, each of their joins takes the slow way, which compares settings. */
+/* With every task shared, each of their joins takes the slow way, which compares environments. */
 static void changed(struct g *self) {
     struct forks *forks = gort__forks_of(self);
     if (forks && !forks->has_changed) {
@@ -59,7 +60,7 @@ static void changed(struct g *self) {
         gort__forks_lock(forks);
         gort__forks_share_locked(forks, true);
         gort__forks_unlock(forks, self);
-        drop_settings(forks);
+        drop_envs(forks);
     }
 }
 
@@ -102,7 +103,7 @@ static struct forks *ensure_forks(struct g *self) {
 bool gort__task_offer(gort_task *task, gort_fn fn, void *arg, const void *site) {
     struct g *self = gort__self();
     struct forks *forks = ensure_forks(self);
-    if (!forks || !gort__forks_make_room(forks) || !record_setting(forks, self)) {
+    if (!forks || !gort__forks_make_room(forks) || !record_env(forks, self)) {
         return false;
     }
     remember(self, forks);
@@ -110,7 +111,7 @@ bool gort__task_offer(gort_task *task, gort_fn fn, void *arg, const void *site) 
     gort__forks_lock(forks);
     self->private_stack = false; /* tasks use their forker's locals */
     size_t tail = load_relaxed(&forks->tail);
-    fill(&forks->slots[tail], task, (struct call){fn, arg, forks->setting}, self);
+    fill(&forks->slots[tail], task, (struct call){fn, arg, forks->env}, self);
     store_relaxed(&forks->tail, tail + 1);
     offer_newest(forks, self, site);
     return true;
@@ -147,7 +148,7 @@ ALWAYS_INLINE void fork_as(struct g *self, struct forks *forks, gort_task *task,
         fork_slowly(task, fn, arg);
         return;
     }
-    fill(&forks->slots[tail], task, (struct call){fn, arg, forks->setting}, self);
+    fill(&forks->slots[tail], task, (struct call){fn, arg, forks->env}, self);
     if (!gort__forks_add(forks, tail)) {
         finish_fork(forks);
     }
@@ -212,23 +213,23 @@ static void remove_newest(struct forks *forks, struct g *self, size_t place) {
     store_relaxed(&forks->tail, place);
     lower_to(&forks->split, place);
     lower_to(&forks->head, place);
-    forks->has_changed |= forks->setting->first_task > place;
+    forks->has_changed |= forks->env->first_task > place;
     gort__forks_share_locked(forks, false);
     gort__forks_unlock(forks, self);
-    drop_settings(forks);
+    drop_envs(forks);
     gort__forks_shrink(forks);
 }
 
 /* Under the lock, which it keeps if it returns true. The joiner cannot make a call that was forked
- * under another setting, unless there is nobody else to. */
-static bool claim(struct forks *forks, struct g *self, size_t place, bool in_any_setting) {
+ * under another environment, unless there is nobody else to. */
+static bool claim(struct forks *forks, struct g *self, size_t place, bool in_any_env) {
     struct slot *slot = &forks->slots[place];
     if (load_relaxed(&forks->head) > place) {
         gort__forks_unlock(forks, self);
         return false;
     }
-    if (in_any_setting || (!forks->has_changed && slot->call.setting == forks->setting) ||
-        gort__setting_is_own(slot->call.setting, self)) {
+    if (in_any_env || (!forks->has_changed && slot->call.env == forks->env) ||
+        gort__fork_env_is_own(slot->call.env, self)) {
         return true;
     }
     store_relaxed(&slot->outcome.is_known, false);
@@ -242,10 +243,10 @@ static bool claim(struct forks *forks, struct g *self, size_t place, bool in_any
 
 /* Removes the newest task, which is at `place`. Returns true if its call is for the caller to make,
  * and otherwise once a helper has made it. */
-static bool take_back(struct forks *forks, size_t place, bool in_any_setting) {
+static bool take_back(struct forks *forks, size_t place, bool in_any_env) {
     struct g *self = gort__forks_lock(forks);
     store_relaxed(&forks->tail, place + 1);
-    if (claim(forks, self, place, in_any_setting)) {
+    if (claim(forks, self, place, in_any_env)) {
         remove_newest(forks, self, place);
         return true;
     }
@@ -380,7 +381,7 @@ static void forget(struct forks *forks) {
     }
     store_relaxed(&forks->tail, 0);
     forks->has_changed = true;
-    drop_settings(forks);
+    drop_envs(forks);
     gort__forks_release(forks);
 }
 

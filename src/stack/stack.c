@@ -18,7 +18,7 @@
 enum {
     SIZE_CLASSES = 17,
     SHARDS = 64,
-    CREDIT_REFILL = 128, /* the reservations that a shard takes beyond what is needed at once */
+    RESERVATION_REFILL = 128, /* what a shard takes beyond what is needed at once */
     TRIM_BATCH = 32,
 };
 _Static_assert(STACK_MIN_SIZE << (SIZE_CLASSES - 1) == STACK_MAX_SIZE, "a class for each power");
@@ -28,7 +28,7 @@ enum age { RECENT, STALE };
 /* Written under its lock. Others read it without, to see whether locking is worth while. */
 struct shard {
     struct lock lock;
-    _Atomic size_t credit; /* spare reservations */
+    _Atomic size_t reservations; /* those not yet given out */
     _Atomic(struct stack *) free[STALE + 1];
 };
 
@@ -121,13 +121,13 @@ struct stack_pool *gort__stack_pool(size_t size) {
 
 /* ---- Reserving ---- */
 
-static size_t take_credit(struct shard *shard, size_t most) {
-    if (load_relaxed(&shard->credit) == 0) {
+static size_t take_reservations(struct shard *shard, size_t most) {
+    if (load_relaxed(&shard->reservations) == 0) {
         return 0;
     }
     gort__lock(&shard->lock, RANK_STACK);
-    size_t count = smaller(most, load_relaxed(&shard->credit));
-    add_owned(&shard->credit, -count);
+    size_t count = smaller(most, load_relaxed(&shard->reservations));
+    add_owned(&shard->reservations, -count);
     gort__unlock(&shard->lock, RANK_STACK);
     return count;
 }
@@ -136,15 +136,15 @@ void gort__stack_unreserve(struct stack_pool *pool, size_t count) {
     if (count > 0) {
         struct shard *shard = own_shard(pool);
         gort__lock(&shard->lock, RANK_STACK);
-        add_owned(&shard->credit, count);
+        add_owned(&shard->reservations, count);
         gort__unlock(&shard->lock, RANK_STACK);
     }
 }
 
-static void gather_credit(struct stack_pool *pool) {
+static void gather_reservations(struct stack_pool *pool) {
     size_t count = 0;
     for (size_t i = 0; i < shard_count(); i++) {
-        count += take_credit(shard_at(pool, i), SIZE_MAX);
+        count += take_reservations(shard_at(pool, i), SIZE_MAX);
     }
     if (count > 0) {
         gort__space_unreserve(&pool->space, count);
@@ -152,14 +152,14 @@ static void gather_credit(struct stack_pool *pool) {
 }
 
 static size_t reserve(struct stack_pool *pool, size_t count, bool may_grow) {
-    size_t reserved = take_credit(own_shard(pool), count);
+    size_t reserved = take_reservations(own_shard(pool), count);
     if (reserved > 0) {
         return reserved;
     }
-    reserved = gort__space_reserve(&pool->space, count + CREDIT_REFILL);
+    reserved = gort__space_reserve(&pool->space, count + RESERVATION_REFILL);
     if (reserved == 0 && may_grow) {
-        gather_credit(pool);
-        reserved = gort__space_reserve_or_grow(&pool->space, count + CREDIT_REFILL);
+        gather_reservations(pool);
+        reserved = gort__space_reserve_or_grow(&pool->space, count + RESERVATION_REFILL);
     }
     count = smaller(count, reserved);
     gort__stack_unreserve(pool, reserved - count);
@@ -230,7 +230,7 @@ void gort__stack_give(struct stack *const *stacks, size_t count) {
     gort__lock(&shard->lock, RANK_STACK);
     stacks[0]->next = load_relaxed(&shard->free[RECENT]);
     store_relaxed(&shard->free[RECENT], stacks[count - 1]);
-    add_owned(&shard->credit, count);
+    add_owned(&shard->reservations, count);
     gort__unlock(&shard->lock, RANK_STACK);
 }
 
@@ -254,7 +254,7 @@ bool gort__stacks_age(void) {
         for (size_t i = 0; i < shard_count(); i++) {
             any_stale |= age_shard(shard_at(pool, i));
         }
-        gather_credit(pool);
+        gather_reservations(pool);
     }
     return any_stale;
 }

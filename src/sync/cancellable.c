@@ -58,7 +58,7 @@ static int outcome(const struct g *self) {
     return gort_ctx_error(self->ctx) ? -ECANCELED : 0;
 }
 
-SEAM int gort_call_cancellable(gort_fn fn, void *arg) {
+SIM_REPLACES int gort_call_cancellable(gort_fn fn, void *arg) {
     struct g *self = gort__self();
     int error = fn ? outcome(self) : -EINVAL;
     if (error == 0 && !self->m) {

@@ -173,7 +173,7 @@ void gort__chan_update_os_fd_locked(gort_chan *ch) {
     ch->os_fd_readable = readable;
 }
 
-SEAM int gort_chan_os_fd(gort_chan *ch) {
+SIM_REPLACES int gort_chan_os_fd(gort_chan *ch) {
     if (!ch) {
         return -EINVAL;
     }

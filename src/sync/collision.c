@@ -53,7 +53,7 @@ NOINLINE void gort__chan_collided(const struct g *self, const gort_chan *ch) {
     } else if (run.length >= gort__collisions_for_trial(run.failed_trials)) {
         struct reading end = read_traffic(ch);
         if (gort__is_worth_a_trial(run.length, end.at - run.start.at, self->priority,
-                                   self->holds.count > 0)) {
+                                   self->held_locks.count > 0)) {
             bool has_paid = stand_aside(ch, end, rate_between(run.start, end));
             run.failed_trials =
                 has_paid ? 0 : run.failed_trials + (run.failed_trials < MOST_DOUBLINGS);

@@ -4,7 +4,7 @@
  * signal claims a waiter (park.h), so none is spent on one that is timing out. */
 #include "base/race.h"
 #include "base/random.h"
-#include "sched/state/holds.h"
+#include "sched/state/held_locks.h"
 #include "sync/mutex.h"
 #include "sync/panic.h"
 #include "sync/waitq.h"
@@ -32,7 +32,7 @@ int gort_cond_wait(gort_cond *c, gort_mutex *m, gort_time deadline) {
         gort__leave(self);
         return -ECANCELED;
     }
-    gort__hold_end(); /* now, since a signaller reads it */
+    gort__held_locks_remove(); /* now, since a signaller reads it */
     struct waitq_bucket *bucket = gort__waitq_lock(&cond->queue);
     store_relaxed(&cond->awaited, true);
     gort__waitq_join(bucket, self, &cond->queue, WAIT_COND, WAIT_CANCELS, deadline.ns);

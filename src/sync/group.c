@@ -6,7 +6,7 @@
 #include "sync/waitgroup.h"
 
 struct gort_group {
-    struct extras extras; /* of the members that have no attributes */
+    struct spawn_options options; /* of the members that have no attributes */
     gort_ctx *ctx;
     gort_chan *places;      /* holds an empty element for each member; NULL if there is no limit */
     gort_waitgroup members; /* and callers waiting to add one, so that it is not freed under them */
@@ -27,14 +27,14 @@ static void leave_place(void *group) {
     gort_waitgroup_done(&g->members);
 }
 
-static void begin_plain_member(struct g *self, struct extras *extras) {
+static void begin_plain_member(struct g *self, struct spawn_options *options) {
     (void)self;
-    gort_ctx_swap(CONTAINER_OF(extras, gort_group, extras)->ctx);
+    gort_ctx_swap(CONTAINER_OF(options, gort_group, options)->ctx);
 }
 
-static void end_plain_member(struct g *self, struct extras *extras) {
+static void end_plain_member(struct g *self, struct spawn_options *options) {
     (void)self;
-    leave_place(CONTAINER_OF(extras, gort_group, extras));
+    leave_place(CONTAINER_OF(options, gort_group, options));
 }
 
 gort_group *gort_group_new(gort_ctx *parent, size_t limit) {
@@ -44,7 +44,7 @@ gort_group *gort_group_new(gort_ctx *parent, size_t limit) {
     }
     bool limited = limit > 0 && limit <= UINT32_MAX; /* a wait group counts no higher anyway */
     *g = (gort_group){
-        .extras = {.begin = begin_plain_member, .end = end_plain_member},
+        .options = {.begin = begin_plain_member, .end = end_plain_member},
         .ctx = gort_ctx_new(parent, GORT_FOREVER),
         .places = limited ? gort_chan_new(0, limit) : NULL,
     };
@@ -73,7 +73,7 @@ static void run_member(void *arg) {
 
 static void run_plain_member(void *arg) {
     const struct newg *origin = &gort__self()->origin;
-    note_result(CONTAINER_OF(origin->extras, gort_group, extras), origin->word.member(arg));
+    note_result(CONTAINER_OF(origin->options, gort_group, options), origin->word.member(arg));
 }
 
 /* The caller's context matters only once there is a wait. */
@@ -86,8 +86,8 @@ static int take_place(gort_group *g, gort_time deadline) {
 static int start_member(gort_group *g, const gort_attr *attr, gort_group_fn fn, void *arg,
                         const void *spawn_pc) {
     if (!attr) {
-        return gort__spawn_with_word(run_plain_member, arg, &g->extras,
-                                     (union extra_word){.member = fn}, spawn_pc);
+        return gort__spawn_with_word(run_plain_member, arg, &g->options,
+                                     (union spawn_word){.member = fn}, spawn_pc);
     }
     gort_attr own = *attr;
     own.ctx = own.ctx ? own.ctx : g->ctx;

@@ -27,11 +27,11 @@ struct gort_hook {
     bool freed_by_runner;
 };
 
-SEAM uint64_t gort__hook_home(void) {
+SIM_REPLACES uint64_t gort__hook_home(void) {
     return 0;
 }
 
-SEAM bool gort__hook_go_home(uint64_t home) {
+SIM_REPLACES bool gort__hook_go_home(uint64_t home) {
     (void)home;
     return true;
 }

@@ -12,23 +12,23 @@
 #include "sched/goroutine/spawn.h"
 
 struct launch {
-    struct extras extras;
+    struct spawn_options options;
     struct sponsor sponsor;
     gort_ctx *ctx;                       /* a reference, or NULL */
     _Alignas(max_align_t) char copies[]; /* the name, and then the argument */
 };
 
-static struct launch *launch_of(struct extras *extras) {
-    return CONTAINER_OF(extras, struct launch, extras);
+static struct launch *launch_of(struct spawn_options *options) {
+    return CONTAINER_OF(options, struct launch, options);
 }
 
 const struct sponsor *gort__sponsor_of(const struct g *self) {
-    return &launch_of(self->origin.extras)->sponsor;
+    return &launch_of(self->origin.options)->sponsor;
 }
 
-static void begin_under_ctx(struct g *self, struct extras *extras) {
+static void begin_under_ctx(struct g *self, struct spawn_options *options) {
     (void)self;
-    gort_ctx_swap(launch_of(extras)->ctx);
+    gort_ctx_swap(launch_of(options)->ctx);
 }
 
 static void discard(struct launch *launch) {
@@ -39,10 +39,10 @@ static void discard(struct launch *launch) {
 }
 
 /* The sponsor hears last, since it may then free whatever the goroutine was using. */
-static void end(struct g *self, struct extras *extras) {
+static void end(struct g *self, struct spawn_options *options) {
     (void)self;
-    struct sponsor sponsor = launch_of(extras)->sponsor;
-    discard(launch_of(extras));
+    struct sponsor sponsor = launch_of(options)->sponsor;
+    discard(launch_of(options));
     if (sponsor.ended) {
         sponsor.ended(sponsor.owner);
     }
@@ -78,7 +78,7 @@ ALWAYS_INLINE int launch_with(const gort_attr *attr, gort_fn fn, void *arg, stru
     if (unlikely(!launch)) {
         return -ENOMEM;
     }
-    launch->extras = (struct extras){
+    launch->options = (struct spawn_options){
         .begin = attr->ctx ? begin_under_ctx : NULL,
         .end = end,
         .name = attr->name ? memcpy(launch->copies, attr->name, name_size) : NULL,
@@ -93,7 +93,7 @@ ALWAYS_INLINE int launch_with(const gort_attr *attr, gort_fn fn, void *arg, stru
         char *copy = launch->copies + name_size;
         arg = memcpy(copy + (-(uintptr_t)copy & (alignment - 1)), arg, attr->arg_size);
     }
-    int error = gort__spawn(fn, arg, &launch->extras, spawn_pc);
+    int error = gort__spawn(fn, arg, &launch->options, spawn_pc);
     if (unlikely(error)) {
         discard(launch);
     }
@@ -126,7 +126,7 @@ int gort_go_with(const gort_attr *attr, gort_fn fn, void *arg) {
         return -EINVAL;
     }
     const void *spawn_pc = __builtin_return_address(0);
-    static struct extras only_private = {.private_stack = true};
+    static struct spawn_options only_private = {.private_stack = true};
     if (attr && is_only_private(attr)) {
         return gort__spawn(fn, arg, &only_private, spawn_pc);
     }
@@ -142,8 +142,8 @@ int gort_go_copy(gort_fn fn, const void *arg, size_t size) {
                        __builtin_return_address(0));
 }
 
-static void count_down(struct g *self, struct extras *extras) {
-    (void)extras;
+static void count_down(struct g *self, struct spawn_options *options) {
+    (void)options;
     gort_waitgroup_done(self->origin.word.counter);
 }
 
@@ -152,8 +152,8 @@ int gort_waitgroup_go(gort_waitgroup *wg, gort_fn fn, void *arg) {
         return -EINVAL;
     }
     gort_waitgroup_add(wg, 1);
-    static struct extras counted = {.end = count_down};
-    int error = gort__spawn_with_word(fn, arg, &counted, (union extra_word){.counter = wg},
+    static struct spawn_options counted = {.end = count_down};
+    int error = gort__spawn_with_word(fn, arg, &counted, (union spawn_word){.counter = wg},
                                       __builtin_return_address(0));
     if (unlikely(error)) {
         gort_waitgroup_done(wg);

@@ -16,7 +16,7 @@
 
 #include "base/race.h"
 #include "base/random.h"
-#include "sched/state/holds.h"
+#include "sched/state/held_locks.h"
 #include "sync/overload.h"
 #include "sync/panic.h"
 #include "sync/waitq.h"
@@ -142,7 +142,7 @@ static NOINLINE int lock_contended(struct mutex *mutex, struct attempt attempt) 
 
 ALWAYS_INLINE void lock(struct mutex *mutex, enum wait_reason reason) {
     gort__checkpoint();
-    gort__hold_begin(mutex);
+    gort__held_locks_add(mutex);
     if (unlikely(!try_take(mutex))) {
         lock_contended(mutex, (struct attempt){reason, 0, NEVER});
     }
@@ -166,12 +166,12 @@ int gort_mutex_lock_until(gort_mutex *m, gort_time deadline) {
     if (gort__cancelled(gort__self())) {
         return -ECANCELED;
     }
-    gort__hold_begin(mutex);
+    gort__held_locks_add(mutex);
     struct attempt attempt = {WAIT_MUTEX, WAIT_CANCELS, deadline.ns};
     bool is_free = try_take(mutex);
     int error = likely(is_free) ? 0 : lock_contended(mutex, attempt);
     if (error) {
-        gort__hold_end();
+        gort__held_locks_remove();
         return error;
     }
     note_taken(mutex);
@@ -186,9 +186,9 @@ bool gort_mutex_trylock(gort_mutex *m) {
     if (gort__mutex_is_locked(m)) {
         return false;
     }
-    gort__hold_begin(mutex);
+    gort__held_locks_add(mutex);
     if (!try_take(mutex)) {
-        gort__hold_end();
+        gort__held_locks_remove();
         return false;
     }
     note_taken(mutex);
@@ -253,7 +253,7 @@ void gort_mutex_unlock(gort_mutex *m) {
     if (unlikely(!try_release((struct mutex *)m))) {
         unlock_contended(m);
     }
-    gort__hold_end();
+    gort__held_locks_remove();
     gort__job_end(m);
 }
 

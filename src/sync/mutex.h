@@ -15,7 +15,7 @@ bool gort__spin_for_lock(unsigned *round);
 void gort__mutex_lock(gort_mutex *m, enum wait_reason reason);
 bool gort__mutex_is_locked(const gort_mutex *m);
 /* Inside the runtime, with no lock held: gort_mutex_unlock of one that is known to be locked.
- * The caller is to call gort__hold_end(). */
+ * The caller is to call gort__held_locks_remove(). */
 void gort__mutex_unlock_inside(struct g *self, gort_mutex *m);
 
 /* For a G that stays parked meanwhile: the id of the goroutine that took the mutex, or the write

@@ -141,7 +141,7 @@ static NORETURN void end_report(struct g *self) {
     _exit(FATAL_STATUS);
 }
 
-SEAM void gort__misuse(const char *what) {
+SIM_REPLACES void gort__misuse(const char *what) {
     struct g *self = gort__self();
     begin_report();
     print("fatal error: ");
@@ -168,7 +168,7 @@ static void print_panics(struct fatal_panic *panic) {
     print("\n");
 }
 
-SEAM void gort__panic_unrecovered(struct g *self, const char *message) {
+SIM_REPLACES void gort__panic_unrecovered(struct g *self, const char *message) {
     (void)message; /* it is printed with those that it replaced */
     begin_report();
     print_panics((struct fatal_panic *)self->unwinding);

@@ -19,7 +19,7 @@
  * its own, so it holds the lock after all. */
 #include "base/race.h"
 #include "base/random.h"
-#include "sched/state/holds.h"
+#include "sched/state/held_locks.h"
 #include "sync/mutex.h"
 #include "sync/panic.h"
 #include "sync/readers.h"
@@ -137,7 +137,7 @@ ALWAYS_INLINE bool try_read_spread(struct rwmutex *rw, uint64_t ticket) {
     unsigned row = gort__user_number();
     struct m *m = gort__current_m();
     if (likely(m)) {
-        load_relaxed(&m->g)->holds.read_row = (uint8_t)row;
+        load_relaxed(&m->g)->held_locks.read_row = (uint8_t)row;
     }
     gort__racy();
     if (!gort__readers_add(ticket, row)) {
@@ -150,7 +150,7 @@ ALWAYS_INLINE bool try_read_spread(struct rwmutex *rw, uint64_t ticket) {
 ALWAYS_INLINE bool try_leave_spread(uint64_t ticket) {
     struct m *m = gort__current_m();
     gort__racy();
-    return gort__readers_remove(ticket, likely(m) ? load_relaxed(&m->g)->holds.read_row
+    return gort__readers_remove(ticket, likely(m) ? load_relaxed(&m->g)->held_locks.read_row
                                                   : gort__user_number());
 }
 
@@ -197,7 +197,7 @@ static NOINLINE void read_after_writer(struct rwmutex *rw) {
 void gort_rwmutex_rlock(gort_rwmutex *m) {
     struct rwmutex *rw = (struct rwmutex *)m;
     gort__checkpoint();
-    gort__hold_begin(rw);
+    gort__held_locks_add(rw);
     if (unlikely(!try_read(rw))) {
         read_after_writer(rw);
     }
@@ -206,9 +206,9 @@ void gort_rwmutex_rlock(gort_rwmutex *m) {
 
 bool gort_rwmutex_tryrlock(gort_rwmutex *m) {
     struct rwmutex *rw = (struct rwmutex *)m;
-    gort__hold_begin(rw);
+    gort__held_locks_add(rw);
     if (!try_read(rw)) {
-        gort__hold_end();
+        gort__held_locks_remove();
         return false;
     }
     gort__race_acquire(&rw->readers_queue);
@@ -240,7 +240,7 @@ void gort_rwmutex_runlock(gort_rwmutex *m) {
     if (!ticket || !try_leave_spread(ticket)) {
         leave_word(rw);
     }
-    gort__hold_end();
+    gort__held_locks_remove();
 }
 
 /* ---- Writers ---- */
@@ -291,7 +291,7 @@ void gort_rwmutex_unlock(gort_rwmutex *m) {
         gort__misuse("gort_rwmutex_unlock of a lock that no writer holds");
     }
     gort__race_release(&rw->readers_queue);
-    gort__hold_begin(rw); /* the mutex's hold ends too soon */
+    gort__held_locks_add(rw); /* the mutex's hold ends too soon */
     gort_mutex_unlock(&rw->writers);
     gort__racy();
     uint64_t state = load_relaxed(&rw->state);
@@ -305,5 +305,5 @@ void gort_rwmutex_unlock(gort_rwmutex *m) {
     } else if (after & WRITING) {
         wake(&rw->writer_queue);
     }
-    gort__hold_end();
+    gort__held_locks_remove();
 }

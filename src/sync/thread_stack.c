@@ -92,7 +92,7 @@ static void visit_thread_stack(struct g *self, gort_fn fn, void *arg) {
     }
 }
 
-SEAM int gort_call_on_thread_stack(gort_fn fn, void *arg) {
+SIM_REPLACES int gort_call_on_thread_stack(gort_fn fn, void *arg) {
     struct g *self = gort__self();
     if (!fn) {
         return -EINVAL;

@@ -2,7 +2,7 @@
  * each ring is also in its bucket's chain, so a long queue costs other addresses nothing. */
 #include "sync/waitq.h"
 
-#include "sched/state/holds.h"
+#include "sched/state/held_locks.h"
 
 struct waitq_bucket {
     struct lock lock;

@@ -31,7 +31,8 @@ void gort__waitq_join(struct waitq_bucket *bucket, struct g *self, const void *a
 /* After joining and unlocking: parks, and leaves the queue. Returns what gort__park() does. */
 int gort__waitq_park(struct g *self, int64_t deadline);
 
-/* The same for a waiter for a lock, whose holders it then counts as being waited for (holds.h). */
+/* The same for a waiter for a lock, whose holders it then counts as being waited for
+ * (held_locks.h). */
 int gort__waitq_park_for_lock(struct g *self, const void *lock, int64_t deadline);
 
 /* Under the lock: claims the first waiter, or returns NULL. */

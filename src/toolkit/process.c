@@ -56,8 +56,8 @@ static int check_start(const gort_command *command, gort_time deadline) {
                                                : 0;
 }
 
-SEAM int gort_process_start(gort_process **process, const gort_command *command, gort_fd *in,
-                            gort_fd *out, gort_fd *err, gort_time deadline) {
+SIM_REPLACES int gort_process_start(gort_process **process, const gort_command *command,
+                                    gort_fd *in, gort_fd *out, gort_fd *err, gort_time deadline) {
     gort_fd *const ours[OS_STREAM_COUNT] = {in, out, err};
     for (int stream = 0; stream < OS_STREAM_COUNT; stream++) {
         if (ours[stream]) {

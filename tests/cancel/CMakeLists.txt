@@ -30,7 +30,7 @@ function(add_cancel_tests suite)
   endif()
 endfunction()
 
-add_cancel_tests(cancellable SOURCES calls.c races.c spared.c)
+add_cancel_tests(cancellable SOURCES calls.c races.c left_alone.c)
 if(NOT GORT_TESTS_DYNAMIC OR CMAKE_CROSSCOMPILING)
   return()
 endif()

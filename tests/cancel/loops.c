@@ -168,7 +168,7 @@ static void run_a_loop_of_our_own(void) {
     CHECK_CANCELLED(result);
 }
 
-TEST(a_program_with_a_strict_loop_has_only_that_spared) {
+TEST(a_program_with_a_strict_loop_has_only_that_left_alone) {
     run_cancelled(run_a_loop_of_our_own);
 }
 

@@ -4,7 +4,7 @@
 # and busybox into build-aarch64-kernel, once.
 set -eu
 cd "$(dirname "$0")/../.."
-sources="tests/cancel/calls.c tests/cancel/races.c tests/cancel/spared.c"
+sources="tests/cancel/calls.c tests/cancel/races.c tests/cancel/left_alone.c"
 # shellcheck disable=SC2086 # a list of files
 cases=${*:-$(sed -nE '/"native"/d; s/^TEST(_PLAIN)?\(([a-z_]+).*/\2/p' $sources)}
 build=$PWD/build-aarch64-kernel

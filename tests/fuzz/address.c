@@ -1,15 +1,15 @@
 /* address.c: the input is parsed as an address of each network, and formatted as a raw one. */
 #include "io/address.h"
-#include "base/backlog.h"
+#include "base/stderr_queue.h"
 #include "fuzz.h"
 #include "os/death.h"
 
 /* Parsing prints nothing. */
-void gort__backlog_write(const char *text, size_t size) {
+void gort__stderr_queue_write(const char *text, size_t size) {
     REQUIRE(!text && !size);
 }
 
-void gort__backlog_finish(void) {}
+void gort__stderr_queue_finish(void) {}
 
 void gort__os_prepare_to_die(void) {}
 

@@ -2,7 +2,7 @@
  *
  * Mirrors:  gort__p_release_locked(), gort__p_update_activity_locked(), is_inert(), gort__queue(),
  *           gort__offer_work_on(), gort__lanes_put(), gort__lanes_close(), gort__newq_grab(),
- *           gort__priorities_mind(), gort__lanes_move_awaited().
+ *           gort__priorities_review(), gort__lanes_move_awaited().
  *
  * Promise:  when all falls quiet, a P that has work is active, and no resize has removed it.
  * Bounds:   one P, not the first, which goes idle and may then be removed. Meanwhile one of these

@@ -15,9 +15,9 @@
 #define GS 2
 #define me _pid
 
-mtype = { IDLE, BUSY, SPARE };
+mtype = { IDLE, BUSY, DISPLACEABLE };
 mtype p = IDLE;
-byte holder; /* of a spare P */
+byte holder; /* of a displaceable P */
 
 mtype = { QUEUED, ON_P, COMPUTING, STOPPED };
 mtype g[GS] = QUEUED;
@@ -69,8 +69,8 @@ end:
 }
 
 inline run_background(i) {
-    g[i] = ON_P; holder = i; p = SPARE;
-#ifdef WITHOUT_WATCHER_FOR_SPARE
+    g[i] = ON_P; holder = i; p = DISPLACEABLE;
+#ifdef WITHOUT_WATCHER_FOR_DISPLACEABLE
     has_watcher = false
 #else
     has_watcher = true
@@ -93,8 +93,9 @@ end:
     do
     :: atomic { p == IDLE && (spinner || (has_watcher && timer)) -> p = BUSY; monitor_asleep = false };
         tick()
-    :: atomic { p == SPARE && has_watcher && timer -> displace_wanted = true; has_watcher = false }
-    :: atomic { p == SPARE && displace_wanted ->
+    :: atomic { p == DISPLACEABLE && has_watcher && timer ->
+                displace_wanted = true; has_watcher = false }
+    :: atomic { p == DISPLACEABLE && displace_wanted ->
             displace_wanted = false; p = BUSY;
             displaced_count++; m_displaced[holder] = true; g[holder] = COMPUTING;
             assert(g[1 - holder] != COMPUTING)
@@ -108,7 +109,7 @@ inline send_request() {
     atomic {
         wake_p();
 #ifndef WITHOUT_DISPLACE_SOON
-        displace_wanted = displace_wanted || p == SPARE
+        displace_wanted = displace_wanted || p == DISPLACEABLE
 #endif
     }
 }

@@ -22,8 +22,8 @@ inline remove(which) {
 }
 
 inline read_slots() {
-    loot[0] = slots[h % SLOTS];
-    loot[1] = slots[(h + 1) % SLOTS]
+    taken[0] = slots[h % SLOTS];
+    taken[1] = slots[(h + 1) % SLOTS]
 }
 
 inline grab() {
@@ -45,17 +45,17 @@ inline grab() {
             :: else
             fi
         fi;
-        d_step { h = 0; count = 0; loot[0] = NONE; loot[1] = NONE }
+        d_step { h = 0; count = 0; taken[0] = NONE; taken[1] = NONE }
     od;
 #ifdef WITHOUT_READING_FIRST
     read_slots();
 #endif
     atomic {
         do
-        :: count > 0 -> count--; remove(loot[count])
+        :: count > 0 -> count--; remove(taken[count])
         :: else -> break
         od;
-        h = 0; loot[0] = NONE; loot[1] = NONE
+        h = 0; taken[0] = NONE; taken[1] = NONE
     }
 }
 
@@ -124,7 +124,7 @@ active proctype owner() {
 }
 
 active [2] proctype thief() {
-    byte g, h, count, loot[SLOTS / 2];
+    byte g, h, count, taken[SLOTS / 2];
     if
     :: grab()
     :: take_next()

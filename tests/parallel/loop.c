@@ -121,7 +121,7 @@ static int park_in_a_crowd(size_t from, size_t to, void *unused) {
     return 0;
 }
 
-TEST(spares_stand_in_for_calls_that_park) {
+TEST(extra_workers_stand_in_for_calls_that_park) {
     gate = int_chan(0);
     CHECK_EQ(gort_for(1000, park_in_a_crowd, NULL), 0);
     CHECK_EQ(most_inside, gort_maxprocs() + 128);

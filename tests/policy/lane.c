@@ -130,7 +130,7 @@ TEST_PLAIN(detached_goroutines_get_the_cpus_that_are_free) {
 TEST_PLAIN(the_reserve_is_small_and_is_lent_in_the_end) {
     static const int reserves[] = {0, 0, 0, 1, 1, 1, 1, 1, 2, 2};
     for (int most = 0; most < (int)COUNT_OF(reserves); most++) {
-        CHECK_EQ(gort__reserve_of(most), reserves[most]);
+        CHECK_EQ(gort__thread_reserve_for(most), reserves[most]);
     }
     CHECK(!gort__is_lent(2, SECOND - 1, true) && gort__is_lent(2, SECOND, true));
     CHECK(!gort__is_lent(1, 2 * SECOND - 1, false) && gort__is_lent(1, 2 * SECOND, false));

@@ -54,20 +54,20 @@ TEST_PLAIN(a_piece_follows_the_pace_of_the_last) {
                   row->next);
     }
     CHECK(gort__items_to_steal(1) == 1 && gort__items_to_steal(10) == 5);
-    CHECK(gort__spare_may_work(1, 2) && !gort__spare_may_work(2, 2));
+    CHECK(gort__extra_worker_may_start(1, 2) && !gort__extra_worker_may_start(2, 2));
 }
 
-TEST_PLAIN(each_worker_has_one_recruiter) {
+TEST_PLAIN(each_worker_has_one_starter) {
     for (size_t procs = 1; procs < 20; procs++) {
         for (size_t most = 1; most < 30; most++) {
-            int recruited[30] = {1};
+            int started[30] = {1};
             for (size_t number = 0; number < most; number++) {
                 size_t first;
-                size_t count = gort__recruits_of(number, procs, most, &first);
-                CHECK(count <= 2 && recruited[number] == 1);
+                size_t count = gort__child_workers_of(number, procs, most, &first);
+                CHECK(count <= 2 && started[number] == 1);
                 for (size_t i = first; i < first + count; i++) {
                     CHECK_LT(i, most);
-                    recruited[i]++;
+                    started[i]++;
                 }
             }
         }

@@ -11,7 +11,7 @@ struct machine {
     int64_t had[PRIORITY_COUNT][LANE_NONE];
     int64_t now;
     uint32_t preempted;
-    bool has_shelved;
+    bool moved_to_backlog;
 };
 
 static void offer(struct machine *m, enum priority priority, enum lane lane, int64_t turn) {
@@ -29,7 +29,7 @@ static struct grant run_span(struct machine *m) {
                         grant.turns, m->preempted};
     m->now += span.length;
     m->had[grant.place.priority][grant.place.lane] += span.length;
-    m->has_shelved = gort__share_charge(m->shares, &span, &m->demand, SLICE);
+    m->moved_to_backlog = gort__share_charge(m->shares, &span, &m->demand, SLICE);
     return grant;
 }
 
@@ -182,7 +182,7 @@ TEST_PLAIN(newest_first_lasts_two_milliseconds_and_the_backlog_opens_one_branch)
     CHECK(grant.open & LANE_BIT(LANE_NEW));
     for (int turn = 1; turn <= 20; turn++) {
         CHECK_EQ(run_span(&m).place.lane, LANE_NEW);
-        CHECK_EQ(m.has_shelved, turn == 20);
+        CHECK_EQ(m.moved_to_backlog, turn == 20);
     }
     CHECK_EQ(run_span(&m).place.lane, LANE_BACKLOG);
 }
@@ -219,7 +219,7 @@ TEST_PLAIN(a_higher_priority_goes_first_and_a_lower_one_knows_when_it_is_in_the_
     struct machine m = {0};
     offer(&m, PRIORITY_BACKGROUND, LANE_WOKEN + 1, 10 * US);
     run_for(&m, SECOND);
-    CHECK(!run_span(&m).has_rival);
+    CHECK(!run_span(&m).higher_priority_waits);
     offer(&m, PRIORITY_NORMAL, LANE_LONG, MS);
     for (int turn = 0; turn < NORMAL_SHARE; turn++) {
         CHECK_EQ(run_span(&m).place.priority, PRIORITY_NORMAL);
@@ -227,7 +227,7 @@ TEST_PLAIN(a_higher_priority_goes_first_and_a_lower_one_knows_when_it_is_in_the_
     run_span(&m);
     struct grant grant = run_span(&m);
     CHECK_EQ(grant.place.priority, PRIORITY_BACKGROUND);
-    CHECK(grant.has_rival);
+    CHECK(grant.higher_priority_waits);
 }
 
 /* The monitor sets a P's clock too, to a time that it read a little earlier. */

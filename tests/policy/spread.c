@@ -1,27 +1,27 @@
 /* When work moves between Ps. */
 #include "table.h"
 
-#include "sched/policy/errand.h"
+#include "sched/policy/late_spawn.h"
 #include "sched/policy/spread.h"
 
 TEST_PLAIN(a_thief_takes_only_what_would_otherwise_wait) {
     static const struct {
-        struct glimpse before, after;
+        struct victim_view before, after;
         unsigned at_once, later;
     } rows[] = {
-        {{.is_running = false}, {.switches = 0}, LOOT_ALL, LOOT_ALL},
+        {{.is_running = false}, {.switches = 0}, STEAL_ALL, STEAL_ALL},
         /* In one long turn. */
-        {{true, 5, 0, 1, 0}, {true, 5, 0, 1, 0}, 0, LOOT_ALL},
+        {{true, 5, 0, 1, 0}, {true, 5, 0, 1, 0}, 0, STEAL_ALL},
         /* Running whatever it wakes. */
         {{true, 5, 0, 1, 0}, {true, 90, 80, 81, 0}, 0, 0},
         /* Not getting through its ring. */
-        {{true, 5, 0, 100, 0}, {true, 90, 80, 180, 0}, 0, LOOT_RING},
-        {{true, 5, 0, 0, 1}, {true, 90, 0, 0, 1}, 0, LOOT_LANES},
-        {{true, 5, 0, 0, 2}, {true, 90, 0, 0, 2}, LOOT_LANES, LOOT_LANES},
+        {{true, 5, 0, 100, 0}, {true, 90, 80, 180, 0}, 0, STEAL_RING},
+        {{true, 5, 0, 0, 1}, {true, 90, 0, 0, 1}, 0, STEAL_LANES},
+        {{true, 5, 0, 0, 2}, {true, 90, 0, 0, 2}, STEAL_LANES, STEAL_LANES},
     };
     FOR_EACH_ROW(row, rows) {
-        CHECK_ROW(row, rows, gort__loot_at_once(&row->before), row->at_once);
-        CHECK_ROW(row, rows, gort__loot_after_waiting(&row->before, &row->after), row->later);
+        CHECK_ROW(row, rows, gort__stealable_at_once(&row->before), row->at_once);
+        CHECK_ROW(row, rows, gort__stealable_after_waiting(&row->before, &row->after), row->later);
     }
     CHECK(gort__is_stolen_along(7, 7) && !gort__is_stolen_along(7, 8));
 }
@@ -30,11 +30,11 @@ TEST_PLAIN(a_search_ends_soon_unless_work_keeps_coming_and_going) {
     struct search search = {0};
     CHECK_EQ(gort__search_step(&search, SECOND, 1), SEARCH_SPIN);
     CHECK_EQ(gort__search_step(&search, SECOND + 15 * US, 1), SEARCH_END);
-    search.saw_churn = true;
+    search.saw_work = true;
     CHECK_EQ(gort__search_step(&search, SECOND + 15 * US, 2), SEARCH_END);
     static const int64_t naps[] = {50 * US, 100 * US, 200 * US, 400 * US, 400 * US};
     FOR_EACH_ROW(nap, naps) {
-        search.saw_churn = true;
+        search.saw_work = true;
         CHECK_ROW(nap, naps, gort__search_step(&search, 2 * SECOND, 1), SEARCH_NAP);
         CHECK_ROW(nap, naps, search.nap, *nap);
     }
@@ -79,7 +79,7 @@ TEST_PLAIN(busy_ps_even_out_what_is_overdue) {
     CHECK_EQ(gort__poll_unless_since(false, SECOND), NEVER);
 }
 
-TEST_PLAIN(errands_wait_for_other_work_but_not_for_long) {
-    CHECK(gort__errands_are_due(false) && !gort__errands_are_due(true));
-    CHECK_EQ(gort__errands_due_by(SECOND), SECOND + MS);
+TEST_PLAIN(late_spawns_wait_for_other_work_but_not_for_long) {
+    CHECK(gort__late_spawns_are_due(false) && !gort__late_spawns_are_due(true));
+    CHECK_EQ(gort__late_spawns_due_by(SECOND), SECOND + MS);
 }

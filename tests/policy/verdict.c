@@ -3,16 +3,16 @@
 
 #include "sched/policy/verdict.h"
 
-/* Parts of a situation. Its zeros mean a thread at work, with a fresh rival waiting now. */
+/* Parts of a situation. Its zeros mean a thread at work, with fresh work waiting now. */
 #define FRESH .place = {PRIORITY_NORMAL, LANE_WOKEN}
 #define SPENT .place = {PRIORITY_NORMAL, LANE_PREEMPTED}
 #define BACKGROUND .place = {PRIORITY_BACKGROUND, LANE_WOKEN}
 #define COMPUTED(time) .in_call = -1, .running = (time), .used = (time)
 #define IN_CALL(time) .in_call = (time), .running = (time)
-#define NOBODY .rivals_in = NEVER
-#define ONLY_SPENT .work_waits = true, .rivals_in = NEVER
-#define RIVAL .work_waits = true
-#define HIGHER .work_waits = true, .is_outranked = true
+#define NOBODY .fresh_work_in = NEVER
+#define ONLY_SPENT .work_waits = true, .fresh_work_in = NEVER
+#define FRESH_WORK .work_waits = true
+#define HIGHER .work_waits = true, .higher_priority_waits = true
 
 TEST_PLAIN(the_verdict_on_each_situation) {
     static const struct {
@@ -22,37 +22,37 @@ TEST_PLAIN(the_verdict_on_each_situation) {
     } rows[] = {
         /* A slice ends only for somebody's sake. */
         {{FRESH, COMPUTED(SECOND), NOBODY}, ACTION_LEAVE, NEVER},
-        {{FRESH, COMPUTED(SECOND), RIVAL, .has_idle_p = true}, ACTION_LEAVE, NEVER},
-        {{FRESH, COMPUTED(SECOND), .rivals_in = 3 * MS}, ACTION_LEAVE, 3 * MS},
-        {{FRESH, COMPUTED(0), RIVAL}, ACTION_LEAVE, NEVER},
-        {{FRESH, COMPUTED(4 * MS), RIVAL}, ACTION_LEAVE, 6 * MS},
+        {{FRESH, COMPUTED(SECOND), FRESH_WORK, .has_idle_p = true}, ACTION_LEAVE, NEVER},
+        {{FRESH, COMPUTED(SECOND), .fresh_work_in = 3 * MS}, ACTION_LEAVE, 3 * MS},
+        {{FRESH, COMPUTED(0), FRESH_WORK}, ACTION_LEAVE, NEVER},
+        {{FRESH, COMPUTED(4 * MS), FRESH_WORK}, ACTION_LEAVE, 6 * MS},
         {{FRESH, COMPUTED(SLICE), ONLY_SPENT}, ACTION_ASK, NEVER},
         /* It is CPU time. */
-        {{FRESH, .in_call = -1, .running = SECOND, .used = SLICE - 1, RIVAL},
+        {{FRESH, .in_call = -1, .running = SECOND, .used = SLICE - 1, FRESH_WORK},
          ACTION_LEAVE,
          100 * US},
         /* The short slice. */
-        {{SPENT, COMPUTED(0), RIVAL}, ACTION_LEAVE, MS},
-        {{SPENT, COMPUTED(MS), RIVAL}, ACTION_ASK, NEVER},
+        {{SPENT, COMPUTED(0), FRESH_WORK}, ACTION_LEAVE, MS},
+        {{SPENT, COMPUTED(MS), FRESH_WORK}, ACTION_ASK, NEVER},
         {{SPENT, COMPUTED(MS), ONLY_SPENT}, ACTION_LEAVE, 9 * MS},
-        {{SPENT, COMPUTED(MS), .rivals_in = 2 * MS}, ACTION_LEAVE, 2 * MS},
+        {{SPENT, COMPUTED(MS), .fresh_work_in = 2 * MS}, ACTION_LEAVE, 2 * MS},
         {{FRESH, COMPUTED(MS), HIGHER}, ACTION_ASK, NEVER},
         /* Background work, running for want of any other and then on its share. */
-        {{BACKGROUND, .is_spare = true, COMPUTED(1), HIGHER}, ACTION_DISPLACE, NEVER},
-        {{BACKGROUND, .is_spare = true, COMPUTED(MS), RIVAL}, ACTION_LEAVE, 9 * MS},
+        {{BACKGROUND, .is_displaceable = true, COMPUTED(1), HIGHER}, ACTION_DISPLACE, NEVER},
+        {{BACKGROUND, .is_displaceable = true, COMPUTED(MS), FRESH_WORK}, ACTION_LEAVE, 9 * MS},
         {{BACKGROUND, COMPUTED(MS / 2), HIGHER}, ACTION_LEAVE, MS / 2},
         {{BACKGROUND, COMPUTED(MS), HIGHER}, ACTION_ASK, NEVER},
         /* Announced calls. */
-        {{FRESH, IN_CALL(0), RIVAL}, ACTION_LEAVE, 20 * US},
-        {{FRESH, IN_CALL(1), RIVAL}, ACTION_TAKE, NEVER},
+        {{FRESH, IN_CALL(0), FRESH_WORK}, ACTION_LEAVE, 20 * US},
+        {{FRESH, IN_CALL(1), FRESH_WORK}, ACTION_TAKE, NEVER},
         {{FRESH, IN_CALL(9 * MS), NOBODY}, ACTION_LEAVE, NEVER},
         {{FRESH, IN_CALL(10 * MS), NOBODY}, ACTION_TAKE, NEVER},
-        {{FRESH, .in_call = 0, .running = SLICE, .used = SLICE, RIVAL}, ACTION_ASK, 20 * US},
+        {{FRESH, .in_call = 0, .running = SLICE, .used = SLICE, FRESH_WORK}, ACTION_ASK, 20 * US},
         /* Threads that are not running. */
-        {{FRESH, COMPUTED(1), RIVAL, .activity = THREAD_ASLEEP}, ACTION_DETACH, NEVER},
-        {{FRESH, COMPUTED(0), RIVAL, .turns = TURN_BLOCKED}, ACTION_LEAVE, 100 * US},
-        {{FRESH, COMPUTED(MS), RIVAL, .activity = THREAD_STARVED}, ACTION_LEAVE, 9 * MS},
-        {{FRESH, COMPUTED(MS), RIVAL, .activity = THREAD_STARVED, .is_overloaded = true},
+        {{FRESH, COMPUTED(1), FRESH_WORK, .activity = THREAD_ASLEEP}, ACTION_DETACH, NEVER},
+        {{FRESH, COMPUTED(0), FRESH_WORK, .turns = TURN_BLOCKED}, ACTION_LEAVE, 100 * US},
+        {{FRESH, COMPUTED(MS), FRESH_WORK, .activity = THREAD_STARVED}, ACTION_LEAVE, 9 * MS},
+        {{FRESH, COMPUTED(MS), FRESH_WORK, .activity = THREAD_STARVED, .is_overloaded = true},
          ACTION_TAKE,
          NEVER},
         {{FRESH, COMPUTED(MS), ONLY_SPENT, .activity = THREAD_STARVED, .is_overloaded = true},
@@ -66,10 +66,10 @@ TEST_PLAIN(the_verdict_on_each_situation) {
     }
 }
 
-TEST_PLAIN(other_ps_make_way_only_for_work_that_is_behind) {
+TEST_PLAIN(other_ps_make_way_only_for_work_that_is_delayed) {
     static const struct {
         struct queue_sighting queue;
-        bool is_behind;
+        bool is_delayed;
     } rows[] = {
         {{250 * US, 100, true, false, false}, false},
         {{251 * US, 1, true, true, false}, true},
@@ -79,11 +79,11 @@ TEST_PLAIN(other_ps_make_way_only_for_work_that_is_behind) {
         {{0, 1, true, false, true}, true},
     };
     FOR_EACH_ROW(row, rows) {
-        CHECK_ROW(row, rows, gort__is_behind(&row->queue), row->is_behind);
+        CHECK_ROW(row, rows, gort__is_delayed(&row->queue), row->is_delayed);
     }
-    CHECK(gort__rival_lanes(PRIORITY_NORMAL, PRIORITY_BACKGROUND) & LANE_BIT(LANE_LONG));
-    CHECK_EQ(gort__rival_lanes(PRIORITY_NORMAL, PRIORITY_NORMAL), ~LANES_SPENT);
-    CHECK_EQ(gort__rival_lanes(PRIORITY_NORMAL, PRIORITY_URGENT), 0);
+    CHECK(gort__preempting_lanes(PRIORITY_NORMAL, PRIORITY_BACKGROUND) & LANE_BIT(LANE_LONG));
+    CHECK_EQ(gort__preempting_lanes(PRIORITY_NORMAL, PRIORITY_NORMAL), ~LANES_PAST_SLICE);
+    CHECK_EQ(gort__preempting_lanes(PRIORITY_NORMAL, PRIORITY_URGENT), 0);
 }
 
 TEST_PLAIN(a_thread_is_asleep_if_the_kernel_says_so_or_else_if_it_hardly_runs) {
@@ -117,9 +117,9 @@ TEST_PLAIN(a_thread_is_asked_about_less_often_as_its_turn_goes_on) {
     }
 }
 
-TEST_PLAIN(a_signal_spares_libc_once_and_is_given_up_on) {
-    CHECK(gort__is_spared(true, false) && !gort__is_spared(true, true) &&
-          !gort__is_spared(false, false));
+TEST_PLAIN(a_signal_is_postponed_in_libc_once_and_is_given_up_on) {
+    CHECK(gort__is_postponed(true, false) && !gort__is_postponed(true, true) &&
+          !gort__is_postponed(false, false));
     CHECK(gort__is_given_up_on(0, 1) && !gort__is_given_up_on(200 * MS, 0));
     CHECK(gort__is_given_up_on(201 * MS, 0) && gort__is_given_up_on(11 * MS, -1));
     CHECK(!gort__signal_is_lost(50 * MS) && gort__signal_is_lost(51 * MS));

@@ -54,6 +54,6 @@ foreach(case IN LISTS cases)
   set_tests_properties(sim.${case} PROPERTIES TIMEOUT 120 LABELS install)
 endforeach()
 
-add_test(NAME sim.seams COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/seams.sh" "${CMAKE_C_COMPILER}"
+add_test(NAME sim.replaced COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/replaced.sh" "${CMAKE_C_COMPILER}"
   "${CMAKE_COMMAND}" "${CMAKE_NM}")
-set_tests_properties(sim.seams PROPERTIES LABELS install)
+set_tests_properties(sim.replaced PROPERTIES LABELS install)

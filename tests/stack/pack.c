@@ -370,7 +370,7 @@ static void wait_and_maybe_stay(void *gate) {
     gort_waitgroup_done(gate == last_gate ? &latch : &wg);
 }
 
-/* Each would otherwise keep most of a shelf of 16 KiB. */
+/* Each would otherwise keep most of a slab of 16 KiB. */
 TEST(a_few_survivors_take_less_than_a_page_of_stack_each, "procs=1,2", "GORT_DEBUG=slice=500us") {
     enum { ALL = 8000, ONE_IN = 20 };
     need_guard_markers();

@@ -14,8 +14,8 @@ gort_add_tests(wheel SOURCES wheel.c OPTIONS procs=1 NO_RUNTIME)
 target_include_directories(wheel_test PRIVATE "${src}")
 target_link_libraries(wheel_test PRIVATE gort::static)
 
-gort_add_tests(backlog SOURCES backlog.c OPTIONS procs=1 NO_RUNTIME LIBRARIES gort::static)
-target_include_directories(backlog_test PRIVATE "${src}")
+gort_add_tests(stderr_queue SOURCES stderr_queue.c OPTIONS procs=1 NO_RUNTIME LIBRARIES gort::static)
+target_include_directories(stderr_queue_test PRIVATE "${src}")
 
 gort_add_tests(runtime_lock SOURCES lock.c OPTIONS procs=1 NO_RUNTIME LIBRARIES gort::static)
 target_include_directories(runtime_lock_test PRIVATE "${src}")

@@ -104,9 +104,9 @@ static struct newq deque;
 
 static void *steal_until_told(void *stolen) {
     for (step = 1; step < 2;) {
-        struct newg loot;
+        struct newg taken;
         store_relaxed(&contended.word, 2);
-        *(uint64_t *)stolen += gort__newq_grab(&deque, &loot, 1, true);
+        *(uint64_t *)stolen += gort__newq_grab(&deque, &taken, 1, true);
     }
     return NULL;
 }

@@ -15,9 +15,9 @@ struct dump {
     struct registers caller;
 };
 
-static void take_snapshot(struct snapshot *snapshot, struct shield *shield,
+static void take_snapshot(struct snapshot *snapshot, struct protection *protection,
                           const struct dump *dump) {
-    gort__snapshot_open(snapshot, shield);
+    gort__snapshot_open(snapshot, protection);
     snapshot->visit = dump->visit;
     gort__snapshot_add_all(snapshot, gort__snapshot_add_caller(snapshot, &dump->caller));
 }
@@ -25,10 +25,10 @@ static void take_snapshot(struct snapshot *snapshot, struct shield *shield,
 static void stop_and_take_snapshot(struct snapshot *snapshot, const struct dump *dump) {
     struct g *self = gort__world_acquire();
     gort__world_stop(self, WORLD_EXCEPT_ASLEEP, gort__os_now() + STOP_PATIENCE);
-    struct shield shield;
-    gort__shield_raise(&shield, false);
-    take_snapshot(snapshot, &shield, dump);
-    gort__shield_lower(&shield);
+    struct protection protection;
+    gort__protection_begin(&protection, false);
+    take_snapshot(snapshot, &protection, dump);
+    gort__protection_end(&protection);
     gort__world_start();
     gort__world_release();
     gort__leave(self);
@@ -49,15 +49,15 @@ static void dump_running_world(void *arg) {
 static void dump_stopped_world(void *arg) {
     struct dump *dump = arg;
     struct snapshot snapshot;
-    struct shield shield;
+    struct protection protection;
     struct g *self = gort__enter();
-    gort__shield_raise(&shield, false);
-    take_snapshot(&snapshot, &shield, dump);
+    gort__protection_begin(&protection, false);
+    take_snapshot(&snapshot, &protection, dump);
     if (!dump->visit) {
-        dump->result =
-            gort__listing_print(&(struct output){.fd = dump->fd, .shield = &shield}, &snapshot, 0);
+        dump->result = gort__listing_print(
+            &(struct output){.fd = dump->fd, .protection = &protection}, &snapshot, 0);
     }
-    gort__shield_lower(&shield);
+    gort__protection_end(&protection);
     gort__snapshot_close(&snapshot);
     gort__leave(self);
 }
@@ -77,7 +77,7 @@ int gort__dump_visit(snapshot_visit_fn visit) {
     return dump.result;
 }
 
-SEAM int gort_dump(int os_fd) {
+SIM_REPLACES int gort_dump(int os_fd) {
     if (os_fd < 0) {
         return -EBADF;
     }

@@ -26,7 +26,7 @@ static bool is_own_thread(int thread_id) {
 
 static void add_task(const struct os_task *task, void *snapshot) {
     struct answer answer;
-    if (!is_own_thread(task->thread_id) && gort__shield_visit(task, describe, &answer)) {
+    if (!is_own_thread(task->thread_id) && gort__protection_visit(task, describe, &answer)) {
         gort__snapshot_add_thread(snapshot, task->thread_id, answer.status, 0, &answer.registers);
     }
 }

@@ -224,7 +224,7 @@ static void print_other_members(struct output *out, const struct group *group) {
 
 int gort__listing_print(struct output *out, struct snapshot *snapshot, unsigned flags) {
     struct listing listing = {.out = out, .flags = flags};
-    gort__symbols_open(&listing.symbols, out->shield, flags & LISTING_MAY_ALLOCATE);
+    gort__symbols_open(&listing.symbols, out->protection, flags & LISTING_MAY_ALLOCATE);
     gort__snapshot_trim(snapshot, count_hidden_frames, &listing);
     gort__snapshot_sort(snapshot);
     for (const struct group *group = snapshot->groups; group && !out->error; group = group->next) {

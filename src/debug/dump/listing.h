@@ -10,7 +10,7 @@ enum listing_flags {
     LISTING_OF_CRASH = 2, /* the focus keeps its innermost frames even if they are the runtime's */
 };
 
-/* Works behind out's shield, if it has one. Returns 0, or the error from writing. */
+/* Works under out's protection, if it has any. Returns 0, or the error from writing. */
 int gort__listing_print(struct output *out, struct snapshot *snapshot, unsigned flags);
 
 #endif

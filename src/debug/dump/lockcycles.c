@@ -55,14 +55,14 @@ static void read_owner(void *arg) {
     node->owner = gort__mutex_awaited_owner(node->g);
 }
 
-static void fill(struct graph *graph, struct shield *shield) {
+static void fill(struct graph *graph, struct protection *protection) {
     size_t room = graph->size / 2;
     struct stack_cursor cursor = {0};
     for (const struct g *g; room > 0 && (g = gort__g_next_live(&cursor));) {
         struct node node = {.id = g->origin.id, .g = g, .since = g->waiting_since};
         if (is_settled_lock_waiter(g, graph->until) &&
-            gort__shield_compute(shield, read_owner, &node) == STEP_DONE && node.owner != 0 &&
-            is_settled_lock_waiter(g, graph->until)) {
+            gort__protection_compute(protection, read_owner, &node) == STEP_DONE &&
+            node.owner != 0 && is_settled_lock_waiter(g, graph->until)) {
             *slot_for(graph, node.id) = node;
             room--;
         }
@@ -70,7 +70,7 @@ static void fill(struct graph *graph, struct shield *shield) {
 }
 
 static void report_if_new(const struct graph *graph, const struct node *first,
-                          struct shield *shield) {
+                          struct protection *protection) {
     int64_t closed = first->since;
     for (const struct node *node = first; (node = slot_for(graph, node->owner)) != first;) {
         closed = node->since > closed ? node->since : closed;
@@ -78,9 +78,9 @@ static void report_if_new(const struct graph *graph, const struct node *first,
     if (closed <= searched_until) {
         return;
     }
-    struct output out = {.shield = shield, .never_waits = true};
+    struct output out = {.protection = protection, .never_waits = true};
     struct snapshot snapshot;
-    gort__snapshot_open(&snapshot, shield);
+    gort__snapshot_open(&snapshot, protection);
     gort__print(&out, "gort: lock cycle: goroutine %lu", first->id);
     const struct node *node = first;
     do {
@@ -96,7 +96,7 @@ static void report_if_new(const struct graph *graph, const struct node *first,
 }
 
 /* Each node has one way out, so a walk that meets its own trail has found a cycle. */
-static void search(const struct graph *graph, struct shield *shield) {
+static void search(const struct graph *graph, struct protection *protection) {
     for (struct node *start = graph->nodes; start < graph->nodes + graph->size; start++) {
         if (start->reached_from) {
             continue;
@@ -106,7 +106,7 @@ static void search(const struct graph *graph, struct shield *shield) {
             node->reached_from = start;
         }
         if (node->reached_from == start) {
-            report_if_new(graph, node, shield);
+            report_if_new(graph, node, protection);
         }
     }
 }
@@ -126,11 +126,11 @@ static void search_waits_until(int64_t until) {
         if (!graph.nodes) {
             return;
         }
-        struct shield shield;
-        gort__shield_raise(&shield, false);
-        fill(&graph, &shield);
-        search(&graph, &shield);
-        gort__shield_lower(&shield);
+        struct protection protection;
+        gort__protection_begin(&protection, false);
+        fill(&graph, &protection);
+        search(&graph, &protection);
+        gort__protection_end(&protection);
         gort__os_unmap(graph.nodes, graph.size * sizeof *graph.nodes);
     }
     searched_until = until;

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "base/backlog.h"
+#include "base/stderr_queue.h"
 #include "base/utf8.h"
 #include "os/clock.h"
 #include "os/io.h"
@@ -30,9 +30,9 @@ static void write_buffer(void *arg) {
 
 int gort__print_flush(struct output *out) {
     if (out->never_waits) {
-        gort__backlog_write(out->buffer, out->length);
-    } else if (out->error == 0 &&
-               gort__shield_await(out->shield, write_buffer, out, READER_PATIENCE) != STEP_DONE) {
+        gort__stderr_queue_write(out->buffer, out->length);
+    } else if (out->error == 0 && gort__protection_await(out->protection, write_buffer, out,
+                                                         READER_PATIENCE) != STEP_DONE) {
         out->error = -ETIMEDOUT;
     }
     out->length = 0;

@@ -3,13 +3,14 @@
 #define GORT_DEBUG_DUMP_OUTPUT_H
 
 #include "base/report.h"
-#include "debug/unwind/shield.h"
+#include "debug/unwind/protection.h"
 
-/* Set `fd`, and `shield` if there is one, and zero the rest. After an error nothing is written. */
+/* Set `fd`, and `protection` if there is one, and zero the rest. After an error nothing is written.
+ */
 struct output {
     int fd;
-    struct shield *shield;
-    bool never_waits; /* for the monitor, in place of `fd`: standard error, by backlog.h */
+    struct protection *protection;
+    bool never_waits; /* for the monitor, in place of `fd`: standard error, by stderr_queue.h */
     int error;
     size_t length;
     char buffer[4096];

@@ -1,7 +1,7 @@
 #include "debug/dump/schedtrace.h"
 
-#include "base/backlog.h"
 #include "base/options.h"
+#include "base/stderr_queue.h"
 #include "debug/dump/output.h"
 #include "debug/dump/snapshot.h"
 #include "sched/state/work.h"
@@ -119,7 +119,7 @@ int64_t gort__schedtrace_tick(int64_t now) {
     if (now < due) {
         return due;
     }
-    if (gort__backlog_drain()) { /* a line that could not be written now would soon be stale */
+    if (gort__stderr_queue_drain()) { /* a line that could not be written now would soon be stale */
         print_state(now);
     }
     due = gort__os_now() + gort__options.schedtrace_ms * MILLISECOND;

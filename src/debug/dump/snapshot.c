@@ -2,7 +2,7 @@
 
 #include "base/observers.h"
 #include "debug/dump/sleeper.h"
-#include "debug/unwind/precedent.h"
+#include "debug/unwind/cached_trace.h"
 #include "os/images.h"
 #include "os/memory.h"
 #include "sched/goroutine/life.h"
@@ -13,7 +13,7 @@
 #include "sync/labels.h"
 #include "sync/mutex.h"
 
-enum { BUCKET_COUNT = 1 << 16, PRECEDENT_COUNT = 127, CHUNK_SIZE = 1 << 20 };
+enum { BUCKET_COUNT = 1 << 16, CACHED_TRACE_COUNT = 127, CHUNK_SIZE = 1 << 20 };
 
 /* The lock of a queue may be held by a thread that has crashed. */
 #define NEWGS_PATIENCE (2 * SECOND)
@@ -44,13 +44,14 @@ static void learn_of_libraries(void *unused) {
     gort__os_images_refresh();
 }
 
-void gort__snapshot_open(struct snapshot *snapshot, struct shield *shield) {
-    *snapshot = (struct snapshot){.shield = shield, .now = gort__os_now()};
-    gort__shield_compute(shield, learn_of_libraries, NULL);
+void gort__snapshot_open(struct snapshot *snapshot, struct protection *protection) {
+    *snapshot = (struct snapshot){.protection = protection, .now = gort__os_now()};
+    gort__protection_compute(protection, learn_of_libraries, NULL);
     snapshot->buckets = allocate(snapshot, BUCKET_COUNT * sizeof(struct group *));
     /* A memory checker would object to the search through whole stacks. */
     if (!gort__observed_by(OBSERVER_SANITIZER)) {
-        snapshot->precedents = allocate(snapshot, PRECEDENT_COUNT * sizeof(struct precedent));
+        snapshot->cached_traces =
+            allocate(snapshot, CACHED_TRACE_COUNT * sizeof(struct cached_trace));
     }
 }
 
@@ -252,8 +253,8 @@ struct look {
 };
 
 static void read_name(struct member *member, const struct newg *newg) {
-    const struct extras *extras = newg->extras;
-    const char *name = extras ? extras->name : NULL;
+    const struct spawn_options *options = newg->options;
+    const char *name = options ? options->name : NULL;
     if (name) {
         size_t length = strnlen(name, NAME_KEPT + 1);
         member->name_is_cut = length > NAME_KEPT;
@@ -333,19 +334,19 @@ static void read_stack(void *arg) {
     struct snapshot *snapshot = look->snapshot;
     const struct g *g = look->g;
     const char *sp = look->registers ? NULL : load_acquire(&g->sp);
-    if (!sp || !snapshot->precedents || !gort__stack_holds(&g->stack, sp)) {
+    if (!sp || !snapshot->cached_traces || !gort__stack_holds(&g->stack, sp)) {
         unwind(look);
         return;
     }
     const uintptr_t *words = gort__stack_view(g, sp);
     size_t count = (size_t)(g->stack.top - sp) / sizeof *words;
-    struct precedent *precedent =
-        &snapshot->precedents[mix(look->likeness.function, count) % PRECEDENT_COUNT];
-    if (gort__precedent_matches(precedent, words, count)) {
-        snapshot->trace = precedent->trace;
+    struct cached_trace *cached_trace =
+        &snapshot->cached_traces[mix(look->likeness.function, count) % CACHED_TRACE_COUNT];
+    if (gort__cached_trace_matches(cached_trace, words, count)) {
+        snapshot->trace = cached_trace->trace;
     } else {
         unwind(look);
-        gort__precedent_set(precedent, words, count, &snapshot->trace);
+        gort__cached_trace_set(cached_trace, words, count, &snapshot->trace);
     }
 }
 
@@ -355,7 +356,7 @@ static void unwind_and_file(struct look *look) {
     trace->count = trace->elided = 0;
     trace->complete = false;
     if (look->g || look->registers) {
-        gort__shield_compute(snapshot->shield, read_stack, look);
+        gort__protection_compute(snapshot->protection, read_stack, look);
     }
     if (trace->count == 0 && look->registers) {
         trace->pcs[trace->count++] = look->registers->pc;
@@ -376,7 +377,7 @@ void gort__snapshot_add(struct snapshot *snapshot, const struct g *g,
     if (gort__g_state(g) == G_WAITING && !registers) {
         look.member.waited = snapshot->now - g->waiting_since;
     }
-    gort__shield_compute(snapshot->shield, read_details, &look);
+    gort__protection_compute(snapshot->protection, read_details, &look);
     gort__sleeper_copy(g, &look.sleeper);
     unwind_and_file(&look);
     gort__sleeper_free(&look.sleeper);
@@ -421,5 +422,5 @@ void gort__snapshot_add_all(struct snapshot *snapshot, const struct g *except) {
             gort__snapshot_add(snapshot, g, NULL);
         }
     }
-    gort__shield_await(snapshot->shield, add_newgs, snapshot, NEWGS_PATIENCE);
+    gort__protection_await(snapshot->protection, add_newgs, snapshot, NEWGS_PATIENCE);
 }

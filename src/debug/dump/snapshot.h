@@ -6,7 +6,7 @@
 #define GORT_DEBUG_DUMP_SNAPSHOT_H
 
 #include "debug/unwind/backtrace.h"
-#include "debug/unwind/shield.h"
+#include "debug/unwind/protection.h"
 #include "sched/state/m.h"
 
 enum { MEMBERS_KEPT = 10, NAME_KEPT = 100, LABELS_KEPT = 200 };
@@ -58,16 +58,16 @@ struct snapshot {
     struct group *groups;
     uint64_t omitted; /* for lack of memory */
 
-    struct shield *shield;
+    struct protection *protection;
     int64_t now;
     struct group **buckets;
-    struct precedent *precedents; /* or NULL */
+    struct cached_trace *cached_traces; /* or NULL */
     struct chunk *chunks;
     struct backtrace trace;
 };
 
-/* The shield must stay raised until the last addition. */
-void gort__snapshot_open(struct snapshot *snapshot, struct shield *shield);
+/* The protection must last until the last addition. */
+void gort__snapshot_open(struct snapshot *snapshot, struct protection *protection);
 void gort__snapshot_close(struct snapshot *snapshot);
 
 /* Additions are exact if the goroutine stays still meanwhile, and harmless if not. */

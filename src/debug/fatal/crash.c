@@ -8,7 +8,7 @@
 #include "base/race.h"
 #include "debug/fatal/core.h"
 #include "debug/fatal/ending.h"
-#include "debug/unwind/shield.h"
+#include "debug/unwind/protection.h"
 #include "os/alarm.h"
 #include "os/pages.h"
 #include "os/signal.h"
@@ -64,12 +64,12 @@ static NORETURN void report_and_exit(enum ending_kind kind, const char *message,
 
 /* Why a goroutine that named no limit had less than a thread would. */
 static const char *why_small(const struct g *g) {
-    const struct extras *extras = g->origin.extras;
-    if (gort__options.stack_size != 0 || (extras && extras->pool) ||
+    const struct spawn_options *options = g->origin.options;
+    if (gort__options.stack_size != 0 || (options && options->pool) ||
         gort__stack_limit(&g->stack) >= STACK_THREAD_SIZE) {
         return "";
     }
-    return extras && extras->private_stack
+    return options && options->private_stack
                ? "The default is 8 MiB, but not for GORT_PRIVATE_STACK.\n"
                : "The default is 8 MiB, but not where address space is counted or short, as it is\n"
                  "here: under ulimit -v or -d, strict overcommit, mlockall, a sanitizer or qemu.\n";
@@ -210,7 +210,7 @@ static void on_fault(int signo, siginfo_t *info, void *context) {
     bool is_fault = info->si_code > 0;
     bool has_runtime = getpid() == process;
     if (is_fault || info->si_pid == process) {
-        gort__shield_catch();
+        gort__protection_catch();
     }
     if (is_fault && (signo == SIGSEGV || signo == SIGBUS) && has_runtime) {
         check_stacks(info, context);

@@ -101,17 +101,17 @@ static bool is_certain(void) {
 }
 
 static void report_to_host(const char *message) {
-    struct shield shield;
-    gort__shield_raise(&shield, false);
+    struct protection protection;
+    gort__protection_begin(&protection, false);
     struct snapshot snapshot;
-    gort__snapshot_open(&snapshot, &shield);
+    gort__snapshot_open(&snapshot, &protection);
     gort__snapshot_add_all(&snapshot, NULL);
     gort__snapshot_add_guests(&snapshot);
-    struct output out = {.shield = &shield, .never_waits = true};
+    struct output out = {.protection = &protection, .never_waits = true};
     gort__print(&out, "%s\n", message);
     gort__listing_print(&out, &snapshot, LISTING_MAY_ALLOCATE);
     gort__snapshot_close(&snapshot);
-    gort__shield_lower(&shield);
+    gort__protection_end(&protection);
 }
 
 static void report(void) {

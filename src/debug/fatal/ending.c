@@ -50,13 +50,14 @@ static void undo_call(void *registers) {
     gort__arch_undo_call(registers);
 }
 
-static void take_snapshot(struct snapshot *snapshot, struct shield *shield, struct report *report) {
+static void take_snapshot(struct snapshot *snapshot, struct protection *protection,
+                          struct report *report) {
     const struct ending *ending = report->ending;
-    gort__snapshot_open(snapshot, shield);
+    gort__snapshot_open(snapshot, protection);
     const struct g *focus = NULL;
     if (ending->kind != ENDING_WATCHED && ending->kind != ENDING_DEADLOCK) {
         if (ending->jumped_astray) {
-            gort__shield_compute(shield, undo_call, &report->caller);
+            gort__protection_compute(protection, undo_call, &report->caller);
         }
         focus = gort__snapshot_add_caller(snapshot, &report->caller);
     }
@@ -74,32 +75,32 @@ static void write_report(void *arg) {
     if (report->on_own_stack) {
         sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
     }
-    struct shield shield;
-    gort__shield_raise(&shield, true);
+    struct protection protection;
+    gort__protection_begin(&protection, true);
     bool orderly = ending->kind == ENDING_PANIC || ending->kind == ENDING_DEADLOCK;
     if (orderly) {
-        gort__shield_await(&shield, flush, stdout, FLUSH_PATIENCE);
+        gort__protection_await(&protection, flush, stdout, FLUSH_PATIENCE);
     }
-    struct output out = {.fd = STDERR_FILENO, .shield = &shield};
+    struct output out = {.fd = STDERR_FILENO, .protection = &protection};
     for (const char *next = ending->message; next && *next; next++) {
         gort__print(&out, "%c%s", *next, next[1] ? "" : "\n");
     }
     gort__print_flush(&out);
 
     if (ending->kind != ENDING_DEADLOCK) {
-        gort__shield_await(&shield, stop_world, (void *)ending,
-                           2 * (ACQUIRE_PATIENCE + STOP_PATIENCE));
+        gort__protection_await(&protection, stop_world, (void *)ending,
+                               2 * (ACQUIRE_PATIENCE + STOP_PATIENCE));
     }
     struct snapshot snapshot;
-    take_snapshot(&snapshot, &shield, report);
+    take_snapshot(&snapshot, &protection, report);
     gort__listing_print(&out, &snapshot,
                         (orderly ? LISTING_MAY_ALLOCATE : 0) |
                             (ending->kind == ENDING_CRASH ? LISTING_OF_CRASH : 0));
     /* Last, since a stream may be locked for good, or have functions of the program's own. */
     if (orderly) {
-        gort__shield_await(&shield, flush, NULL, FLUSH_PATIENCE);
+        gort__protection_await(&protection, flush, NULL, FLUSH_PATIENCE);
     }
-    gort__shield_lower(&shield);
+    gort__protection_end(&protection);
 }
 
 static void report_from(struct switch_frame *frame, void *arg) {

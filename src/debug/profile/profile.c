@@ -195,7 +195,7 @@ static bool is_kind(int kind) {
     return kind > 0 && kind < (int)COUNT_OF(profiles);
 }
 
-SEAM int gort_profile_start(int kind, const char *path) {
+SIM_REPLACES int gort_profile_start(int kind, const char *path) {
     int errno_before = errno;
     struct g *self = gort__enter_with_p();
     /* The handler of the signal that samples comes with the runtime's threads. */
@@ -208,7 +208,7 @@ SEAM int gort_profile_start(int kind, const char *path) {
     return result;
 }
 
-SEAM int gort_profile_stop(int kind) {
+SIM_REPLACES int gort_profile_stop(int kind) {
     int errno_before = errno;
     gort__leave(gort__enter_with_p());
     int result = is_kind(kind) ? stop(&profiles[kind], false) : -EINVAL;

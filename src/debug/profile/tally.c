@@ -130,7 +130,7 @@ void gort__tally_add_stack(struct tally *tally, const struct g *g, struct regist
     bool is_on_stack = g->stack.arena && gort__stack_holds(&g->stack, sp);
     sample.circumstances.depth =
         gort__walk(registers, is_on_stack ? (size_t)(g->stack.top - sp) : 0, pcs, PROFILE_DEPTH);
-    gort__sample_label(&sample, g->origin.extras ? g->origin.extras->name : NULL,
+    gort__sample_label(&sample, g->origin.options ? g->origin.options->name : NULL,
                        gort__labels_of(g));
     gort__tally_add(tally, &sample, count, time);
 }

@@ -44,7 +44,7 @@ static size_t put_piece(const struct ring *ring, uint64_t record_index, size_t o
 
 /* Returns the number of slots that it took. */
 static uint8_t put_text(const struct ring *ring, uint64_t record_index, const struct g *g) {
-    const char *name = g->origin.extras ? g->origin.extras->name : NULL;
+    const char *name = g->origin.options ? g->origin.options->name : NULL;
     const char *labels = gort__labels_of(g);
     if (!name && !labels) {
         return 0;

@@ -19,23 +19,23 @@ static int ask(struct order order, bool is_valid) {
     return is_valid ? gort__writer_order(order) : -EINVAL;
 }
 
-SEAM int gort_trace_start(const char *path) {
+SIM_REPLACES int gort_trace_start(const char *path) {
     return ask((struct order){START_TRACE, path, 0}, path != NULL);
 }
 
-SEAM int gort_trace_stop(void) {
+SIM_REPLACES int gort_trace_stop(void) {
     return ask((struct order){.what = STOP_TRACE}, true);
 }
 
-SEAM int gort_flight_start(gort_duration window, const char *crash_path) {
+SIM_REPLACES int gort_flight_start(gort_duration window, const char *crash_path) {
     return ask((struct order){START_FLIGHT, crash_path, window}, window > 0);
 }
 
-SEAM int gort_flight_write(const char *path) {
+SIM_REPLACES int gort_flight_write(const char *path) {
     return ask((struct order){WRITE_FLIGHT, path, 0}, path != NULL);
 }
 
-SEAM int gort_flight_stop(void) {
+SIM_REPLACES int gort_flight_stop(void) {
     return ask((struct order){.what = STOP_FLIGHT}, true);
 }
 

@@ -24,8 +24,8 @@ struct stack_copy {
     uintptr_t home, pc;
 };
 
-/* These may fault if a library is unloaded meanwhile, so they belong behind a shield. What they had
- * found stays valid. */
+/* These may fault if a library is unloaded meanwhile, so they belong under protection. What they
+ * had found stays valid. */
 
 /* The stack must stay still meanwhile. */
 void gort__backtrace_take(struct backtrace *trace, const struct registers *registers);

@@ -121,13 +121,13 @@ void gort__symbols_find(struct symbols *symbols, uintptr_t pc, struct symbol *sy
         struct query query = {symbols, symbol};
         gort__race_ignore_begin(); /* the tool does not see how libbacktrace shares its memory */
         symbols->tables_usable =
-            gort__shield_compute(symbols->shield, ask_tables, &query) == STEP_DONE;
+            gort__protection_compute(symbols->protection, ask_tables, &query) == STEP_DONE;
         gort__race_ignore_end();
     }
     symbol->place_count += symbol->place_count == 0;
     if (symbols->loader_usable && !gort__symbol_outermost(symbol)->file) {
         symbols->loader_usable =
-            gort__shield_compute(symbols->shield, ask_loader, symbol) == STEP_DONE;
+            gort__protection_compute(symbols->protection, ask_loader, symbol) == STEP_DONE;
     }
     symbol->in_runtime = is_in_runtime(symbols, symbol);
 }
@@ -147,12 +147,12 @@ static void locate_runtime(struct symbols *symbols) {
     }
 }
 
-void gort__symbols_open(struct symbols *symbols, struct shield *shield, bool may_allocate) {
-    *symbols = (struct symbols){.shield = shield,
+void gort__symbols_open(struct symbols *symbols, struct protection *protection, bool may_allocate) {
+    *symbols = (struct symbols){.protection = protection,
                                 .loader_usable = true,
                                 .demangler_usable = may_allocate && __cxa_demangle};
     gort__race_ignore_begin();
-    gort__shield_compute(shield, open_tables, symbols);
+    gort__protection_compute(protection, open_tables, symbols);
     gort__race_ignore_end();
     symbols->tables_usable = symbols->tables != NULL;
     locate_runtime(symbols);
@@ -185,7 +185,7 @@ const char *gort__symbols_demangle(struct symbols *symbols, const char *function
     struct demangling job = {function, buffer, size};
     if (symbols->demangler_usable && starts_with(function, "_Z")) {
         symbols->demangler_usable =
-            gort__shield_compute(symbols->shield, demangle, &job) == STEP_DONE;
+            gort__protection_compute(symbols->protection, demangle, &job) == STEP_DONE;
     }
     return job.name;
 }

@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-#include "debug/unwind/shield.h"
+#include "debug/unwind/protection.h"
 #include "os/loader.h"
 
 enum { MOST_PLACES = 12 };
@@ -31,7 +31,7 @@ struct symbol {
 
 /* For the look-ups of one report. A source of names that fails once is not asked again. */
 struct symbols {
-    struct shield *shield;
+    struct protection *protection;
     bool tables_usable, loader_usable, demangler_usable;
     struct tables *tables;
     const char *runtime_sources; /* the directory, as the tables spell it, or NULL */
@@ -40,7 +40,7 @@ struct symbols {
 };
 
 /* C++ names are demangled only if `may_allocate`. */
-void gort__symbols_open(struct symbols *symbols, struct shield *shield, bool may_allocate);
+void gort__symbols_open(struct symbols *symbols, struct protection *protection, bool may_allocate);
 /* The names that were found go with this. */
 void gort__symbols_close(struct symbols *symbols);
 void gort__symbols_find(struct symbols *symbols, uintptr_t pc, struct symbol *symbol);

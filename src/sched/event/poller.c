@@ -36,7 +36,7 @@ static int open_locked(poller_fn deliver) {
     return error;
 }
 
-SEAM int gort__poller_open(poller_fn deliver) {
+SIM_REPLACES int gort__poller_open(poller_fn deliver) {
     int error = 0;
     if (unlikely(!load_acquire(&poller.deliver))) {
         gort__lock(&poller.lock, RANK_LEAF);
@@ -76,12 +76,12 @@ void gort__poller_keep(int os_fd) {
     count_in(gort__shard_of(os_fd));
 }
 
-SEAM void gort__poller_remove(int os_fd) {
+SIM_REPLACES void gort__poller_remove(int os_fd) {
     gort__os_epoll_remove(gort__shard_of(os_fd)->epoll, os_fd);
     gort__poller_forget(os_fd);
 }
 
-SEAM void gort__poller_forget(int os_fd) {
+SIM_REPLACES void gort__poller_forget(int os_fd) {
     if (atomic_fetch_sub(&gort__shard_of(os_fd)->descriptor_count, 1) == 1) {
         atomic_fetch_sub(&poller.shards_in_use, 1);
     }

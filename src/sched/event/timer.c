@@ -34,7 +34,7 @@ void gort__timers_add(struct timers *timers, struct timer *timer, timer_fn fire,
     publish_and_unlock(timers);
 }
 
-SEAM bool gort__timer_disarm(struct timer *timer) {
+SIM_REPLACES bool gort__timer_disarm(struct timer *timer) {
     /* Acquire: pairs with the end of a firing. */
     for (struct timers *home; (home = load_acquire(&timer->home));) {
         gort__racy();

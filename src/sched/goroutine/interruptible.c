@@ -12,7 +12,7 @@ __attribute__((used)) THREAD_LOCAL struct interruptible *gort__thread_interrupti
 /* Not inlined, so that the address is not one from before a switch. */
 NOINLINE void gort__interruptible_set(struct interruptible *call) {
     if (call) {
-        atomic_init(&call->verdict, VERDICT_NONE);
+        atomic_init(&call->result, SIGNAL_RESULT_NONE);
         if (gort__os_images_lag()) {
             gort__os_images_refresh();
         }
@@ -43,40 +43,40 @@ static bool is_futile(struct interruptible *call, const struct arch_call *cut,
 
 static void name_recipient(struct interruptible *call, const char *path) {
     const char *slash = strrchr(path, '/');
-    gort__format(call->spared_for, sizeof call->spared_for, "%s", slash ? slash + 1 : path);
+    gort__format(call->left_alone_for, sizeof call->left_alone_for, "%s", slash ? slash + 1 : path);
 }
 
-static enum verdict judge(struct interruptible *call, ucontext_t *context) {
+static enum signal_result judge(struct interruptible *call, ucontext_t *context) {
     struct arch_call cut;
     enum os_cut how = gort__os_cut_call(context, &call->target, &cut);
     if (how == OS_NOT_CUT || (how == OS_CUT_RESTART && !was_blocked(call, &cut))) {
-        return VERDICT_NONE;
+        return SIGNAL_RESULT_NONE;
     }
     if (!gort__os_is_wait(cut.number)) {
         name_recipient(call, "");
-        return VERDICT_SPARED;
+        return SIGNAL_RESULT_LEFT_ALONE;
     }
     struct recipient recipient = gort__recipient_of(&cut, context);
     struct os_wait wait = gort__os_wait_of(&cut);
-    if (gort__takes_an_error(recipient.temper, wait) && !is_futile(call, &cut, wait)) {
+    if (gort__takes_an_error(recipient.kind, wait) && !is_futile(call, &cut, wait)) {
         gort__arch_call_return(&cut, context, -ECANCELED);
         call->restarted.pc = 0;
-        return VERDICT_FAILED;
+        return SIGNAL_RESULT_FAILED;
     }
     /* On a socket with a timeout. To stdio EINTR is an error too, but a short write is none. */
-    if (recipient.temper == TEMPER_STDIO && how == OS_CUT_EINTR) {
+    if (recipient.kind == RECIPIENT_STDIO && how == OS_CUT_EINTR) {
         gort__arch_call_return(&cut, context, 0);
     }
     name_recipient(call, recipient.path);
-    return VERDICT_SPARED;
+    return SIGNAL_RESULT_LEFT_ALONE;
 }
 
 void gort__interruptible_on_signal(ucontext_t *context) {
     struct interruptible *call = gort__interruptible();
     /* Acquire here and release below: each pairs with its opposite in the interrupter. */
-    if (call && load_acquire(&call->verdict) == VERDICT_PENDING) {
+    if (call && load_acquire(&call->result) == SIGNAL_RESULT_PENDING) {
         const struct m *m = gort__current_m();
         bool is_in_runtime = m && load_relaxed(&m->inside);
-        store_release(&call->verdict, is_in_runtime ? VERDICT_NONE : judge(call, context));
+        store_release(&call->result, is_in_runtime ? SIGNAL_RESULT_NONE : judge(call, context));
     }
 }

@@ -6,7 +6,7 @@
  *     the context ends    its record is handed to the monitor (monitor/interrupter.h)
  *     the monitor         sees the thread asleep, notes in `target` in which call, and signals
  *     the handler         fails the call if it has done nothing, and its recipient can take an
- *                         error (recipient.h). Otherwise it spares it
+ *                         error (recipient.h). Otherwise it leaves the call alone
  *
  * The monitor goes on looking until the record is taken back, since the thread may block again. */
 #ifndef GORT_SCHED_GOROUTINE_INTERRUPTIBLE_H
@@ -16,20 +16,20 @@
 #include "sched/state/m.h"
 
 /* What has become of the last signal. */
-enum verdict {
-    VERDICT_NONE,    /* there was none, or it found nothing to decide */
-    VERDICT_PENDING, /* the handler has yet to run */
-    VERDICT_FAILED,
-    VERDICT_SPARED, /* the call has had EINTR, or starts again, as after any signal */
+enum signal_result {
+    SIGNAL_RESULT_NONE,    /* there was none, or it found nothing to decide */
+    SIGNAL_RESULT_PENDING, /* the handler has yet to run */
+    SIGNAL_RESULT_FAILED,
+    SIGNAL_RESULT_LEFT_ALONE, /* the call has had EINTR, or starts again, as after any signal */
 };
 
 /* The interrupter's notes on a thread, under its lock. */
-struct vigil {
+struct call_notes {
     struct link link;
     int level; /* which list it is in */
     int64_t look_at;
     int64_t used; /* the thread's CPU time at the last look */
-    enum { VIGIL_STIRRED, VIGIL_ASLEEP, VIGIL_WOKEN } rest;
+    enum { NOTED_STIRRED, NOTED_ASLEEP, NOTED_WOKEN } rest;
     int64_t doubt_at, patience;
     unsigned signals;
 };
@@ -38,13 +38,13 @@ struct vigil {
 struct interruptible {
     int thread_id;
     struct link ctx_link; /* under the lock of whichever context the thread is under */
-    struct vigil vigil;
+    struct call_notes notes;
 
-    /* The monitor makes it VERDICT_PENDING, and the handler anything else. That hands over the
-     * fields below: the monitor writes the first, and the handler the second. */
-    _Atomic enum verdict verdict;
+    /* The monitor makes it SIGNAL_RESULT_PENDING, and the handler anything else. That hands over
+     * the fields below: the monitor writes the first, and the handler the second. */
+    _Atomic enum signal_result result;
     struct arch_call target;
-    char spared_for[32]; /* the recipient's name; empty if the call is never made to fail */
+    char left_alone_for[32]; /* the recipient's name; empty if the call is never made to fail */
 
     /* The handler's, from one signal to the next. */
     struct arch_call restarted; /* what the last signal wound back */

@@ -14,8 +14,8 @@ ALWAYS_INLINE void become(struct g *g, const struct newg *newg, enum priority pr
     g->origin = *newg;
     gort__latency_inherit(g);
     g->priority = (uint8_t)priority;
-    g->holds = (struct holds){0};
-    g->private_stack = newg->extras && newg->extras->private_stack;
+    g->held_locks = (struct held_locks){0};
+    g->private_stack = newg->options && newg->options->private_stack;
     store_relaxed(&g->turns, 0);
 }
 
@@ -34,7 +34,7 @@ NORETURN static void end_on_g0(struct g *self) {
     gort__switch_for_good(self, NULL);
 }
 
-SEAM void gort__g_exit(struct g *self) {
+SIM_REPLACES void gort__g_exit(struct g *self) {
     finish(self);
     end_on_g0(self);
 }
@@ -63,10 +63,10 @@ ALWAYS_INLINE void end_or_pass_on(struct p *p, struct g *self) {
     }
     struct g *next = gort__pick_started(p);
     const struct newg *newg = next ? NULL : gort__pick_unstarted(p);
-    if (newg && likely(gort__cache_for(newg->extras) == self->cache)) {
+    if (newg && likely(gort__cache_for(newg->options) == self->cache)) {
         become(self, newg, load_relaxed(&p->span.priority));
         gort__latency_end(p, self);
-        gort__credit_return(p, self->cache);
+        gort__reservation_return(p, self->cache);
         add_owned(&p->switches, 1);
         gort__arch_reset_modes();
         return;
@@ -92,9 +92,9 @@ __attribute__((hot)) void gort__goroutine(void *arg) {
         *self->m->errno_slot = 0;
         *self->m->exceptions = (struct exceptions){0};
         gort__leave(self);
-        struct extras *extras = self->origin.extras;
-        if (extras && extras->begin) {
-            extras->begin(self, extras);
+        struct spawn_options *options = self->origin.options;
+        if (options && options->begin) {
+            options->begin(self, options);
         }
         self->origin.fn(self->origin.arg);
         end_or_pass_on(finish(self), self);
@@ -103,10 +103,10 @@ __attribute__((hot)) void gort__goroutine(void *arg) {
 
 struct g *gort__life_begin(struct p *p, const struct newg *newg, enum priority priority) {
     struct g *g;
-    unsigned cache = likely(p) ? gort__cache_for(newg->extras) : NO_CACHE;
+    unsigned cache = likely(p) ? gort__cache_for(newg->options) : NO_CACHE;
     if (unlikely(cache == NO_CACHE)) {
         struct stack *stack;
-        gort__gs_take(newg->extras->pool, &stack, 1);
+        gort__gs_take(newg->options->pool, &stack, 1);
         g = (struct g *)stack;
     } else {
         g = gort__cache_take(p, cache);

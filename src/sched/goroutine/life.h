@@ -38,13 +38,13 @@ ALWAYS_INLINE void gort__release_belongings(struct g *self) {
     if (unlikely(self->ctx)) {
         load_relaxed (&gort__release_ctx)(self);
     }
-    struct extras *extras = self->origin.extras;
-    if (extras && extras->end) {
+    struct spawn_options *options = self->origin.options;
+    if (options && options->end) {
         /* A dump must not find what is being freed, and holds a sleeper only as it enters. */
         gort__enter_as(ENTRY_QUIET);
-        self->origin.extras = NULL;
+        self->origin.options = NULL;
         gort__leave(self);
-        extras->end(self, extras);
+        options->end(self, options);
     }
 }
 

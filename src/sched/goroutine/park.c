@@ -48,7 +48,7 @@ static void park_until(struct g *self, int64_t deadline) {
     gort__timer_disarm(&self->deadline);
 }
 
-SEAM void gort__park_slowly(struct g *self, int64_t deadline) {
+SIM_REPLACES void gort__park_slowly(struct g *self, int64_t deadline) {
     gort__racy();
     if (gort__cancelled(self) && gort__wait_cancel(self)) {
         carry_on(self);

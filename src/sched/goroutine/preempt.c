@@ -14,7 +14,7 @@
 static void clear_requests(struct m *m) {
     unsigned were = atomic_fetch_and(
         &m->attention, ~(unsigned)(M_PREEMPT | M_OVERDUE | M_NO_P | M_DETACHED | M_DISPLACED));
-    m->spared_in_libc = false;
+    m->postponed_in_libc = false;
     m->detached_for = 0;
     m->detached_calls = 0;
     m->call.ended = 0;

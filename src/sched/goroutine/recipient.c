@@ -55,17 +55,18 @@ static bool is_program(const struct os_image *image) {
 }
 
 /* A program that contains libc imports nothing, and may contain anything. */
-static enum temper temper_of(const struct os_image *image) {
+static enum recipient_kind kind_of(const struct os_image *image) {
     bool may_abort = gort__os_image_imports(image, aborts);
     bool has_loop = may_abort && gort__os_image_imports(image, wakes_a_loop);
-    if (is_program(image) || gort__nature_of(image) == NATURE_USES_GORT) {
+    if (is_program(image) || gort__object_kind_of(image) == OBJECT_USES_GORT) {
         bool is_static = is_program(image) && !gort__os_image_names(image, DT_NEEDED, libc_names);
-        return has_loop || is_static ? TEMPER_OWN_LOOP : TEMPER_MILD;
+        return has_loop || is_static ? RECIPIENT_OWN_LOOP : RECIPIENT_TOLERANT;
     }
     if (has_loop) {
-        return TEMPER_LOOP;
+        return RECIPIENT_LOOP;
     }
-    return may_abort || gort__os_image_imports(image, exits) ? TEMPER_CLIENT : TEMPER_MILD;
+    return may_abort || gort__os_image_imports(image, exits) ? RECIPIENT_CLIENT
+                                                             : RECIPIENT_TOLERANT;
 }
 
 /* Returns how many frames it has left. Of a shared libc without tables, it leaves none. */
@@ -83,7 +84,7 @@ struct recipient gort__recipient_of(const struct arch_call *call, const ucontext
     struct walk walk = {.registers = gort__arch_registers_of_context(context)};
     walk.registers.pc = call->pc - 1;
     if (is_stdio_writing(call, walk)) {
-        return (struct recipient){TEMPER_STDIO, "stdio"};
+        return (struct recipient){RECIPIENT_STDIO, "stdio"};
     }
     struct os_image libc = {0};
     gort__os_image_at((uintptr_t)labs, &libc); /* which no allocator or sanitizer replaces */
@@ -96,7 +97,7 @@ struct recipient gort__recipient_of(const struct arch_call *call, const ucontext
         is_known = gort__os_image_at(walk.registers.pc, &image);
     }
     if (!is_known) {
-        return (struct recipient){TEMPER_LOOP, "code of unknown origin"};
+        return (struct recipient){RECIPIENT_LOOP, "code of unknown origin"};
     }
-    return (struct recipient){temper_of(&image), image.path};
+    return (struct recipient){kind_of(&image), image.path};
 }

@@ -13,31 +13,31 @@
 
 /* Code is taken to have a strict loop if it calls both abort and eventfd. The program's own code is
  * whatever is in its executable or uses gort: a static library cannot be told from that. */
-enum temper {
-    TEMPER_MILD,     /* own code with no strict loop, or a library that cannot end the process */
-    TEMPER_OWN_LOOP, /* own code with one */
-    TEMPER_CLIENT,   /* a library that can end the process, but has to outlive its connections */
-    TEMPER_LOOP,     /* one with a strict loop, or of which nothing is known */
-    TEMPER_STDIO,    /* stdio writing, which on an error discards its buffer, whoever filled it */
+enum recipient_kind {
+    RECIPIENT_TOLERANT, /* own code with no strict loop, or a library that cannot end the process */
+    RECIPIENT_OWN_LOOP, /* own code with one */
+    RECIPIENT_CLIENT,   /* a library that can end the process, but has to outlive its connections */
+    RECIPIENT_LOOP,     /* one with a strict loop, or of which nothing is known */
+    RECIPIENT_STDIO, /* stdio writing, which on an error discards its buffer, whoever filled it */
 };
 
 struct recipient {
-    enum temper temper;
+    enum recipient_kind kind;
     const char *path; /* of its object; good while the thread is in the call */
 };
 
 /* In a signal handler that has cut `call` short. */
 struct recipient gort__recipient_of(const struct arch_call *call, const ucontext_t *context);
 
-static inline bool gort__takes_an_error(enum temper temper, struct os_wait wait) {
-    switch (temper) {
-    case TEMPER_MILD:
+static inline bool gort__takes_an_error(enum recipient_kind kind, struct os_wait wait) {
+    switch (kind) {
+    case RECIPIENT_TOLERANT:
         return true;
-    case TEMPER_OWN_LOOP:
+    case RECIPIENT_OWN_LOOP:
         return !wait.is_loop;
-    case TEMPER_CLIENT:
+    case RECIPIENT_CLIENT:
         return wait.is_fallible || wait.watches_socket;
-    case TEMPER_LOOP:
+    case RECIPIENT_LOOP:
         return wait.is_fallible;
     default:
         return false;

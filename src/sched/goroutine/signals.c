@@ -112,10 +112,10 @@ void gort__signals_forget(struct m *m) {
     }
 }
 
-static bool spare_once_in_libc(struct m *m, const ucontext_t *context) {
-    m->spared_in_libc = gort__is_spared(
-        gort__arch_context_pc(context) - libc_code.start < libc_code.size, m->spared_in_libc);
-    return m->spared_in_libc;
+static bool postpone_once_in_libc(struct m *m, const ucontext_t *context) {
+    m->postponed_in_libc = gort__is_postponed(
+        gort__arch_context_pc(context) - libc_code.start < libc_code.size, m->postponed_in_libc);
+    return m->postponed_in_libc;
 }
 
 static void interrupt_goroutine(struct m *m, const ucontext_t *context, bool from_timer) {
@@ -124,7 +124,7 @@ static void interrupt_goroutine(struct m *m, const ucontext_t *context, bool fro
     if (!gort__world_is_stopped_by(load_relaxed(&m->g))) {
         gort__m_freeze(m);
         if (from_timer && !(attention & M_ANNOUNCED) && gort__must_make_way(m) &&
-            !spare_once_in_libc(m, context)) {
+            !postpone_once_in_libc(m, context)) {
             gort__make_way_in_place(m);
         }
     }

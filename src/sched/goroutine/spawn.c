@@ -25,8 +25,8 @@ ALWAYS_INLINE uint64_t next_id(struct p *p) {
 
 static NOINLINE int spawn_into(struct g *self, struct placing place, struct newg newg) {
     struct p *p = gort__p_of(self);
-    if (p && !newg.extras ? !gort__credit_take(p, POOL_ORDINARY)
-                          : gort__stack_reserve(gort__pool_for(newg.extras), 1) == 0) {
+    if (p && !newg.options ? !gort__reservation_take(p, POOL_ORDINARY)
+                           : gort__stack_reserve(gort__pool_for(newg.options), 1) == 0) {
         return -ENOMEM;
     }
     newg.id = p ? next_id(p) : issue_ids(1);
@@ -36,7 +36,7 @@ static NOINLINE int spawn_into(struct g *self, struct placing place, struct newg
     gort__latency_begin_new(p, &newg);
     if (!gort__queue_newg(p, place, &newg)) {
         GORT_COUNT(self, spawns, UINT64_MAX);
-        gort__stack_unreserve(gort__pool_for(newg.extras), 1);
+        gort__stack_unreserve(gort__pool_for(newg.options), 1);
         return -ENOMEM;
     }
     return 0;
@@ -44,19 +44,19 @@ static NOINLINE int spawn_into(struct g *self, struct placing place, struct newg
 
 static NOINLINE bool make_room(struct lanes *lanes) {
     while (gort__newq_room(&lanes->newq) == 0) {
-        if (!gort__lanes_shelve_half(lanes)) {
+        if (!gort__lanes_half_to_backlog(lanes)) {
             return false;
         }
     }
     return true;
 }
 
-ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *extras,
-                        union extra_word word, const void *spawn_pc) {
+ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct spawn_options *options,
+                        union spawn_word word, const void *spawn_pc) {
     struct p *p = gort__p_of(self);
     enum priority priority = self->priority;
-    if (unlikely(extras && extras->priority_flags)) {
-        priority = gort__priority_of_flags(extras->priority_flags, priority);
+    if (unlikely(options && options->priority_flags)) {
+        priority = gort__priority_of_flags(options->priority_flags, priority);
     }
     if (unlikely(priority != PRIORITY_NORMAL)) {
         gort__priority_use(priority);
@@ -65,19 +65,19 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *ex
         return spawn_into(
             self, (struct placing){priority, LANE_SUBMITTED},
             (struct newg){
-                .fn = fn, .arg = arg, .extras = extras, .spawn_pc = spawn_pc, .word = word});
+                .fn = fn, .arg = arg, .options = options, .spawn_pc = spawn_pc, .word = word});
     }
     struct lanes *lanes = &p->lanes[priority];
     if (unlikely(gort__newq_room(&lanes->newq) == 0) && !make_room(lanes)) {
         return -ENOMEM;
     }
-    unsigned cache = gort__cache_for(extras);
-    if (unlikely(cache == NO_CACHE ? gort__stack_reserve(gort__pool_for(extras), 1) == 0
-                                   : !gort__credit_take(p, cache))) {
+    unsigned cache = gort__cache_for(options);
+    if (unlikely(cache == NO_CACHE ? gort__stack_reserve(gort__pool_for(options), 1) == 0
+                                   : !gort__reservation_take(p, cache))) {
         return -ENOMEM;
     }
     struct newg *newg = gort__newq_vacancy(&lanes->newq);
-    *newg = (struct newg){gort__ready_time(p), fn,  arg, extras, spawn_pc, next_id(p),
+    *newg = (struct newg){gort__ready_time(p), fn,  arg, options, spawn_pc, next_id(p),
                           self->origin.id,     word};
     gort__life_announce(self, newg);
     gort__latency_begin_new(p, newg);
@@ -89,33 +89,34 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct extras *ex
     return 0;
 }
 
-ALWAYS_INLINE int spawn_from_outside(gort_fn fn, void *arg, struct extras *extras,
-                                     union extra_word word, const void *spawn_pc) {
+ALWAYS_INLINE int spawn_from_outside(gort_fn fn, void *arg, struct spawn_options *options,
+                                     union spawn_word word, const void *spawn_pc) {
     struct g *self = gort__enter();
     int error = likely(self->m) ? 0 : gort__threads_ensure();
     if (likely(!error)) {
-        error = spawn(self, fn, arg, extras, word, spawn_pc);
+        error = spawn(self, fn, arg, options, word, spawn_pc);
     }
     gort__leave(self);
     return error;
 }
 
-SEAM int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc) {
+SIM_REPLACES int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc) {
     return spawn_into(self, (struct placing){PRIORITY_NORMAL, LANE_CALLBACK},
                       (struct newg){.fn = fn, .arg = arg, .spawn_pc = spawn_pc});
 }
 
-SEAM int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc) {
-    return spawn_from_outside(fn, arg, extras, (union extra_word){0}, spawn_pc);
+SIM_REPLACES int gort__spawn(gort_fn fn, void *arg, struct spawn_options *options,
+                             const void *spawn_pc) {
+    return spawn_from_outside(fn, arg, options, (union spawn_word){0}, spawn_pc);
 }
 
-SEAM int gort__spawn_with_word(gort_fn fn, void *arg, struct extras *extras, union extra_word word,
-                               const void *spawn_pc) {
-    return spawn_from_outside(fn, arg, extras, word, spawn_pc);
+SIM_REPLACES int gort__spawn_with_word(gort_fn fn, void *arg, struct spawn_options *options,
+                                       union spawn_word word, const void *spawn_pc) {
+    return spawn_from_outside(fn, arg, options, word, spawn_pc);
 }
 
-SEAM int gort_go(gort_fn fn, void *arg) {
-    return likely(fn) ? spawn_from_outside(fn, arg, NULL, (union extra_word){0},
+SIM_REPLACES int gort_go(gort_fn fn, void *arg) {
+    return likely(fn) ? spawn_from_outside(fn, arg, NULL, (union spawn_word){0},
                                            __builtin_return_address(0))
                       : -EINVAL;
 }

@@ -9,11 +9,11 @@
  * succeeded. */
 int gort__spawn_inside(struct g *self, gort_fn fn, void *arg, const void *spawn_pc);
 
-/* Outside the runtime. `extras` may be NULL; on failure it is still the caller's.
+/* Outside the runtime. `options` may be NULL; on failure it is still the caller's.
  * Returns 0, -ENOMEM, or -EAGAIN if the runtime has no thread and cannot get one. */
-int gort__spawn(gort_fn fn, void *arg, struct extras *extras, const void *spawn_pc);
-/* The same, with extras that other goroutines share. */
-int gort__spawn_with_word(gort_fn fn, void *arg, struct extras *extras, union extra_word word,
-                          const void *spawn_pc);
+int gort__spawn(gort_fn fn, void *arg, struct spawn_options *options, const void *spawn_pc);
+/* The same, with options that other goroutines share. */
+int gort__spawn_with_word(gort_fn fn, void *arg, struct spawn_options *options,
+                          union spawn_word word, const void *spawn_pc);
 
 #endif

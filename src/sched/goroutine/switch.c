@@ -25,7 +25,7 @@ NOINLINE void gort__switch_to_g0(struct g *self) {
 }
 
 /* Never inlined, so that a dump may hide its frame. */
-SEAM NOINLINE void gort__switch_away(struct g *self) {
+SIM_REPLACES NOINLINE void gort__switch_away(struct g *self) {
     struct m *m = self->m;
     struct p *p = load_relaxed(&m->p);
     if (unlikely(!p)) {

@@ -94,7 +94,7 @@ ALWAYS_INLINE bool end_quickly(struct m *m) {
     return ended;
 }
 
-SEAM void gort_syscall_exit(void) {
+SIM_REPLACES void gort_syscall_exit(void) {
     struct m *m = gort__current_m();
     if (m && m->announcements > 1) {
         m->announcements--;

@@ -4,7 +4,7 @@
 #include "sched/goroutine/enter.h"
 #include "sched/keep/keep.h"
 
-SEAM void gort_lock_thread(void) {
+SIM_REPLACES void gort_lock_thread(void) {
     struct g *self = gort__enter();
     if (self->m) {
         self->thread_locks++;
@@ -13,7 +13,7 @@ SEAM void gort_lock_thread(void) {
     gort__leave(self);
 }
 
-SEAM void gort_unlock_thread(void) {
+SIM_REPLACES void gort_unlock_thread(void) {
     struct g *self = gort__enter();
     if (self->thread_locks > 0) {
         self->thread_locks--;
@@ -23,7 +23,7 @@ SEAM void gort_unlock_thread(void) {
 }
 
 /* Whatever runs inside the runtime, such as a callback of gort_scan_stacks, cannot park. */
-SEAM void gort__set_owned_locks(int64_t count) {
+SIM_REPLACES void gort__set_owned_locks(int64_t count) {
     struct m *m = gort__current_m();
     if (m && !load_relaxed(&m->inside) && count >= 0) {
         struct g *self = gort__enter_as(ENTRY_QUIET);

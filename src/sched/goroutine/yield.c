@@ -22,7 +22,7 @@ static NOINLINE void queue_behind_others(struct p *p, struct g *self) {
     gort__queue(p, self, CAUSE_YIELD);
 }
 
-SEAM void gort_yield(void) {
+SIM_REPLACES void gort_yield(void) {
     struct g *self = gort__enter_with_p();
     if (unlikely(!self->m)) {
         gort__leave(self);

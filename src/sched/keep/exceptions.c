@@ -16,7 +16,8 @@ WEAK_IMPORT struct exceptions *__cxa_get_globals(void);
 static const char *const libstdcxx[] = {"libstdc++.so", NULL};
 static const char *const personality[] = {"__gxx_personality_v0", NULL};
 
-/* Whoever finds an object in the memo, and so does not examine it, sees the sign that it gave. */
+/* Whoever finds an object in the word cache, and so does not examine it, sees the sign that it
+ * gave. */
 static _Atomic uint64_t sign_count;
 static const char *_Atomic first_addition;
 

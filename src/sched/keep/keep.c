@@ -17,17 +17,16 @@ static struct {
 } kept;
 
 /* Not inlined, so that its frame is too simple for its record to be copied. */
-SEAM NOINLINE void gort__keep_consider(struct g *self) {
+SIM_REPLACES NOINLINE void gort__keep_consider(struct g *self) {
     if (self->tied) {
         return;
     }
-    enum familiarity familiarity =
-        gort__familiar_follow(__builtin_frame_address(0), MOST_FRAMES_FOLLOWED);
-    if (familiarity == ALL_FAMILIAR) {
+    enum safety safety = gort__known_safe_follow(__builtin_frame_address(0), MOST_FRAMES_FOLLOWED);
+    if (safety == ALL_KNOWN_SAFE) {
         return;
     }
-    struct finding finding = familiarity == TOO_MANY_FRAMES ? (struct finding){KEEP_FOR_DEPTH, 0}
-                                                            : gort__look_beneath(self);
+    struct finding finding =
+        safety == TOO_MANY_FRAMES ? (struct finding){KEEP_FOR_DEPTH, 0} : gort__look_beneath(self);
     if (finding.cause == KEEP_NOT && gort__exceptions_hold_thread()) {
         finding = (struct finding){KEEP_FOR_EXCEPTION, 0};
     }
@@ -102,16 +101,16 @@ void gort__keep_end(struct g *self) {
 /* Any keeper beyond so many is left out. */
 enum { MOST_KEEPERS = 16 };
 
-struct share {
+struct keeper_count {
     uint64_t count;
     char keeper[KEEPER_SIZE];
 };
 
-static void add_to_shares(struct share *shares, const char *keeper) {
-    for (struct share *share = shares; share < shares + MOST_KEEPERS; share++) {
-        if (share->count == 0 || strcmp(share->keeper, keeper) == 0) {
-            memcpy(share->keeper, keeper, KEEPER_SIZE);
-            share->count++;
+static void add_to_counts(struct keeper_count *counts, const char *keeper) {
+    for (struct keeper_count *entry = counts; entry < counts + MOST_KEEPERS; entry++) {
+        if (entry->count == 0 || strcmp(entry->keeper, keeper) == 0) {
+            memcpy(entry->keeper, keeper, KEEPER_SIZE);
+            entry->count++;
             return;
         }
     }
@@ -122,13 +121,13 @@ NOINLINE void gort__keep_census(struct keep_census *census) {
     if (census->so_far == 0) {
         return;
     }
-    struct share shares[MOST_KEEPERS] = {0};
+    struct keeper_count counts[MOST_KEEPERS] = {0};
     uint64_t latest = 0;
     FOR_EACH_M(m) {
         gort__lock(&m->lock, RANK_M);
         if (m->keeping.is_waiting) {
             census->now++;
-            add_to_shares(shares, m->keeping.keeper);
+            add_to_counts(counts, m->keeping.keeper);
         }
         if (m->keeping.serial > latest) {
             latest = m->keeping.serial;
@@ -138,9 +137,9 @@ NOINLINE void gort__keep_census(struct keep_census *census) {
     }
     uint64_t most = 0;
     for (size_t i = 0; i < MOST_KEEPERS; i++) {
-        if (shares[i].count > most) {
-            most = shares[i].count;
-            memcpy(census->chief, shares[i].keeper, KEEPER_SIZE);
+        if (counts[i].count > most) {
+            most = counts[i].count;
+            memcpy(census->chief, counts[i].keeper, KEEPER_SIZE);
         }
     }
 }

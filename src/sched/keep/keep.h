@@ -12,19 +12,19 @@
  * a running G calls gort__keep_if_needed() before it joins any queue, and reaches g0 by way of
  * gort__keep_begin() and gort__keep_end(). It may hold runtime locks at the first of these.
  *
- * Every park pays for this, so there are three speeds. Frames that are familiar cost a few
+ * Every park pays for this, so there are three speeds. Frames that are known to be safe cost a few
  * instructions each, here. Other frames that have been seen before cost a look in a cache, and a
  * new one costs a step of the unwinder (look.c). */
 #ifndef GORT_SCHED_KEEP_KEEP_H
 #define GORT_SCHED_KEEP_KEEP_H
 
-#include "sched/keep/familiar.h"
+#include "sched/keep/known_safe.h"
 #include "sched/state/m.h"
 
 void gort__keep_consider(struct g *self);
 
 ALWAYS_INLINE void gort__keep_if_needed(struct g *self) {
-    if (unlikely(!gort__familiar_at_once(__builtin_frame_address(0)))) {
+    if (unlikely(!gort__known_safe_at_once(__builtin_frame_address(0)))) {
         gort__keep_consider(self);
     }
 }

@@ -1,7 +1,7 @@
 /* look.c: a walk of the caller's stack that remembers the shape of each frame.
  *
  * A return address determines how its frame is left: where the caller's stack pointer, frame
- * pointer and return address are. That and the nature of its object fit in one word, so the
+ * pointer and return address are. That and the object_kind of its object fit in one word, so the
  * unwinder is needed once for each place in the program, however many chains of calls lead through
  * it. A cache of whole chains would miss at every park of a goroutine that walks a tree.
  *
@@ -11,9 +11,9 @@
 #include "sched/keep/look.h"
 
 #include "frames/walk.h"
-#include "sched/keep/familiar.h"
-#include "sched/keep/memo.h"
+#include "sched/keep/known_safe.h"
 #include "sched/keep/stateful.h"
+#include "sched/keep/word_cache.h"
 
 enum { WORD = sizeof(uintptr_t), OFFSET_BITS = 19 };
 
@@ -33,7 +33,7 @@ enum shape_kind {
 union shape {
     uint64_t word;
     struct {
-        uint64_t kind : 3, nature : 2, saves_fp : 1;
+        uint64_t kind : 3, object_kind : 2, saves_fp : 1;
         /* In words, from the register that `kind` names. */
         uint64_t size : OFFSET_BITS, address_at : OFFSET_BITS, fp_at : OFFSET_BITS;
     };
@@ -115,19 +115,19 @@ static bool has_record(const struct look *look, struct frame caller) {
 }
 
 /* `walk` has just left the frame. */
-static void make_familiar(const struct look *look, union shape shape, struct walk *walk) {
+static void make_known_safe(const struct look *look, union shape shape, struct walk *walk) {
     uintptr_t address = look->frame.address;
     struct frame caller = frame_of(walk);
     bool ends_with_address = shape.address_at + 1U == shape.size;
     if (gort__walk_step(walk) == WALK_OUTERMOST) {
-        gort__familiar_add_outermost(address);
+        gort__known_safe_add_outermost(address);
     } else if (!ARCH_CALL_PUSHES_ADDRESS || (shape.kind == SHAPE_FROM_FP && ends_with_address)) {
         if (has_record(look, caller)) {
-            gort__familiar_add(address, (struct frame_extent){0});
+            gort__known_safe_add(address, (struct frame_extent){0});
         }
     } else if (shape.kind == SHAPE_FROM_SP && ends_with_address) {
         size_t fp_below = shape.saves_fp ? (size_t)shape.address_at - shape.fp_at : 0;
-        gort__familiar_add(address, (struct frame_extent){shape.size, fp_below});
+        gort__known_safe_add(address, (struct frame_extent){shape.size, fp_below});
     }
 }
 
@@ -138,11 +138,11 @@ static NOINLINE union shape learn(const struct look *look) {
     union shape shape = step == WALK_OUTERMOST  ? (union shape){.kind = SHAPE_OUTERMOST}
                         : step == WALK_NO_RULES ? (union shape){.kind = SHAPE_UNDESCRIBED}
                                                 : shape_from(&walk.rules);
-    shape.nature = gort__nature_of(&look->image) & 3U;
-    if (step == WALK_TO_CALLER && shape.nature != NATURE_STATEFUL && look->image.stamp == 0) {
-        make_familiar(look, shape, &walk);
+    shape.object_kind = gort__object_kind_of(&look->image) & 3U;
+    if (step == WALK_TO_CALLER && shape.object_kind != OBJECT_STATEFUL && look->image.stamp == 0) {
+        make_known_safe(look, shape, &walk);
     }
-    gort__memo_put(look->frame.address ^ look->image.stamp, shape.word);
+    gort__word_cache_put(look->frame.address ^ look->image.stamp, shape.word);
     return shape;
 }
 
@@ -161,9 +161,9 @@ static NOINLINE bool leave_irregular(struct look *look) {
 static union shape shape_of(struct look *look) {
     uintptr_t address = look->frame.address;
     uint64_t stamp = gort__os_image_holds(&look->image, address - 1) ? look->image.stamp : 0;
-    union shape shape = {gort__memo_get(address ^ stamp)};
+    union shape shape = {gort__word_cache_get(address ^ stamp)};
     if (unlikely(shape.word == 0) && find_image(look)) {
-        shape.word = gort__memo_get(address ^ look->image.stamp);
+        shape.word = gort__word_cache_get(address ^ look->image.stamp);
         shape = shape.word != 0 ? shape : learn(look);
     }
     return shape;
@@ -205,14 +205,14 @@ static enum keep_cause follow(struct look *look) {
         if (shape.word == 0) {
             return has_guessed ? KEEP_NOT : KEEP_FOR_UNKNOWN_CODE;
         }
-        if (shape.nature == NATURE_STATEFUL && !is_excused(look)) {
+        if (shape.object_kind == OBJECT_STATEFUL && !is_excused(look)) {
             return KEEP_FOR_OBJECT;
         }
         if (shape.kind == SHAPE_OUTERMOST) {
             return KEEP_NOT;
         }
         if (shape.kind == SHAPE_UNDESCRIBED) {
-            if (shape.nature != NATURE_USES_GORT && !is_excused(look)) {
+            if (shape.object_kind != OBJECT_USES_GORT && !is_excused(look)) {
                 return KEEP_FOR_OBJECT;
             }
             has_guessed = true;

@@ -5,7 +5,7 @@
 
 #include "os/imports.h"
 #include "sched/keep/exceptions.h"
-#include "sched/keep/memo.h"
+#include "sched/keep/word_cache.h"
 
 /* Not flockfile, which an interpreter uses to read a line, and holds over no callback. */
 static const char *const stateful_imports[] = {
@@ -26,25 +26,25 @@ static const char *const cxx_runtimes[] = {
 static const char *const gort_libraries[] = {"libgort.so", "libgort-", NULL};
 static const char *const gort_functions[] = {"gort_", NULL};
 
-static enum nature examine(const struct os_image *image) {
+static enum object_kind examine(const struct os_image *image) {
     if (gort__os_image_holds(image, (uintptr_t)stateful_imports)) {
-        return NATURE_USES_GORT;
+        return OBJECT_USES_GORT;
     }
     if (gort__os_image_names(image, DT_SONAME, cxx_runtimes)) {
-        return NATURE_STATELESS;
+        return OBJECT_STATELESS;
     }
     if (image->dynamic && gort__exceptions_are_hidden(image)) {
-        return NATURE_STATEFUL;
+        return OBJECT_STATEFUL;
     }
     if (gort__os_image_names(image, DT_NEEDED, gort_libraries) ||
         gort__os_image_imports(image, gort_functions)) {
-        return NATURE_USES_GORT;
+        return OBJECT_USES_GORT;
     }
     /* The loader has a lock of its own, and musl's is also its libc. */
     bool has_state = image->is_loader || image->is_program_with_tls ||
                      gort__os_image_locates_tls(image) ||
                      gort__os_image_imports(image, stateful_imports);
-    return has_state ? NATURE_STATEFUL : NATURE_STATELESS;
+    return has_state ? OBJECT_STATEFUL : OBJECT_STATELESS;
 }
 
 /* No return address is the start of an object, so this is no frame's key. */
@@ -52,13 +52,13 @@ static uint64_t key_of(const struct os_image *image) {
     return image->start ^ image->stamp;
 }
 
-enum nature gort__nature_of(const struct os_image *image) {
-    uint64_t nature = gort__memo_get(key_of(image));
-    if (nature == 0) {
-        nature = examine(image);
-        gort__memo_put(key_of(image), nature);
+enum object_kind gort__object_kind_of(const struct os_image *image) {
+    uint64_t kind = gort__word_cache_get(key_of(image));
+    if (kind == 0) {
+        kind = examine(image);
+        gort__word_cache_put(key_of(image), kind);
     }
-    return (enum nature)nature;
+    return (enum object_kind)kind;
 }
 
 /* ---- Exceptions ---- */

@@ -7,13 +7,13 @@
 
 #include "os/images.h"
 
-enum nature {
-    NATURE_STATELESS = 1,
-    NATURE_STATEFUL,  /* it uses thread-locals, or a pthread lock or key */
-    NATURE_USES_GORT, /* its authors know that a park may change the thread */
+enum object_kind {
+    OBJECT_STATELESS = 1,
+    OBJECT_STATEFUL,  /* it uses thread-locals, or a pthread lock or key */
+    OBJECT_USES_GORT, /* its authors know that a park may change the thread */
 };
 
-enum nature gort__nature_of(const struct os_image *image);
+enum object_kind gort__object_kind_of(const struct os_image *image);
 
 /* Whether gort_allow_migration has been called for it. */
 bool gort__migration_is_allowed(const struct os_image *image);

@@ -1,5 +1,5 @@
-/* displace.c: it fails if no span is spare any longer, or each such P is in the runtime. Those are
- * about to tick, and will find the work by themselves. */
+/* displace.c: it fails if no span is displaceable any longer, or each such P is in the runtime.
+ * Those are about to tick, and will find the work by themselves. */
 #include "sched/loop/displace.h"
 
 #include "sched/goroutine/signals.h"
@@ -25,7 +25,7 @@ void gort__displace(struct m *m) {
         return;
     }
     FOR_EACH_ACTIVE_P(p) {
-        if (!load_relaxed(&p->span.is_spare)) {
+        if (!load_relaxed(&p->span.is_displaceable)) {
             continue;
         }
         gort__call_for_tick(p);

@@ -3,9 +3,9 @@
 
 #include "sched/event/poller.h"
 #include "sched/event/timer.h"
-#include "sched/goroutine/errand.h"
+#include "sched/goroutine/late_spawn.h"
 #include "sched/loop/steal.h"
-#include "sched/policy/errand.h"
+#include "sched/policy/late_spawn.h"
 #include "sched/policy/spread.h"
 #include "sched/proc/ready.h"
 
@@ -37,8 +37,9 @@ static void visit(struct m *m, struct p *p, struct p *other, int64_t now) {
 
 void gort__gather(struct m *m, struct p *p, int64_t now, int64_t span) {
     gort__gather_timers(m, &p->timers, now);
-    if (gort__errands_wait(&p->errands) && gort__errands_are_due(has_foreground_work(p))) {
-        gort__errands_start(&m->g0, p);
+    if (gort__late_spawns_wait(&p->late_spawns) &&
+        gort__late_spawns_are_due(has_foreground_work(p))) {
+        gort__late_spawns_start(&m->g0, p);
     }
     int others = gort__proc_count() - 1;
     for (int visits = gort__visits_after(span, others); visits > 0; visits--) {

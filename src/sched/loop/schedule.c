@@ -66,7 +66,7 @@ static void delegate(struct m *m, struct p *p, bool searched) {
     }
     if ((searched || was_last_spinner) && gort__watcher_wanted()) {
         gort__keep_watch(p, gort__next_timer());
-    } else if (unlikely(load_relaxed(&p->span.is_spare))) {
+    } else if (unlikely(load_relaxed(&p->span.is_displaceable))) {
         gort__keep_watch(p, gort__timers_next(&p->timers));
     }
 }

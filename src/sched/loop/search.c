@@ -20,8 +20,8 @@ static bool goes_on_spinning(struct m *m) {
 }
 
 /* Visits the other Ps, for work that has been waiting or a timer that is overdue. It sets
- * *saw_churn if there was work, even if its own P got to it first. */
-static void visit_others(struct m *m, struct p *p, bool *saw_churn) {
+ * *saw_work if there was work, even if its own P got to it first. */
+static void visit_others(struct m *m, struct p *p, bool *saw_work) {
     int64_t now = load_relaxed(&p->clock);
     uint32_t count = (uint32_t)gort__proc_count();
     uint32_t first = gort__random_below(&p->random, count);
@@ -44,7 +44,7 @@ static void visit_others(struct m *m, struct p *p, bool *saw_churn) {
     }
     if (found > 0) {
         gort__steal_patiently(p, victims, found, PRIORITY_BACKGROUND);
-        *saw_churn = true;
+        *saw_work = true;
     }
 }
 
@@ -61,7 +61,7 @@ static void nap(struct m *m, int64_t length) {
 struct g *gort__search(struct m *m, struct p *p) {
     struct search search = {0};
     while (!load_relaxed(&gort__sched.resizing) && gort__proc_count() > 1 && goes_on_spinning(m)) {
-        visit_others(m, p, &search.saw_churn);
+        visit_others(m, p, &search.saw_work);
         struct g *g = gort__tick(m, p);
         if (g || gort__busy_p_count() <= 0) {
             return g;

@@ -15,10 +15,10 @@ static bool count_steal(struct p *p, const struct p *victim, uint32_t count) {
 /* ---- Each of these returns how many it has moved ---- */
 
 static uint32_t steal_ring(struct p *p, struct p *victim) {
-    struct g *loot[RUNQ_BATCH];
-    uint32_t count = gort__runq_grab(&victim->runq, loot);
+    struct g *stealable[RUNQ_BATCH];
+    uint32_t count = gort__runq_grab(&victim->runq, stealable);
     for (uint32_t i = 0; i < count; i++) {
-        gort__queue_in_ring(p, loot[i]);
+        gort__queue_in_ring(p, stealable[i]);
     }
     return count;
 }
@@ -32,17 +32,17 @@ static uint32_t steal_next(struct p *p, struct p *victim) {
 }
 
 static uint32_t steal_newest(struct newq *to, struct newq *from) {
-    struct newg loot[NEWG_BATCH];
+    struct newg stealable[NEWG_BATCH];
     uint32_t most = (uint32_t)gort__earlier(gort__newq_room(to), NEWG_BATCH);
-    uint32_t count = gort__newq_count(from) > 0 ? gort__newq_grab(from, loot, most, true) : 0;
+    uint32_t count = gort__newq_count(from) > 0 ? gort__newq_grab(from, stealable, most, true) : 0;
     for (uint32_t i = 0; i < count; i++) {
-        gort__newq_push(to, &loot[i]);
+        gort__newq_push(to, &stealable[i]);
     }
     return count;
 }
 
 static uint32_t usable_lanes(const struct p *p) {
-    return load_relaxed(&p->holds_reserve) ? ALL_LANES & ~LANES_STARTING : ALL_LANES;
+    return load_relaxed(&p->m_is_in_reserve) ? ALL_LANES & ~LANES_STARTING : ALL_LANES;
 }
 
 bool gort__has_work_for(const struct p *p, const struct p *home) {
@@ -61,38 +61,38 @@ static uint32_t steal_lanes(struct p *p, struct p *victim, enum priority priorit
 
 /* ---- Stealing ---- */
 
-static bool steal(struct p *p, struct p *victim, unsigned loot, enum priority least) {
+static bool steal(struct p *p, struct p *victim, unsigned stealable, enum priority least) {
     uint32_t count = 0;
     FOR_EACH_PRIORITY(priority) {
         unsigned wanted = priority < least              ? 0
-                          : priority == PRIORITY_NORMAL ? loot
-                                                        : loot & LOOT_LANES;
-        count += count == 0 && (wanted & LOOT_RING) ? steal_ring(p, victim) : 0;
-        count += count == 0 && (wanted & LOOT_LANES) ? steal_lanes(p, victim, priority) : 0;
-        count += count == 0 && (wanted & LOOT_NEXT) ? steal_next(p, victim) : 0;
+                          : priority == PRIORITY_NORMAL ? stealable
+                                                        : stealable & STEAL_LANES;
+        count += count == 0 && (wanted & STEAL_RING) ? steal_ring(p, victim) : 0;
+        count += count == 0 && (wanted & STEAL_LANES) ? steal_lanes(p, victim, priority) : 0;
+        count += count == 0 && (wanted & STEAL_NEXT) ? steal_next(p, victim) : 0;
     }
     return count_steal(p, victim, count);
 }
 
-static struct glimpse glimpse_of(const struct p *victim, enum priority least) {
-    struct glimpse glimpse = {
+static struct victim_view view_of(const struct p *victim, enum priority least) {
+    struct victim_view victim_view = {
         .is_running = gort__p_state(victim) == P_RUNNING && !gort__shuffled(2),
         .switches = load_relaxed(&victim->switches),
         .ring_head = load_relaxed(&victim->runq.head),
         .ring_tail = load_relaxed(&victim->runq.tail),
     };
     FOR_EACH_PRIORITY(priority) {
-        glimpse.queued += priority >= least ? gort__lanes_length(&victim->lanes[priority]) : 0;
+        victim_view.queued += priority >= least ? gort__lanes_length(&victim->lanes[priority]) : 0;
     }
-    return glimpse;
+    return victim_view;
 }
 
 void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count,
                            enum priority least) {
-    struct glimpse before[MOST_VICTIMS];
+    struct victim_view before[MOST_VICTIMS];
     for (size_t i = 0; i < count; i++) {
-        before[i] = glimpse_of(victims[i], least);
-        if (steal(p, victims[i], gort__loot_at_once(&before[i]), least)) {
+        before[i] = view_of(victims[i], least);
+        if (steal(p, victims[i], gort__stealable_at_once(&before[i]), least)) {
             return;
         }
     }
@@ -100,8 +100,8 @@ void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count,
         gort__arch_pause();
     }
     for (size_t i = 0; i < count; i++) {
-        struct glimpse after = glimpse_of(victims[i], least);
-        if (steal(p, victims[i], gort__loot_after_waiting(&before[i], &after), least)) {
+        struct victim_view after = view_of(victims[i], least);
+        if (steal(p, victims[i], gort__stealable_after_waiting(&before[i], &after), least)) {
             return;
         }
     }

@@ -18,7 +18,7 @@ static uint32_t allowed_lanes(struct p *p) {
     }
     if (gort__threads_are_exhausted()) { /* otherwise another is on its way */
         FOR_EACH_PRIORITY(priority) {
-            gort__lanes_shelve_all(&p->lanes[priority]); /* where busy Ps can take them */
+            gort__lanes_all_to_backlog(&p->lanes[priority]); /* where busy Ps can take them */
         }
     }
     return ALL_LANES & ~LANES_STARTING;

@@ -47,7 +47,7 @@ static bool take_guard_of(struct g *g, bool even_if_runnable) {
     if (taken && !is_suspended(g)) {
         taken = !gort__stack_protect(&g->stack);
     }
-    gort__let_go(g, taken ? G_MARK_BARE : 0);
+    gort__let_go(g, taken ? G_MARK_UNGUARDED : 0);
     return taken;
 }
 
@@ -84,7 +84,7 @@ void gort__guard_for_run(struct g *g) {
                 gort__warn("the kernel refuses to guard a stack (mprotect), so an overflow may go "
                            "unnoticed; if the process is out of mappings, raise vm.max_map_count");
             }
-            atomic_fetch_or(&g->marks, G_MARK_BARE);
+            atomic_fetch_or(&g->marks, G_MARK_UNGUARDED);
             return;
         }
     }

@@ -4,7 +4,7 @@
 
 #include "sched/state/g.h"
 
-/* For the owner of a G that had G_MARK_BARE: gives its stack a guard. */
+/* For the owner of a G that had G_MARK_UNGUARDED: gives its stack a guard. */
 void gort__guard_for_run(struct g *g);
 /* For whoever has just taken a stack as a segment: gives it a guard, which stays until it is free.
  */

@@ -1,9 +1,9 @@
-/* pack.c: packed frames lie end to end on shelves.
+/* pack.c: packed frames lie end to end on slabs.
  *
- * A shelf is the memory of a smallest stack, so the pools find it and give it back to the kernel.
+ * A slab is the memory of a smallest stack, so the pools find it and give it back to the kernel.
  * One packer at a time adds to it, and whoever removes its last item frees it. Goroutines that park
  * together tend to wake together, so the gaps are not reused. But a few that stay must not keep a
- * shelf each, so the sweep moves them off any that is under three quarters full. Then even the
+ * slab each, so the sweep moves them off any that is under three quarters full. Then even the
  * largest item costs no more than the page that it saves. */
 #include "sched/memory/pack.h"
 
@@ -17,27 +17,27 @@
 
 /* Any more would save next to nothing of a page. This much always lies in the first one. */
 enum { LARGEST_PACKED = 3 << 10 };
-/* Far more than a shelf holds, so an open one is neither empty nor sparse. */
-enum { SHELF_OPEN = 1 << 30 };
+/* Far more than a slab holds, so an open one is neither empty nor sparse. */
+enum { SLAB_OPEN = 1 << 30 };
 
-struct shelf {
+struct slab {
     struct stack *stack;
-    _Atomic size_t load; /* the bytes of its items, and SHELF_OPEN while more may be added */
+    _Atomic size_t load; /* the bytes of its items, and SLAB_OPEN while more may be added */
     size_t used, size;
 };
 
-static _Atomic(struct shelf *) open_shelf; /* a packer takes it away meanwhile */
+static _Atomic(struct slab *) open_slab; /* a packer takes it away meanwhile */
 
 static _Atomic bool any_sparse; /* written at most twice a sweep */
 
-static bool is_sparse(size_t load, size_t shelf_size) {
-    return load < shelf_size / 4 * 3;
+static bool is_sparse(size_t load, size_t slab_size) {
+    return load < slab_size / 4 * 3;
 }
 
-static void shelf_lighten(struct shelf *shelf, size_t by) {
-    struct stack *stack = shelf->stack;
-    size_t size = shelf->size;
-    size_t load = atomic_fetch_sub(&shelf->load, by) - by;
+static void slab_lighten(struct slab *slab, size_t by) {
+    struct stack *stack = slab->stack;
+    size_t size = slab->size;
+    size_t load = atomic_fetch_sub(&slab->load, by) - by;
     if (load == 0) {
         gort__stack_give(&stack, 1);
     } else if (is_sparse(load, size) && !atomic_load(&any_sparse)) {
@@ -45,60 +45,60 @@ static void shelf_lighten(struct shelf *shelf, size_t by) {
     }
 }
 
-static void shelf_close(struct shelf *shelf) {
-    if (shelf) {
-        shelf_lighten(shelf, SHELF_OPEN);
+static void slab_close(struct slab *slab) {
+    if (slab) {
+        slab_lighten(slab, SLAB_OPEN);
     }
 }
 
-static struct shelf *shelf_of(struct packed_stack *item) {
-    return (struct shelf *)((char *)item - item->offset);
+static struct slab *slab_of(struct packed_stack *item) {
+    return (struct slab *)((char *)item - item->offset);
 }
 
 static void remove_item(struct packed_stack *item) {
-    shelf_lighten(shelf_of(item), sizeof *item + item->size);
+    slab_lighten(slab_of(item), sizeof *item + item->size);
 }
 
-static struct shelf *shelf_new(void) {
+static struct slab *slab_new(void) {
     struct stack_pool *pool = gort__stack_pool(STACK_MIN_SIZE);
     if (!gort__stack_reserve(pool, 1)) {
         return NULL;
     }
     struct stack *stack;
     gort__stack_take(pool, &stack, 1);
-    struct shelf *shelf = (struct shelf *)gort__stack_bottom(stack);
-    *shelf = (struct shelf){stack, SHELF_OPEN, sizeof *shelf, gort__stack_size(stack)};
-    return shelf;
+    struct slab *slab = (struct slab *)gort__stack_bottom(stack);
+    *slab = (struct slab){stack, SLAB_OPEN, sizeof *slab, gort__stack_size(stack)};
+    return slab;
 }
 
 void gort__pack_pause(void) {
-    struct shelf *shelf = atomic_exchange(&open_shelf, NULL);
-    bool is_in_use = shelf && atomic_load(&shelf->load) > SHELF_OPEN;
-    shelf_close(is_in_use ? atomic_exchange(&open_shelf, shelf) : shelf);
+    struct slab *slab = atomic_exchange(&open_slab, NULL);
+    bool is_in_use = slab && atomic_load(&slab->load) > SLAB_OPEN;
+    slab_close(is_in_use ? atomic_exchange(&open_slab, slab) : slab);
 }
 
 void gort__pack_stop(void) {
-    store_relaxed(&open_shelf, NULL);
+    store_relaxed(&open_slab, NULL);
     store_relaxed(&any_sparse, false);
 }
 
-/* Copies g's frames to *shelf, or to a new one that takes its place. */
-static bool save(struct g *g, const char *frames, struct shelf **shelf) {
+/* Copies g's frames to *slab, or to a new one that takes its place. */
+static bool save(struct g *g, const char *frames, struct slab **slab) {
     size_t size = (size_t)(g->stack.top - (char *)load_relaxed(&g->sp));
     size_t needed = sizeof(struct packed_stack) + size;
-    if (!*shelf || (*shelf)->used + needed > (*shelf)->size) {
-        shelf_close(*shelf);
-        *shelf = shelf_new();
-        if (!*shelf) {
+    if (!*slab || (*slab)->used + needed > (*slab)->size) {
+        slab_close(*slab);
+        *slab = slab_new();
+        if (!*slab) {
             return false;
         }
     }
-    struct packed_stack *item = (struct packed_stack *)((char *)*shelf + (*shelf)->used);
+    struct packed_stack *item = (struct packed_stack *)((char *)*slab + (*slab)->used);
     item->size = (uint32_t)size;
-    item->offset = (uint32_t)(*shelf)->used;
+    item->offset = (uint32_t)(*slab)->used;
     memcpy(item->bytes, frames, size);
-    (*shelf)->used += needed;
-    atomic_fetch_add(&(*shelf)->load, needed);
+    (*slab)->used += needed;
+    atomic_fetch_add(&(*slab)->load, needed);
     g->packed = item;
     return true;
 }
@@ -142,12 +142,12 @@ void gort__pack(struct g *const *gs, size_t count) {
     if (count == 0) {
         return;
     }
-    struct shelf *shelf = atomic_exchange(&open_shelf, NULL);
+    struct slab *slab = atomic_exchange(&open_slab, NULL);
     size_t saved = 0;
-    while (saved < count && save(gs[saved], load_relaxed(&gs[saved]->sp), &shelf)) {
+    while (saved < count && save(gs[saved], load_relaxed(&gs[saved]->sp), &slab)) {
         saved++;
     }
-    shelf_close(atomic_exchange(&open_shelf, shelf));
+    slab_close(atomic_exchange(&open_slab, slab));
 
     size_t sealed = saved > 0 ? seal(gs, saved) : 0;
     for (size_t i = sealed; i < saved; i++) {
@@ -158,7 +158,7 @@ void gort__pack(struct g *const *gs, size_t count) {
     }
 }
 
-bool gort__shelves_became_sparse(void) {
+bool gort__slabs_became_sparse(void) {
     return atomic_load(&any_sparse) && atomic_exchange(&any_sparse, false);
 }
 
@@ -169,12 +169,12 @@ void gort__repack(struct g *g) {
         return;
     }
     struct packed_stack *item = atomic_load(&g->marks) & G_MARK_PACKED ? g->packed : NULL;
-    if (item && is_sparse(atomic_load(&shelf_of(item)->load), shelf_of(item)->size)) {
-        struct shelf *shelf = atomic_exchange(&open_shelf, NULL);
-        if (save(g, item->bytes, &shelf)) {
+    if (item && is_sparse(atomic_load(&slab_of(item)->load), slab_of(item)->size)) {
+        struct slab *slab = atomic_exchange(&open_slab, NULL);
+        if (save(g, item->bytes, &slab)) {
             remove_item(item);
         }
-        shelf_close(atomic_exchange(&open_shelf, shelf));
+        slab_close(atomic_exchange(&open_slab, slab));
     }
     gort__let_go(g, 0);
 }

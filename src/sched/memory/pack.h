@@ -9,7 +9,7 @@ enum { PACK_BATCH = 32 };
 /* The bytes from g->sp up to g->stack.top. g->packed has them from packing to unpacking. */
 struct packed_stack {
     uint32_t size;
-    uint32_t offset; /* from the start of its shelf (pack.c) */
+    uint32_t offset; /* from the start of its slab (pack.c) */
     char bytes[];
 };
 
@@ -32,9 +32,9 @@ void gort__pack(struct g *const *gs, size_t count);
 void gort__pack_pause(void);
 void gort__pack_stop(void);
 
-/* Whether, since the last call, a shelf has been left with too little on it. */
-bool gort__shelves_became_sparse(void);
-/* For the monitor: if g is packed on such a shelf, moves it to another. */
+/* Whether, since the last call, a slab has been left with too little on it. */
+bool gort__slabs_became_sparse(void);
+/* For the monitor: if g is packed on such a slab, moves it to another. */
 void gort__repack(struct g *g);
 
 /* For the G's owner. */

@@ -76,10 +76,10 @@ static void tidy(const struct g *g) {
 
 void gort__reclaim_settle(struct g *g) {
     unsigned marks = gort__await_holder(g);
-    if (marks & G_MARK_BARE) {
+    if (marks & G_MARK_UNGUARDED) {
         gort__guard_for_run(g);
     }
-    if (marks & G_MARK_TIDY) {
+    if (marks & G_MARK_TRIM) {
         tidy(g);
     }
     if (marks & G_MARK_PACKED) {
@@ -119,7 +119,7 @@ static void visit(struct g *g, struct batch *batch) {
 static bool is_due_for_tidying(const struct g *g) {
     return ((uintptr_t)g / STACK_RECORD_SIZE + sweep.number) % SWEEPS_BETWEEN_TIDYINGS == 0 &&
            gort__stack_limit(&g->stack) > STACK_SMALL_SIZE &&
-           !(load_relaxed(&g->marks) & (G_MARK_PACKED | G_MARK_SWEPT | G_MARK_TIDY));
+           !(load_relaxed(&g->marks) & (G_MARK_PACKED | G_MARK_SWEPT | G_MARK_TRIM));
 }
 
 static void finish(const struct batch *batch) {
@@ -148,7 +148,7 @@ static bool walk_some(void) {
             visit(g, &batch);
         }
         if (is_due_for_tidying(g)) {
-            atomic_fetch_or(&g->marks, G_MARK_TIDY);
+            atomic_fetch_or(&g->marks, G_MARK_TRIM);
         }
         sweep.unfinished |= state == G_RUNNING; /* it may park or end with no switch to show it */
     }
@@ -178,7 +178,7 @@ static void go_on_to(enum phase phase) {
 
 static void step(void) {
     if (sweep.phase == TRIMMING && !gort__stacks_trim()) {
-        sweep.repacks = gort__shelves_became_sparse();
+        sweep.repacks = gort__slabs_became_sparse();
         go_on_to(WALKING);
     } else if (sweep.phase == WALKING && !walk_some()) {
         gort__pack_pause();

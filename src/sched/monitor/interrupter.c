@@ -8,10 +8,10 @@
  *   - The pause between looks doubles until a signal is sent, and grows with the number of signals
  *     too, so that code that ignores the error does not spin.
  *   - A thread that was asleep, and whose CPU clock has stood still, needs no further look.
- *   - A wait that has been spared is left alone. Were it signalled at a steady rate, one that
- *     starts its timeout afresh after EINTR would never end.
- * The last two can be wrong: a clock may be coarse, and a new wait may pass for the spared one. So
- * they are doubted from time to time, ever more seldom. */
+ *   - A wait that has been left alone is not signalled again. Were it signalled at a steady rate,
+ * one that starts its timeout afresh after EINTR would never end. The last two can be wrong: a
+ * clock may be coarse, and a new wait may pass for that one. So they are doubted from time to time,
+ * ever more seldom. */
 #include "sched/monitor/interrupter.h"
 
 #include "base/race.h"
@@ -47,9 +47,9 @@ static struct {
 
 void gort__interrupter_add(struct interruptible *call) {
     gort__lock(&interrupter.lock, RANK_M);
-    call->vigil = (struct vigil){.look_at = 1, .patience = FIRST_PATIENCE};
+    call->notes = (struct call_notes){.look_at = 1, .patience = FIRST_PATIENCE};
     call->restarted.pc = call->last_failed = call->failures = 0;
-    gort__list_prepend(&interrupter.levels[0], &call->vigil.link);
+    gort__list_prepend(&interrupter.levels[0], &call->notes.link);
     interrupter.count++;
     store_relaxed(&interrupter.due, 1);
     gort__unlock(&interrupter.lock, RANK_M);
@@ -59,14 +59,14 @@ void gort__interrupter_add(struct interruptible *call) {
 
 void gort__interrupter_remove(struct interruptible *call) {
     gort__lock(&interrupter.lock, RANK_M);
-    gort__list_remove(&interrupter.levels[call->vigil.level], &call->vigil.link);
+    gort__list_remove(&interrupter.levels[call->notes.level], &call->notes.link);
     interrupter.count--;
     if (interrupter.in_hand == call) {
         interrupter.in_hand = NULL;
     }
-    bool signalled = call->vigil.signals > 0;
+    bool signalled = call->notes.signals > 0;
     gort__unlock(&interrupter.lock, RANK_M);
-    store_relaxed(&call->verdict, VERDICT_NONE);
+    store_relaxed(&call->result, SIGNAL_RESULT_NONE);
     if (signalled) {
         gort__os_thread_id();
     }
@@ -80,25 +80,25 @@ static struct interruptible *first_due_locked(int64_t now) {
     for (int level = 0; level < LEVELS; level++) {
         struct link *link = interrupter.levels[level].first;
         struct interruptible *call =
-            link ? CONTAINER_OF(link, struct interruptible, vigil.link) : NULL;
-        if (call && (!first || call->vigil.look_at < first->vigil.look_at)) {
+            link ? CONTAINER_OF(link, struct interruptible, notes.link) : NULL;
+        if (call && (!first || call->notes.look_at < first->notes.look_at)) {
             first = call;
         }
     }
-    store_relaxed(&interrupter.due, first ? first->vigil.look_at : 0);
-    return first && first->vigil.look_at <= now ? first : NULL;
+    store_relaxed(&interrupter.due, first ? first->notes.look_at : 0);
+    return first && first->notes.look_at <= now ? first : NULL;
 }
 
 /* The time is rounded, so that one pass serves many calls. */
-static void look_again_locked(struct vigil *vigil, int64_t now, unsigned wanted, int highest) {
+static void look_again_locked(struct call_notes *notes, int64_t now, unsigned wanted, int highest) {
     while (highest < LEVELS - 1 && SHORTEST_PAUSE << highest < interrupter.count * TIME_PER_CALL) {
         highest++;
     }
-    gort__list_remove(&interrupter.levels[vigil->level], &vigil->link);
-    vigil->level = wanted < (unsigned)highest ? (int)wanted : highest;
-    int64_t pause = SHORTEST_PAUSE << vigil->level;
-    vigil->look_at = now + pause - now % (pause / 2);
-    gort__list_append(&interrupter.levels[vigil->level], &vigil->link);
+    gort__list_remove(&interrupter.levels[notes->level], &notes->link);
+    notes->level = wanted < (unsigned)highest ? (int)wanted : highest;
+    int64_t pause = SHORTEST_PAUSE << notes->level;
+    notes->look_at = now + pause - now % (pause / 2);
+    gort__list_append(&interrupter.levels[notes->level], &notes->link);
 }
 
 /* ---- What to do ---- */
@@ -111,8 +111,8 @@ struct sight {
 
 /* What to say once the lock has been released. */
 struct trouble {
-    enum { TROUBLE_NONE, TROUBLE_SPARED, TROUBLE_UNHEARD, TROUBLE_HANDLER, TROUBLE_TSAN } kind;
-    char name[sizeof interrupter.in_hand->spared_for];
+    enum { TROUBLE_NONE, TROUBLE_LEFT_ALONE, TROUBLE_UNHEARD, TROUBLE_HANDLER, TROUBLE_TSAN } kind;
+    char name[sizeof interrupter.in_hand->left_alone_for];
 };
 
 /* Whether a thread that has run is in another wait than the one that was last signalled. Where the
@@ -120,26 +120,26 @@ struct trouble {
 static bool has_moved_on(const struct interruptible *call, const struct sight *sight) {
     const struct arch_call *last = &call->target;
     if (!gort__os_call_is_known(&sight->call)) {
-        return call->vigil.rest == VIGIL_WOKEN;
+        return call->notes.rest == NOTED_WOKEN;
     }
     return sight->call.pc != last->pc || sight->call.sp != last->sp ||
            sight->call.arguments[0] != last->arguments[0];
 }
 
 /* While the last signal is pending, it is only sent again. */
-static void send_locked(struct interruptible *call, enum verdict last, const struct sight *sight,
-                        struct trouble *trouble) {
+static void send_locked(struct interruptible *call, enum signal_result last,
+                        const struct sight *sight, struct trouble *trouble) {
     bool has_lasted =
-        ++call->vigil.signals > SIGNALS_PER_LEVEL || call->vigil.patience >= WARNING_PATIENCE;
-    if (last == VERDICT_SPARED && has_lasted && call->spared_for[0]) {
-        trouble->kind = TROUBLE_SPARED;
-        memcpy(trouble->name, call->spared_for, sizeof trouble->name);
-    } else if (last == VERDICT_PENDING && has_lasted) {
+        ++call->notes.signals > SIGNALS_PER_LEVEL || call->notes.patience >= WARNING_PATIENCE;
+    if (last == SIGNAL_RESULT_LEFT_ALONE && has_lasted && call->left_alone_for[0]) {
+        trouble->kind = TROUBLE_LEFT_ALONE;
+        memcpy(trouble->name, call->left_alone_for, sizeof trouble->name);
+    } else if (last == SIGNAL_RESULT_PENDING && has_lasted) {
         trouble->kind = TROUBLE_UNHEARD;
     }
-    if (last != VERDICT_PENDING) {
+    if (last != SIGNAL_RESULT_PENDING) {
         call->target = sight->call;
-        store_release(&call->verdict, VERDICT_PENDING);
+        store_release(&call->result, SIGNAL_RESULT_PENDING);
     }
     /* That tool runs a handler late, and on a copy of the registers. */
     if (__tsan_acquire) {
@@ -152,26 +152,26 @@ static void send_locked(struct interruptible *call, enum verdict last, const str
 /* Returns whether it has sent a signal. */
 static bool act_locked(struct interruptible *call, const struct sight *sight,
                        struct trouble *trouble) {
-    struct vigil *vigil = &call->vigil;
-    bool has_run = sight->used != vigil->used;
-    vigil->used = sight->used;
-    if (has_run && vigil->rest == VIGIL_ASLEEP) {
-        vigil->rest = VIGIL_WOKEN;
+    struct call_notes *notes = &call->notes;
+    bool has_run = sight->used != notes->used;
+    notes->used = sight->used;
+    if (has_run && notes->rest == NOTED_ASLEEP) {
+        notes->rest = NOTED_WOKEN;
     }
     if (sight->doing == OS_RUNNING) {
         return false;
     }
-    enum verdict last = load_acquire(&call->verdict);
-    bool is_dealt_with = last == VERDICT_SPARED || last == VERDICT_PENDING;
+    enum signal_result last = load_acquire(&call->result);
+    bool is_dealt_with = last == SIGNAL_RESULT_LEFT_ALONE || last == SIGNAL_RESULT_PENDING;
     bool is_new =
-        is_dealt_with ? vigil->rest != VIGIL_ASLEEP && has_moved_on(call, sight) : has_run;
-    bool is_doubted = sight->now >= vigil->doubt_at;
+        is_dealt_with ? notes->rest != NOTED_ASLEEP && has_moved_on(call, sight) : has_run;
+    bool is_doubted = sight->now >= notes->doubt_at;
     if (is_new || is_doubted) {
-        vigil->patience = is_new ? FIRST_PATIENCE : vigil->patience * PATIENCE_GROWTH;
-        vigil->doubt_at = sight->now + vigil->patience;
+        notes->patience = is_new ? FIRST_PATIENCE : notes->patience * PATIENCE_GROWTH;
+        notes->doubt_at = sight->now + notes->patience;
     }
     bool sends = sight->doing == OS_WAITING && (!is_dealt_with || is_new || is_doubted);
-    vigil->rest = sends ? VIGIL_STIRRED : VIGIL_ASLEEP;
+    notes->rest = sends ? NOTED_STIRRED : NOTED_ASLEEP;
     if (sends) {
         send_locked(call, last, sight, trouble);
     }
@@ -189,7 +189,7 @@ static void report(const struct trouble *trouble) {
         return;
     }
     reported |= 1U << trouble->kind;
-    if (trouble->kind == TROUBLE_SPARED) {
+    if (trouble->kind == TROUBLE_LEFT_ALONE) {
         gort__warn("gort_call_cancellable leaves a wait in %s to end by itself, since an error "
                    "there could end the process, lose output or be ignored",
                    trouble->name);
@@ -204,24 +204,24 @@ static bool look_at_one(int64_t now) {
     gort__lock(&interrupter.lock, RANK_M);
     struct interruptible *call = interrupter.in_hand = first_due_locked(now);
     int thread_id = call ? call->thread_id : 0;
-    struct vigil before = call ? call->vigil : (struct vigil){0};
+    struct call_notes before = call ? call->notes : (struct call_notes){0};
     gort__unlock(&interrupter.lock, RANK_M);
     if (!call) {
         return false;
     }
     struct sight sight = {.now = now, .used = gort__os_thread_cpu_time(thread_id)};
     bool is_unchanged =
-        before.rest == VIGIL_ASLEEP && sight.used == before.used && now < before.doubt_at;
+        before.rest == NOTED_ASLEEP && sight.used == before.used && now < before.doubt_at;
     sight.doing = is_unchanged ? OS_ASLEEP : gort__os_thread_doing(thread_id, &sight.call);
 
     struct trouble trouble = {0};
     gort__lock(&interrupter.lock, RANK_M);
     if (interrupter.in_hand == call) {
-        struct vigil *vigil = &call->vigil;
+        struct call_notes *notes = &call->notes;
         if (!is_unchanged && act_locked(call, &sight, &trouble)) {
-            look_again_locked(vigil, now, vigil->signals / SIGNALS_PER_LEVEL, ASLEEP_LEVEL);
+            look_again_locked(notes, now, notes->signals / SIGNALS_PER_LEVEL, ASLEEP_LEVEL);
         } else {
-            look_again_locked(vigil, now, (unsigned)vigil->level + 1,
+            look_again_locked(notes, now, (unsigned)notes->level + 1,
                               sight.doing == OS_RUNNING ? AWAKE_LEVEL : ASLEEP_LEVEL);
         }
     }

@@ -63,7 +63,7 @@ static bool mind_idle_ps(struct monitor *monitor) {
     bool none_ran = switches == monitor->switches;
     monitor->switches = switches;
     if (load_relaxed(&gort__sched.idle_p_count) == 0 &&
-        load_relaxed(&gort__sched.spare_count) == 0) {
+        load_relaxed(&gort__sched.displaceable_count) == 0) {
         return false;
     }
     employ_idle_ps();
@@ -104,7 +104,7 @@ static int64_t pace(struct monitor *monitor, struct stall_report report) {
 static int64_t make_pass(struct monitor *monitor) {
     int64_t now = gort__os_now();
     gather_neglected(monitor, now);
-    gort__priorities_mind(now);
+    gort__priorities_review(now);
     struct stall_report report = gort__relieve_stalls(now);
     report.due = gort__earlier(
         report.due, gort__detached_release(now, now > monitor->due ? now - monitor->due : 0));

@@ -11,29 +11,29 @@
 #define WORTH_A_WARNING (3 * SECOND)
 #define CALM (5 * SECOND)
 
-struct holders {
+struct thread_uses {
     int blocked, preempted, locked, running;
 };
 
 /* What other threads are doing may change as it is read, which a report can bear. */
-static struct holders count_holders(void) {
-    struct holders holders = {0};
+static struct thread_uses count_uses(void) {
+    struct thread_uses uses = {0};
     FOR_EACH_M(m) {
         const struct g *g = load_relaxed(&m->g);
         if (load_relaxed(&m->thread_id) == 0) {
             continue;
         }
         if (g == &m->g0) {
-            holders.locked += load_relaxed(&m->awaits_locked);
+            uses.locked += load_relaxed(&m->awaits_locked);
         } else if (load_relaxed(&m->p)) {
-            holders.running++;
+            uses.running++;
         } else if (load_relaxed(&m->attention) & M_NO_P) {
-            holders.blocked++;
+            uses.blocked++;
         } else {
-            holders.preempted++;
+            uses.preempted++;
         }
     }
-    return holders;
+    return uses;
 }
 
 bool gort__every_thread_is_locked(void) {
@@ -42,17 +42,17 @@ bool gort__every_thread_is_locked(void) {
         !gort__any_work(0)) {
         return false;
     }
-    return count_holders().locked == gort__threads_m_count();
+    return count_uses().locked == gort__threads_m_count();
 }
 
 static void warn(int64_t waited) {
-    struct holders holders = count_holders();
+    struct thread_uses uses = count_uses();
     gort__warn(
         "goroutines have waited %ld s for a thread, and %s: %d are blocked in calls, %d hold "
         "preempted goroutines, %d are locked to parked ones and %d are running",
         waited / SECOND,
         gort__threads_at_limit() ? "gort_set_max_threads allows no more" : "no more can be created",
-        holders.blocked, holders.preempted, holders.locked, holders.running);
+        uses.blocked, uses.preempted, uses.locked, uses.running);
 }
 
 void gort__shortage_mind(struct shortage *shortage, int64_t now) {
@@ -82,7 +82,7 @@ void gort__shortage_mind(struct shortage *shortage, int64_t now) {
         shortage->since = now;
         shortage->progress = progress;
     } else if (new_ones_wait &&
-               gort__is_lent(gort__threads_reserve(), now - shortage->since,
+               gort__is_lent(gort__threads_in_reserve(), now - shortage->since,
                              gort__next_timer() != NEVER || gort__poller_in_use())) {
         gort__threads_lend_one();
         shortage->since = now;

@@ -10,14 +10,14 @@
 
 struct pass {
     int64_t now;
-    bool has_idle_p, has_spare_p, is_overloaded;
+    bool has_idle_p, has_displaceable_p, is_overloaded;
     uint32_t usable; /* the lanes that there is a thread for */
 
     /* Work that its own P is not getting to, which another would take if it were free. */
-    bool any_is_behind;
-    /* How many Ps have such work that is a rival, by its priority, less the Ps that are making way
-     * for it. */
-    int behind[PRIORITY_COUNT];
+    bool any_is_delayed;
+    /* How many Ps have such work in a preempting lane, by its priority, less the Ps that are making
+     * way for it. */
+    int delayed_ps[PRIORITY_COUNT];
 
     struct stall_report report;
     size_t retake_count;
@@ -30,42 +30,43 @@ static struct placing place_of_span(const struct p *p) {
     return (struct placing){load_relaxed(&p->span.priority), load_relaxed(&p->span.lane)};
 }
 
-static bool is_behind(const struct pass *pass, const struct p *p, enum priority priority,
-                      uint32_t set) {
+static bool is_delayed(const struct pass *pass, const struct p *p, enum priority priority,
+                       uint32_t set) {
     if (!(gort__p_lanes(p, priority) & set)) {
         return false;
     }
     enum lane oldest = gort__lanes_oldest(&p->lanes[priority], set);
-    return gort__is_behind(&(struct queue_sighting){
+    return gort__is_delayed(&(struct queue_sighting){
         .waited =
             oldest == LANE_NONE ? 0 : pass->now - gort__lane_since(&p->lanes[priority], oldest),
         .count = gort__p_queued(p, priority),
         .has_thread = gort__p_state(p) != P_IDLE,
         .has_switched = load_relaxed(&p->switches) != p->seen.switches,
-        .outranks_a_spare_p = pass->has_spare_p && priority > PRIORITY_BACKGROUND});
+        .could_displace = pass->has_displaceable_p && priority > PRIORITY_BACKGROUND});
 }
 
 static void survey(struct pass *pass, const struct p *p) {
     FOR_EACH_PRIORITY(priority) {
-        pass->any_is_behind |= is_behind(pass, p, priority, pass->usable);
-        uint32_t rivals =
-            gort__rival_lanes(priority, pass->has_spare_p ? PRIORITY_BACKGROUND : priority);
-        pass->behind[priority] += is_behind(pass, p, priority, pass->usable & rivals);
+        pass->any_is_delayed |= is_delayed(pass, p, priority, pass->usable);
+        uint32_t preempting = gort__preempting_lanes(
+            priority, pass->has_displaceable_p ? PRIORITY_BACKGROUND : priority);
+        pass->delayed_ps[priority] += is_delayed(pass, p, priority, pass->usable & preempting);
     }
 }
 
 /* Returns the count that the P would answer for by making way, or NULL. */
 static int *describe_others(struct pass *pass, const struct p *p, struct situation *s) {
     int64_t timer = gort__timers_next(&p->timers);
-    s->rivals_in = timer == NEVER ? NEVER : timer > pass->now ? timer - pass->now : 0;
-    s->work_waits = s->rivals_in == 0 || pass->any_is_behind || gort__p_has_work(p);
-    s->is_outranked = s->rivals_in == 0 && s->place.priority == PRIORITY_BACKGROUND;
+    s->fresh_work_in = timer == NEVER ? NEVER : timer > pass->now ? timer - pass->now : 0;
+    s->work_waits = s->fresh_work_in == 0 || pass->any_is_delayed || gort__p_has_work(p);
+    s->higher_priority_waits = s->fresh_work_in == 0 && s->place.priority == PRIORITY_BACKGROUND;
     FOR_EACH_PRIORITY(priority) {
-        uint32_t rivals = gort__rival_lanes(priority, s->place.priority) & pass->usable;
-        if (rivals && ((gort__p_lanes(p, priority) & rivals) || pass->behind[priority] > 0)) {
-            s->rivals_in = 0;
-            s->is_outranked |= priority > s->place.priority;
-            return &pass->behind[priority];
+        uint32_t preempting = gort__preempting_lanes(priority, s->place.priority) & pass->usable;
+        if (preempting &&
+            ((gort__p_lanes(p, priority) & preempting) || pass->delayed_ps[priority] > 0)) {
+            s->fresh_work_in = 0;
+            s->higher_priority_waits |= priority > s->place.priority;
+            return &pass->delayed_ps[priority];
         }
     }
     return NULL;
@@ -107,7 +108,7 @@ static void describe_turn(const struct pass *pass, struct p *p, struct m *m, str
     struct sighting *seen = &p->seen;
     int thread_id = load_relaxed(&m->thread_id);
     s->turns = load_relaxed(&load_relaxed(&m->g)->turns);
-    s->is_spare = load_relaxed(&p->span.is_spare);
+    s->is_displaceable = load_relaxed(&p->span.is_displaceable);
     s->running = pass->now - seen->since;
     s->in_call = gort__p_state(p) == P_SYSCALL ? time_in_call(pass, p) : -1;
     if (s->in_call < 0 && !load_relaxed(&m->inside) &&
@@ -233,7 +234,7 @@ struct stall_report gort__relieve_stalls(int64_t now) {
         .now = now,
         .has_idle_p = load_relaxed(&gort__sched.idle_p_count) > 0 &&
                       !load_relaxed(&gort__sched.thread_wanted),
-        .has_spare_p = load_relaxed(&gort__sched.spare_count) > 0,
+        .has_displaceable_p = load_relaxed(&gort__sched.displaceable_count) > 0,
         .is_overloaded = gort__detached_are_throttled() && !gort__options.async_preempt_off &&
                          !gort__threads_are_exhausted(),
         .usable = gort__threads_can_spare(1) ? ALL_LANES : ALL_LANES & ~LANES_STARTING,

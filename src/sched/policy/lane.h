@@ -41,7 +41,7 @@ enum lane {
 #define LANE_BIT(lane) (1U << (lane))
 #define LANES_WITH_THREADS (LANE_BIT(LANE_LONG) - LANE_BIT(LANE_TIED))
 #define LANES_STARTING (LANE_BIT(LANE_NONE) - LANE_BIT(LANE_SUBMITTED))
-#define LANES_SPENT (LANE_BIT(LANE_PREEMPTED) | LANE_BIT(LANE_LONG))
+#define LANES_PAST_SLICE (LANE_BIT(LANE_PREEMPTED) | LANE_BIT(LANE_LONG))
 
 static inline enum lane gort__first_lane(uint32_t set) {
     return (enum lane)__builtin_ctz(set);

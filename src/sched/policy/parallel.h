@@ -13,16 +13,16 @@
 #define LINGER_PERIOD (MICROSECOND / 2)
 /* A thousand times what it costs to take a piece, and far below a slice. */
 #define PIECE_TIME (50 * MICROSECOND)
-/* Between a spare worker's looks at the others. Each look may cost one of them its P. */
-#define FIRST_SPARE_WAIT MILLISECOND
-#define LONGEST_SPARE_WAIT (64 * MILLISECOND)
+/* Between an extra worker's looks at the others. Each look may cost one of them its P. */
+#define FIRST_EXTRA_WAIT MILLISECOND
+#define LONGEST_EXTRA_WAIT (64 * MILLISECOND)
 
 enum {
     /* A binary tree of depth d then takes a lock at about d^4 / 24 of its nodes. */
     SHARED_TASKS = 4,
     PIECE_GROWTH = 8,   /* from one piece to the next, at most */
     PIECES_EACH = 16,   /* for a worker, at least, in case the items still to come are slower */
-    SPARE_WORKERS = 128 /* of a loop, beyond one for each P */
+    EXTRA_WORKERS = 128 /* of a loop, beyond one for each P */
 };
 
 /* ---- Tasks ---- */
@@ -73,9 +73,11 @@ static inline size_t gort__items_to_steal(size_t left) {
     return left - left / 2;
 }
 
-/* Workers are numbered from the caller's 0. One for each P is started by a binary tree, and spares
- * by a chain from the last of those. Returns how many this one starts, from number *first on. */
-static inline size_t gort__recruits_of(size_t number, size_t procs, size_t most, size_t *first) {
+/* Workers are numbered from the caller's 0. One for each P is started by a binary tree, and extra
+ * ones by a chain from the last of those. Returns how many this one starts, from number *first on.
+ */
+static inline size_t gort__child_workers_of(size_t number, size_t procs, size_t most,
+                                            size_t *first) {
     bool is_in_tree = number + 1 < procs;
     size_t end = is_in_tree ? 2 * number + 3 : number + 2;
     end = is_in_tree && end > procs ? procs : end;
@@ -84,9 +86,9 @@ static inline size_t gort__recruits_of(size_t number, size_t procs, size_t most,
     return end > *first ? end - *first : 0;
 }
 
-/* A spare stands in for a worker that has parked or blocked. If it did so for one that is only
+/* An extra one stands in for a worker that has parked or blocked. If it did so for one that is only
  * preempted, a loop of long items would come to have all of them under way at once. */
-static inline bool gort__spare_may_work(size_t computing, size_t procs) {
+static inline bool gort__extra_worker_may_start(size_t computing, size_t procs) {
     return computing < procs;
 }
 

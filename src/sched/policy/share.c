@@ -115,7 +115,7 @@ struct grant gort__share_grant(struct time_share shares[PRIORITY_COUNT],
         grant.open |= lane == LANE_BACKLOG ? LANE_BIT(LANE_NEW) : 0; /* its branch comes first */
     }
     for (enum priority higher = priority + 1; higher < PRIORITY_COUNT; higher++) {
-        grant.has_rival |= demand->lanes[higher] != 0;
+        grant.higher_priority_waits |= demand->lanes[higher] != 0;
     }
     return grant;
 }

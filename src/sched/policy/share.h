@@ -43,10 +43,10 @@ bool gort__share_charge(struct time_share shares[PRIORITY_COUNT], const struct s
                         const struct demand *demand, int64_t slice);
 
 struct grant {
-    struct placing place; /* its lane is LANE_NONE if there is no work */
-    uint32_t open;        /* the lanes that may supply further turns */
-    uint32_t turns;       /* how many there may be before the next tick */
-    bool has_rival;       /* a higher priority is waiting meanwhile */
+    struct placing place;       /* its lane is LANE_NONE if there is no work */
+    uint32_t open;              /* the lanes that may supply further turns */
+    uint32_t turns;             /* how many there may be before the next tick */
+    bool higher_priority_waits; /* a higher priority is waiting meanwhile */
 };
 
 /* The lanes to pass over after a yield. With nobody else in its lane, the goroutine is most likely

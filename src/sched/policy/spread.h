@@ -7,21 +7,22 @@
 /* ---- A P with nothing to do ---- */
 
 /* Another P, as a thief sees it at one moment. */
-struct glimpse {
+struct victim_view {
     bool is_running;
     uint64_t switches;
     uint64_t ring_head, ring_tail;
     uint64_t queued; /* in its lanes, apart from the ring */
 };
 
-enum { LOOT_RING = 1, LOOT_LANES = 2, LOOT_NEXT = 4, LOOT_ALL = 7 };
+enum { STEAL_RING = 1, STEAL_LANES = 2, STEAL_NEXT = 4, STEAL_ALL = 7 };
 
 /* A thief takes only work that would otherwise wait. Most goroutines are woken by one that is about
  * to park, and run on its P within nanoseconds. Moving one of those to another core costs more than
  * it could save, and drags its channels along. So a thief takes the first of these at once, and the
  * second after STEAL_PATIENCE. */
-unsigned gort__loot_at_once(const struct glimpse *victim);
-unsigned gort__loot_after_waiting(const struct glimpse *before, const struct glimpse *after);
+unsigned gort__stealable_at_once(const struct victim_view *victim);
+unsigned gort__stealable_after_waiting(const struct victim_view *before,
+                                       const struct victim_view *after);
 
 /* Whether a thief that takes the oldest new goroutine also takes this younger one. The oldest of a
  * fork-join tree is half of it, and the rest are ever smaller parts that the owner is about to
@@ -38,8 +39,8 @@ static inline bool gort__may_spin(int spinning, int busy) {
 /* How a spinner's search has gone. It is ready when zeroed. */
 struct search {
     int64_t give_up_at;
-    int64_t nap;    /* the last */
-    bool saw_churn; /* work came and went on another P */
+    int64_t nap;   /* the last */
+    bool saw_work; /* work came and went on another P */
 };
 
 enum search_step { SEARCH_SPIN, SEARCH_NAP, SEARCH_END };

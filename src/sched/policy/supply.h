@@ -38,7 +38,7 @@ static inline int64_t gort__detached_allowance(int64_t procs, int64_t busy, int6
 /* ---- The reserve (proc/threads.h) ---- */
 
 /* How many of the most Ms that there may be start no ordinary goroutine. */
-static inline int gort__reserve_of(int most_ms) {
+static inline int gort__thread_reserve_for(int most_ms) {
     return most_ms >= 8 ? 2 : most_ms >= 3 ? 1 : 0;
 }
 

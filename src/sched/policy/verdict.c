@@ -36,9 +36,9 @@ static int64_t later(int64_t a, int64_t b) {
 static int64_t time_left(const struct situation *s, int64_t slice) {
     /* A thread that is not being run must not keep the monitor busy. */
     int64_t full = s->used >= slice ? 0 : later(slice - s->used, SOON);
-    bool is_cut_short = s->is_outranked || (LANE_BIT(s->place.lane) & LANES_SPENT);
+    bool is_cut_short = s->higher_priority_waits || (LANE_BIT(s->place.lane) & LANES_PAST_SLICE);
     int64_t least = is_cut_short ? gort__earlier(full, SHORT_SLICE - s->running) : full;
-    return gort__earlier(s->work_waits ? full : NEVER, later(s->rivals_in, least));
+    return gort__earlier(s->work_waits ? full : NEVER, later(s->fresh_work_in, least));
 }
 
 static enum action action_on_a_stalled_thread(const struct situation *s) {
@@ -49,7 +49,8 @@ static enum action action_on_a_stalled_thread(const struct situation *s) {
         return ACTION_DETACH;
     }
     /* Among detached threads a slice of CPU time can last many times as long. */
-    bool starves_others = s->activity == THREAD_STARVED && s->is_overloaded && s->rivals_in <= 0;
+    bool starves_others =
+        s->activity == THREAD_STARVED && s->is_overloaded && s->fresh_work_in <= 0;
     return starves_others ? ACTION_TAKE : ACTION_LEAVE;
 }
 
@@ -66,12 +67,13 @@ struct ruling gort__verdict(const struct situation *s, int64_t slice) {
     if (s->has_idle_p) {
         return (struct ruling){ACTION_LEAVE, again_in};
     }
-    if (s->is_spare && s->is_outranked && s->running > 0) {
+    if (s->is_displaceable && s->higher_priority_waits && s->running > 0) {
         return (struct ruling){ACTION_DISPLACE, NEVER};
     }
     int64_t left = time_left(s, slice);
     /* Most turns that have only just been seen are over in microseconds. */
-    bool is_watched = s->running > 0 || s->is_outranked || (LANE_BIT(s->place.lane) & LANES_SPENT);
+    bool is_watched =
+        s->running > 0 || s->higher_priority_waits || (LANE_BIT(s->place.lane) & LANES_PAST_SLICE);
     return left <= 0
                ? (struct ruling){ACTION_ASK, again_in}
                : (struct ruling){ACTION_LEAVE, gort__earlier(again_in, is_watched ? left : NEVER)};

@@ -12,18 +12,18 @@ struct situation {
     /* The turn. */
     struct placing place; /* that it came from */
     turn_record turns;
-    bool is_spare;   /* it is background work, which runs only because nothing else could */
-    int64_t running; /* how long it has been seen to last: 0 if it has only just been seen */
-    int64_t used;    /* the CPU time that it has had */
-    int64_t in_call; /* how long it has been seen in one announced call; -1 if it is in none */
+    bool is_displaceable; /* it is background work, which runs only because nothing else could */
+    int64_t running;      /* how long it has been seen to last: 0 if it has only just been seen */
+    int64_t used;         /* the CPU time that it has had */
+    int64_t in_call;      /* how long it has been seen in one announced call; -1 if it is in none */
     enum activity activity;
 
     /* The others. */
-    bool work_waits;    /* here, or too long elsewhere */
-    bool is_outranked;  /* some of that has a higher priority */
-    int64_t rivals_in;  /* until something will wait that has not used up a slice: 0 to NEVER */
-    bool has_idle_p;    /* which will take whatever waits */
-    bool is_overloaded; /* detached threads want more CPU time than there is */
+    bool work_waits;            /* here, or too long elsewhere */
+    bool higher_priority_waits; /* some of that has a higher priority */
+    int64_t fresh_work_in; /* until something will wait that has not used up a slice: 0 to NEVER */
+    bool has_idle_p;       /* which will take whatever waits */
+    bool is_overloaded;    /* detached threads want more CPU time than there is */
 };
 
 enum action {
@@ -42,8 +42,8 @@ struct ruling {
 struct ruling gort__verdict(const struct situation *situation, int64_t slice);
 
 /* The lanes of one priority whose goroutines have a better claim than a long turn at another. */
-static inline uint32_t gort__rival_lanes(enum priority waiting, enum priority running) {
-    return waiting > running ? ~0U : waiting == running ? ~LANES_SPENT : 0;
+static inline uint32_t gort__preempting_lanes(enum priority waiting, enum priority running) {
+    return waiting > running ? ~0U : waiting == running ? ~LANES_PAST_SLICE : 0;
 }
 
 /* Some of a P's work, as the monitor sees it. */
@@ -51,13 +51,13 @@ struct queue_sighting {
     int64_t waited; /* by the oldest, where that is known */
     uint64_t count;
     bool has_thread, has_switched; /* the P, since the last pass */
-    bool outranks_a_spare_p;
+    bool could_displace;
 };
 
 /* Whether that work is a reason for other Ps to make way. Background work needs less of one. */
-static inline bool gort__is_behind(const struct queue_sighting *queue) {
+static inline bool gort__is_delayed(const struct queue_sighting *queue) {
     return queue->waited > IMBALANCE || !queue->has_thread ||
-           (queue->outranks_a_spare_p && (queue->count > 1 || !queue->has_switched));
+           (queue->could_displace && (queue->count > 1 || !queue->has_switched));
 }
 
 /* Whether to find out what a thread is doing, which was last done `unchecked` ago. */
@@ -81,8 +81,8 @@ static inline bool gort__is_given_up_on(int64_t waited, int asleep) {
 
 /* Whether a signal lets a goroutine go on until the next. Code in libc often holds a lock, whose
  * waiters would then have to be noticed and handed off. */
-static inline bool gort__is_spared(bool is_in_libc, bool was_spared) {
-    return is_in_libc && !was_spared;
+static inline bool gort__is_postponed(bool is_in_libc, bool was_postponed) {
+    return is_in_libc && !was_postponed;
 }
 
 /* The monitor's next sleep. It is least just after a hand-off, since blocking calls come in bursts.

@@ -90,10 +90,11 @@ void gort__rouse_m_locked(void) {
 
 /* ---- Passing a P on ---- */
 
-/* The M does not pass through a tick, which would have seen to it that a spare P is watched. */
+/* The M does not pass through a tick, which would have seen to it that a displaceable P is watched.
+ */
 void gort__resume_on_thread_locked(struct m *m, struct p *p) {
     gort__m_give_p_locked(m, p);
-    if (load_relaxed(&p->span.is_spare) && !gort__sched.watcher) {
+    if (load_relaxed(&p->span.is_displaceable) && !gort__sched.watcher) {
         gort__rouse_m_locked();
     }
 }
@@ -155,7 +156,7 @@ void gort__p_release_locked(struct p *p) {
 static bool needs_a_thread_locked(const struct p *p, int64_t now) {
     uint32_t lanes = gort__p_work(p) & ~LANES_WITH_THREADS;
     if ((lanes & ~LANES_STARTING) || gort__timers_next(&p->timers) <= now ||
-        gort__errands_wait(&p->errands)) {
+        gort__late_spawns_wait(&p->late_spawns)) {
         return true;
     }
     if (lanes) {
@@ -280,7 +281,7 @@ int64_t gort__next_timer(void) {
 
 void gort__keep_watch_locked(int64_t when) {
     GORT_ASSERT_SCHED_LOCKED();
-    if (!gort__sched.idle_ps && load_relaxed(&gort__sched.spare_count) == 0) {
+    if (!gort__sched.idle_ps && load_relaxed(&gort__sched.displaceable_count) == 0) {
         return;
     }
     if (gort__sched.watcher) {
@@ -330,7 +331,7 @@ void gort__last_look(void) {
     bool has_idle_p = atomic_load(&gort__sched.idle_p_count) > 0;
     if (has_idle_p && gort__any_work(1)) {
         gort__wake_p();
-    } else if (has_idle_p || load_relaxed(&gort__sched.spare_count) > 0) {
+    } else if (has_idle_p || load_relaxed(&gort__sched.displaceable_count) > 0) {
         keep_watch(gort__next_timer());
     }
 }

@@ -10,7 +10,7 @@
  *   the rest of a channel operation. A spinner that is just giving up may miss it. It is then only
  *   late: the owner will run it, and if that is busy for long the monitor wakes another.
  *
- * Timers and descriptors are minded by the running Ps, and while a P is idle or spare by the
+ * Timers and descriptors are minded by the running Ps, and while a P is idle or displaceable by the
  * watcher.
  *
  * When there is no idle M for a P, it goes to a G that waits with a thread of its own. That G may
@@ -46,7 +46,7 @@ static inline void gort__m_bind(struct m *m, struct p *p) {
 
 static inline struct p *gort__m_unbind(struct m *m) {
     struct p *p = load_relaxed(&m->p);
-    store_relaxed(&p->holds_reserve, false);
+    store_relaxed(&p->m_is_in_reserve, false);
     store_relaxed(&p->m, NULL);
     store_relaxed(&m->p, NULL);
     return p;
@@ -83,7 +83,7 @@ ALWAYS_INLINE bool gort__spinner_wanted(void) {
 }
 
 static inline bool gort__watcher_wanted(void) {
-    return gort__spinner_wanted() || load_relaxed(&gort__sched.spare_count) > 0;
+    return gort__spinner_wanted() || load_relaxed(&gort__sched.displaceable_count) > 0;
 }
 
 /* For a P's owner that has added to its queues. */
@@ -102,7 +102,7 @@ bool gort__any_work(int ms_to_wake);
 /* The earliest timer of any P. */
 int64_t gort__next_timer(void);
 
-/* If a P is idle or spare: sees to it that a watcher polls, and wakes by `when`. */
+/* If a P is idle or displaceable: sees to it that a watcher polls, and wakes by `when`. */
 void gort__keep_watch_locked(int64_t when);
 /* The same for a P's owner, who takes the lock only if it must. */
 void gort__keep_watch(const struct p *p, int64_t when);

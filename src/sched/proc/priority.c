@@ -3,7 +3,7 @@
 
 #include "sched/policy/verdict.h"
 #include "sched/proc/idle.h"
-#include "sched/state/holds.h"
+#include "sched/state/held_locks.h"
 
 static bool background_is_in_use(void) {
     return load_acquire(&gort__lock_classes.counted);
@@ -25,7 +25,7 @@ void gort__priority_use(enum priority priority) {
 }
 
 void gort__displace_soon(void) {
-    if (load_relaxed(&gort__sched.spare_count) > 0 &&
+    if (load_relaxed(&gort__sched.displaceable_count) > 0 &&
         load_relaxed(&gort__sched.idle_p_count) == 0 &&
         load_relaxed(&gort__sched.spinning_count) == 0) {
         gort__sched_lock();
@@ -68,7 +68,7 @@ static void give_up_on_displaced(int64_t waited) {
     }
 }
 
-void gort__priorities_mind(int64_t now) {
+void gort__priorities_review(int64_t now) {
     if (likely(!background_is_in_use())) {
         return;
     }

@@ -1,9 +1,10 @@
 /* priority.h: which priorities are in use, and taking a P from background work at once.
  *
  * A signal stops a goroutine only at the kernel's next tick, milliseconds away. That is too long
- * for a request to wait behind work that could always have waited. So a P whose span is spare is
- * treated almost as an idle one: there is a watcher for it, and an idle M that learns of other work
- * retakes it. The goroutine is then displaced. It runs on without a P until the signal stops it.
+ * for a request to wait behind work that could always have waited. So a P whose span is
+ * displaceable is treated almost as an idle one: there is a watcher for it, and an idle M that
+ * learns of other work retakes it. The goroutine is then displaced. It runs on without a P until
+ * the signal stops it.
  *
  * If the P went back to background work meanwhile, each request would leave one more such thread
  * running. So until the displaced have stopped, nobody looks at the background lanes. */
@@ -24,7 +25,7 @@ void gort__displacement_end(void);
 
 /* For the monitor, at each pass: gives up on displaced goroutines that must have blocked, and moves
  * those that hold locks which others wait for out of the background. */
-void gort__priorities_mind(int64_t now);
+void gort__priorities_review(int64_t now);
 
 static inline enum priority gort__priority_of_flags(uint64_t flags, enum priority otherwise) {
     return flags & GORT_BACKGROUND ? PRIORITY_BACKGROUND

@@ -5,7 +5,7 @@
 #include "sched/proc/ready.h"
 
 #include "sched/proc/priority.h"
-#include "sched/state/holds.h"
+#include "sched/state/held_locks.h"
 #include "sched/state/span.h"
 
 struct placing gort__place_of(const struct g *g, enum cause cause) {
@@ -14,7 +14,7 @@ struct placing gort__place_of(const struct g *g, enum cause cause) {
         .priority = g->priority,
         .turns = load_relaxed(&g->turns),
         .has_thread = g->tied || gort__g_state(g) == G_PREEMPTED,
-        .is_awaited = cause == CAUSE_LOCK || gort__locks_are_awaited(g->holds.classes),
+        .is_awaited = cause == CAUSE_LOCK || gort__locks_are_awaited(g->held_locks.classes),
     });
 }
 
@@ -24,14 +24,14 @@ static NOINLINE struct p *any_p(void) {
     return gort__next_active_p(&last);
 }
 
-static void end_span_if_outranked(struct p *p, struct placing place) {
+static void end_span_for_higher_priority(struct p *p, struct placing place) {
     if (place.priority > load_relaxed(&p->span.priority) || place.lane == LANE_OWNER) {
         gort__call_for_tick(p);
     }
 }
 
 static void offer_from_outside(struct p *p, struct placing place) {
-    end_span_if_outranked(p, place);
+    end_span_for_higher_priority(p, place);
     gort__offer_work_on(p);
     if (place.priority > PRIORITY_BACKGROUND) {
         gort__displace_soon();
@@ -68,7 +68,7 @@ void gort__queue(struct p *p, struct g *g, enum cause cause) {
         gort__queue_in_ring(p, g);
     } else {
         gort__lanes_put(&p->lanes[place.priority], place.lane, g);
-        end_span_if_outranked(p, place);
+        end_span_for_higher_priority(p, place);
     }
 }
 
@@ -81,7 +81,7 @@ bool gort__queue_newg(struct p *p, struct placing place, const struct newg *newg
         }
     }
     if (target == p) {
-        end_span_if_outranked(p, place);
+        end_span_for_higher_priority(p, place);
         struct m *m = load_relaxed(&p->m);
         if (load_relaxed(&m->g) != &m->g0) { /* as in gort__ready_all() */
             gort__offer_work();
@@ -124,17 +124,17 @@ static void wake(struct g *self, struct p *p, struct g *g, enum cause cause) {
     }
 }
 
-SEAM void gort__ready_elsewhere(struct g *self, struct g *g) {
+SIM_REPLACES void gort__ready_elsewhere(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
     wake(self, p, g, cause_of_waking(self, p));
 }
 
-SEAM void gort__ready_owner(struct g *self, struct g *g) {
+SIM_REPLACES void gort__ready_owner(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
     wake(self, p, g, CAUSE_LOCK);
 }
 
-SEAM void gort__ready_all(struct g *self, struct g_list *list) {
+SIM_REPLACES void gort__ready_all(struct g *self, struct g_list *list) {
     struct p *p = gort__p_of(self);
     enum cause cause = cause_of_waking(self, p);
     bool queued = false;

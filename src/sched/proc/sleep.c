@@ -18,8 +18,8 @@
 bool gort__m_sleep(struct m *m, int64_t deadline) {
     gort__m_rest(m);
     bool woken = gort__note_sleep(&m->note, deadline);
-    if (woken && m->drawn_near) {
-        m->drawn_near = false;
+    if (woken && m->on_wakers_cpu) {
+        m->on_wakers_cpu = false;
         gort__os_thread_roam(&m->usual_cpus);
     }
     gort__m_rise(m);
@@ -101,7 +101,7 @@ bool gort__m_idle_and_unlock(struct m *m) {
     bool goes_on = true;
     bool displaces = false;
     while (goes_on && !displaces && !m->next_p && !load_relaxed(&gort__sched.exiting)) {
-        bool has_spare_p = load_relaxed(&gort__sched.spare_count) > 0;
+        bool has_displaceable_p = load_relaxed(&gort__sched.displaceable_count) > 0;
         if (woken.first) { /* every P has been taken meanwhile */
             gort__sched_unlock();
             gort__ready_all(&m->g0, &woken);
@@ -112,8 +112,8 @@ bool gort__m_idle_and_unlock(struct m *m) {
             gort__threads_anticipate_locked();
         } else if (gort__sched.displace_wanted) {
             gort__sched.displace_wanted = false;
-            displaces = has_spare_p;
-        } else if ((gort__sched.idle_ps || has_spare_p) && !gort__sched.watcher) {
+            displaces = has_displaceable_p;
+        } else if ((gort__sched.idle_ps || has_displaceable_p) && !gort__sched.watcher) {
             watch_locked(m, &woken);
         } else {
             if (load_relaxed(&gort__sched.thread_wanted)) {

@@ -50,11 +50,11 @@ int gort__threads_m_count(void) {
 /* ---- The reserve ---- */
 
 static int whole_reserve(void) {
-    return gort__reserve_of(load_relaxed(&threads.refused) ? load_relaxed(&threads.m_count)
-                                                           : most_ms());
+    return gort__thread_reserve_for(load_relaxed(&threads.refused) ? load_relaxed(&threads.m_count)
+                                                                   : most_ms());
 }
 
-int gort__threads_reserve(void) {
+int gort__threads_in_reserve(void) {
     int left = whole_reserve() - load_relaxed(&threads.lent);
     return left > 0 ? left : 0;
 }
@@ -67,27 +67,27 @@ static int count_unused(int m_count) {
 }
 
 bool gort__threads_can_spare(int count) {
-    int reserve = gort__threads_reserve();
+    int reserve = gort__threads_in_reserve();
     int missing = reserve + count - count_unused(load_relaxed(&threads.m_count));
     if (likely(missing <= 0) || reserve == 0) {
         return true;
     }
     FOR_EACH_P(p) {
-        missing -= load_relaxed(&p->holds_reserve);
+        missing -= load_relaxed(&p->m_is_in_reserve);
     }
     return missing <= 0;
 }
 
 /* The lock keeps two Ms from each counting on the other. */
 bool gort__threads_may_start(struct p *p) {
-    if (likely(count_unused(load_relaxed(&threads.m_count)) >= gort__threads_reserve())) {
-        store_relaxed(&p->holds_reserve, false);
+    if (likely(count_unused(load_relaxed(&threads.m_count)) >= gort__threads_in_reserve())) {
+        store_relaxed(&p->m_is_in_reserve, false);
         return true;
     }
     gort__sched_lock();
-    store_relaxed(&p->holds_reserve, false);
+    store_relaxed(&p->m_is_in_reserve, false);
     bool may = gort__threads_can_spare(0);
-    store_relaxed(&p->holds_reserve, !may);
+    store_relaxed(&p->m_is_in_reserve, !may);
     gort__threads_want_spare_locked();
     gort__sched_unlock();
     return may;
@@ -111,7 +111,7 @@ void gort__threads_end_loans(void) {
 
 /* Beyond the reserve and one more, more are likely to be needed while the next is made. */
 static int wanted_unused(int m_count) {
-    return gort__threads_reserve() + 1 + m_count / 16;
+    return gort__threads_in_reserve() + 1 + m_count / 16;
 }
 
 static bool has_enough_locked(int m_count) {

@@ -30,7 +30,7 @@ void gort__threads_lose_locked(const struct m *m);
 bool gort__threads_retire_locked(const struct m *m);
 
 /* The monitor's side. */
-int gort__threads_reserve(void); /* how many are kept back now */
+int gort__threads_in_reserve(void); /* how many are kept back now */
 void gort__threads_lend_one(void);
 bool gort__threads_are_plentiful(void);
 void gort__threads_end_loans(void);

@@ -3,7 +3,8 @@
 
 #include "sched/proc/idle.h"
 
-SEAM void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire, int64_t when) {
+SIM_REPLACES void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire,
+                                  int64_t when) {
     struct p *p = gort__p_of(self);
     if (p) {
         gort__timers_add(&p->timers, timer, fire, when);
@@ -16,7 +17,8 @@ SEAM void gort__timer_arm(struct g *self, struct timer *timer, timer_fn fire, in
     gort__sched_unlock();
 }
 
-SEAM int gort__poller_add(int os_fd, uint32_t epoll_events, uint64_t token, poller_fn deliver) {
+SIM_REPLACES int gort__poller_add(int os_fd, uint32_t epoll_events, uint64_t token,
+                                  poller_fn deliver) {
     int others = gort__poller_register(os_fd, epoll_events, token, deliver);
     if (others == 0) {
         gort__sched_lock();

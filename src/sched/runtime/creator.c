@@ -173,7 +173,7 @@ static bool start_first_threads(void) {
            start_thread(&creator.thread, run_creator, NULL);
 }
 
-SEAM int gort__threads_ensure(void) {
+SIM_REPLACES int gort__threads_ensure(void) {
     if (likely(load_acquire(&creator.started))) {
         return 0;
     }
@@ -230,7 +230,7 @@ void gort__threads_stop(void) {
     creator = (struct creator){0};
 }
 
-SEAM int gort_set_max_threads(int n) {
+SIM_REPLACES int gort_set_max_threads(int n) {
     if (n < 1) {
         return -EINVAL;
     }

@@ -73,7 +73,7 @@ static int64_t tick(struct g *self, int64_t now, bool idle) {
 
 const struct service gort__host_service = {.start = start, .stop = stop, .tick = tick};
 
-SEAM int gort_set_maxprocs(int n) {
+SIM_REPLACES int gort_set_maxprocs(int n) {
     if (n < 1 || n > MAX_PROCS) {
         return -EINVAL;
     }
@@ -91,7 +91,7 @@ SEAM int gort_set_maxprocs(int n) {
     return result;
 }
 
-SEAM int gort_maxprocs(void) {
+SIM_REPLACES int gort_maxprocs(void) {
     struct g *self = gort__enter();
     if (load_relaxed(&gort__sched.monitor_asleep) && gort__os_now() >= load_relaxed(&recount_at)) {
         gort__note_wake(&gort__sched.monitor_note);

@@ -12,7 +12,7 @@
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
 #include "sched/state/cache.h"
-#include "sched/state/holds.h"
+#include "sched/state/held_locks.h"
 #include "sched/state/span.h"
 
 /* So that there is always one, and starting maps nothing for a program that has no more. */
@@ -158,7 +158,7 @@ static void dissolve(struct p *p) {
 static void shrink(int count) {
     for (int id = count; id < gort__proc_count(); id++) {
         for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++) {
-            if (!gort__lanes_shelve_all(&gort__procs[id]->lanes[priority])) {
+            if (!gort__lanes_all_to_backlog(&gort__procs[id]->lanes[priority])) {
                 return;
             }
         }

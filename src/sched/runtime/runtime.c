@@ -173,7 +173,7 @@ static int try_to_stop(void) {
     return result;
 }
 
-SEAM int gort_runtime_stop(gort_time deadline) {
+SIM_REPLACES int gort_runtime_stop(gort_time deadline) {
     refuse_if_forked();
     if (gort__current_m()) {
         return -EDEADLK;

@@ -26,7 +26,7 @@ static struct g *acquire_promptly(void) {
     }
 }
 
-SEAM int gort_stop_world(void) {
+SIM_REPLACES int gort_stop_world(void) {
     if (gort__world_is_stopped_by(gort__self())) {
         return -EDEADLK;
     }
@@ -67,8 +67,8 @@ static void show_argument(const struct newg *newg, void *state) {
     struct scan *scan = state;
     scan->id = newg->id;
     show(scan, &newg->arg, sizeof newg->arg);
-    if (newg->extras) {
-        show(scan, newg->arg, newg->extras->arg_size);
+    if (newg->options) {
+        show(scan, newg->arg, newg->options->arg_size);
     }
 }
 

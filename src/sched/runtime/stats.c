@@ -37,7 +37,7 @@ static void add_keeps(gort_stats *stats) {
     gort__format(stats->kept_by, sizeof stats->kept_by, "%s", census.chief);
 }
 
-SEAM void gort_read_stats(gort_stats *out, size_t size) {
+SIM_REPLACES void gort_read_stats(gort_stats *out, size_t size) {
     struct g *self = gort__enter();
     struct totals totals = gort__totals();
     gort_stats stats = {

@@ -2,7 +2,7 @@
  * It has one cache for each of the default pools, under the same number.
  *
  * Every newg and every G, cached or not, holds one reservation from its pool. So a newg that takes
- * a cached G leaves one over, which becomes the P's credit for a later spawn. */
+ * a cached G leaves one over, which the P keeps for a later spawn. */
 #ifndef GORT_SCHED_STATE_CACHE_H
 #define GORT_SCHED_STATE_CACHE_H
 
@@ -11,23 +11,23 @@
 #include "stack/guard.h"
 
 /* Small, since what a busy P holds is address space that nobody else can have. */
-enum { CREDIT_BATCH = 32, MOST_CREDIT = 2 * CREDIT_BATCH };
+enum { RESERVATION_BATCH = 32, MOST_RESERVATIONS = 2 * RESERVATION_BATCH };
 
 enum { NO_CACHE = DEFAULT_POOLS };
 
 /* For a slow path that would enlarge the frame at the base of every goroutine's stack. */
 #define OUT_OF_LINE __attribute__((unused)) static NOINLINE
 
-/* Where a newg with these extras, which may be NULL, gets its stack. */
-ALWAYS_INLINE struct stack_pool *gort__pool_for(const struct extras *extras) {
-    if (extras && extras->pool) {
-        return extras->pool;
+/* Where a newg with these options, which may be NULL, gets its stack. */
+ALWAYS_INLINE struct stack_pool *gort__pool_for(const struct spawn_options *options) {
+    if (options && options->pool) {
+        return options->pool;
     }
-    return gort__default_pool(extras && extras->private_stack ? POOL_PRIVATE : POOL_ORDINARY);
+    return gort__default_pool(options && options->private_stack ? POOL_PRIVATE : POOL_ORDINARY);
 }
 
-OUT_OF_LINE unsigned gort__cache_for_unusual(const struct extras *extras) {
-    const struct stack_pool *pool = gort__pool_for(extras);
+OUT_OF_LINE unsigned gort__cache_for_unusual(const struct spawn_options *options) {
+    const struct stack_pool *pool = gort__pool_for(options);
     if (pool == gort__default_pool(POOL_ORDINARY)) {
         return POOL_ORDINARY;
     }
@@ -35,16 +35,16 @@ OUT_OF_LINE unsigned gort__cache_for_unusual(const struct extras *extras) {
 }
 
 /* Where a newg gets its G, or NO_CACHE. If the two pools are one, so are the caches. */
-ALWAYS_INLINE unsigned gort__cache_for(const struct extras *extras) {
-    bool is_usual = !extras || (!extras->pool && !extras->private_stack);
-    return likely(is_usual) ? POOL_ORDINARY : gort__cache_for_unusual(extras);
+ALWAYS_INLINE unsigned gort__cache_for(const struct spawn_options *options) {
+    bool is_usual = !options || (!options->pool && !options->private_stack);
+    return likely(is_usual) ? POOL_ORDINARY : gort__cache_for_unusual(options);
 }
 
 /* gort__stack_take(), for stacks that goroutines will run on. */
 static inline size_t gort__gs_take(struct stack_pool *pool, struct stack **out, size_t most) {
     struct stacks_taken taken = gort__stack_take(pool, out, most);
     for (size_t i = 0; i < taken.count && (taken.are_cold || gort__guards_ran_out()); i++) {
-        uint8_t marks = gort__stack_is_bare(out[i]) ? G_MARK_BARE : 0;
+        uint8_t marks = gort__stack_is_bare(out[i]) ? G_MARK_UNGUARDED : 0;
         marks |= taken.are_cold ? G_MARK_COLD : 0;
         atomic_fetch_or(&((struct g *)out[i])->marks, marks);
     }
@@ -52,29 +52,29 @@ static inline size_t gort__gs_take(struct stack_pool *pool, struct stack **out, 
 }
 
 /* Returns false if there is no address space left. */
-ALWAYS_INLINE bool gort__credit_take(struct p *p, unsigned cache) {
-    if (unlikely(p->stack_credit[cache] == 0)) {
-        p->stack_credit[cache] =
-            (uint32_t)gort__stack_reserve(gort__default_pool(cache), CREDIT_BATCH);
-        if (p->stack_credit[cache] == 0) {
+ALWAYS_INLINE bool gort__reservation_take(struct p *p, unsigned cache) {
+    if (unlikely(p->reserved_stacks[cache] == 0)) {
+        p->reserved_stacks[cache] =
+            (uint32_t)gort__stack_reserve(gort__default_pool(cache), RESERVATION_BATCH);
+        if (p->reserved_stacks[cache] == 0) {
             return false;
         }
     }
-    p->stack_credit[cache]--;
+    p->reserved_stacks[cache]--;
     return true;
 }
 
-ALWAYS_INLINE void gort__credit_return(struct p *p, unsigned cache) {
-    if (unlikely(++p->stack_credit[cache] > MOST_CREDIT)) {
-        p->stack_credit[cache] -= MOST_CREDIT / 2;
-        gort__stack_unreserve(gort__default_pool(cache), MOST_CREDIT / 2);
+ALWAYS_INLINE void gort__reservation_return(struct p *p, unsigned cache) {
+    if (unlikely(++p->reserved_stacks[cache] > MOST_RESERVATIONS)) {
+        p->reserved_stacks[cache] -= MOST_RESERVATIONS / 2;
+        gort__stack_unreserve(gort__default_pool(cache), MOST_RESERVATIONS / 2);
     }
 }
 
 /* Takes a G against the reservation of a newg. */
 ALWAYS_INLINE struct g *gort__cache_take(struct p *p, unsigned cache) {
     if (likely(p->cached_count[cache] > 0)) {
-        gort__credit_return(p, cache);
+        gort__reservation_return(p, cache);
     } else {
         p->cached_count[cache] =
             (uint32_t)gort__gs_take(gort__default_pool(cache), p->cached[cache], G_CACHE_SIZE / 2);
@@ -107,9 +107,9 @@ static inline void gort__cache_flush(struct p *p) {
         if (p->cached_count[cache] > 0) {
             gort__cache_shed(p, cache, p->cached_count[cache]);
         }
-        if (p->stack_credit[cache] > 0) {
-            gort__stack_unreserve(gort__default_pool(cache), p->stack_credit[cache]);
-            p->stack_credit[cache] = 0;
+        if (p->reserved_stacks[cache] > 0) {
+            gort__stack_unreserve(gort__default_pool(cache), p->reserved_stacks[cache]);
+            p->reserved_stacks[cache] = 0;
         }
     }
 }

@@ -33,13 +33,13 @@ enum g_state {
 /* Marks on a G that is not running. They make whoever resumes it call gort__reclaim_settle() first,
  * and are apart from the state so that wakers need not care about them. See hold.h. */
 enum {
-    G_MARK_HELD = 1,   /* somebody else is working on its stack */
-    G_MARK_BARE = 2,   /* its stack has no guard */
-    G_MARK_PACKED = 4, /* its frames are in g->packed, and its stack faults */
-    G_MARK_SEEN = 8,   /* it has not run since the sweep last passed */
-    G_MARK_SWEPT = 16, /* it has given back what it can, and has not run since */
-    G_MARK_COLD = 32,  /* its stack had no pages when it was taken */
-    G_MARK_TIDY = 64,  /* the sweep leaves it to whoever resumes it to discard its deep pages */
+    G_MARK_HELD = 1,      /* somebody else is working on its stack */
+    G_MARK_UNGUARDED = 2, /* its stack has no guard */
+    G_MARK_PACKED = 4,    /* its frames are in g->packed, and its stack faults */
+    G_MARK_SEEN = 8,      /* it has not run since the sweep last passed */
+    G_MARK_SWEPT = 16,    /* it has given back what it can, and has not run since */
+    G_MARK_COLD = 32,     /* its stack had no pages when it was taken */
+    G_MARK_TRIM = 64,     /* the sweep leaves it to whoever resumes it to discard its deep pages */
 };
 
 enum wait_reason {
@@ -75,8 +75,8 @@ struct waiter {
     };
 };
 
-/* The locks that a goroutine holds (holds.h). */
-struct holds {
+/* The locks that a goroutine holds (held_locks.h). */
+struct held_locks {
     uint16_t classes;
     uint8_t count;
     uint8_t read_row; /* where it last counted itself as a reader (sync/readers.h) */
@@ -102,7 +102,7 @@ struct g {
     int32_t result; /* of the wait, from whoever claimed it */
     uint32_t thread_locks : 24;
     uint32_t ctx_branch : 8; /* the branch of ctx that lists it (sync/ctx_record.h) */
-    struct holds holds;
+    struct held_locks held_locks;
     struct waiter waiter;          /* for a wait on one thing */
     _Atomic int64_t waiting_since; /* when it last stopped, to within a few milliseconds */
     const _Atomic int *ctx_error;  /* nonzero once ctx has ended */

@@ -1,7 +1,7 @@
 /* lanes.c: the lanes that are under the lock. */
 #include "sched/state/lanes.h"
 
-#include "sched/state/holds.h"
+#include "sched/state/held_locks.h"
 
 /* Following a list of Gs that another core has written takes a miss for each. */
 enum { MOST_GS_MOVED = 32 };
@@ -73,7 +73,7 @@ ALWAYS_INLINE void note_held_locked(struct lanes *lanes, uint16_t classes) {
 
 ALWAYS_INLINE void put_locked(struct lanes *lanes, enum lane lane, struct g *g) {
     gort__g_list_append(&lanes->gs[lane], g);
-    note_held_locked(lanes, g->holds.classes);
+    note_held_locked(lanes, g->held_locks.classes);
     note_added_locked(lanes, lane, 1, gort__g_queued_at(g));
 }
 
@@ -114,7 +114,7 @@ struct g *gort__lanes_rotate(struct lanes *lanes, enum lane lane, struct g *g) {
     struct g *first = gort__g_list_take(&lanes->gs[lane]);
     if (first) {
         gort__g_list_append(&lanes->gs[lane], g);
-        note_held_locked(lanes, g->holds.classes);
+        note_held_locked(lanes, g->held_locks.classes);
         store_relaxed(&lanes->since[lane], gort__g_queued_at(first));
     }
     unlock(lanes);
@@ -161,7 +161,7 @@ void gort__lanes_move_awaited(struct lanes *to, struct lanes *from) {
     FOR_EACH_LANE(lane, load_relaxed(&from->busy) & (LANE_BIT(LANE_CALLBACK) - 1)) {
         for (uint32_t left = from->gs[lane].count; left > 0; left--) {
             struct g *g = take_locked(from, lane);
-            put_locked(gort__locks_are_awaited(g->holds.classes) ? to : from, lane, g);
+            put_locked(gort__locks_are_awaited(g->held_locks.classes) ? to : from, lane, g);
         }
     }
     unlock_both(to, from);
@@ -237,7 +237,7 @@ static uint32_t move_newgs_locked(struct lanes *to, struct lanes *from, enum lan
     return count;
 }
 
-bool gort__lanes_shelve_half(struct lanes *lanes) {
+bool gort__lanes_half_to_backlog(struct lanes *lanes) {
     struct newg_fifo *backlog = fifo_of(lanes, LANE_BACKLOG);
     uint32_t most = NEWQ_SLOTS;
     lock(lanes);
@@ -252,9 +252,9 @@ bool gort__lanes_shelve_half(struct lanes *lanes) {
 }
 
 /* Room is the one measure of a newq that a thief never makes too low for a moment. */
-bool gort__lanes_shelve_all(struct lanes *lanes) {
+bool gort__lanes_all_to_backlog(struct lanes *lanes) {
     while (gort__newq_room(&lanes->newq) < NEWQ_SLOTS) {
-        if (!gort__lanes_shelve_half(lanes)) {
+        if (!gort__lanes_half_to_backlog(lanes)) {
             return false;
         }
     }

@@ -20,7 +20,7 @@ struct lanes {
     OWN_CACHE_LINE struct lock lock;
     _Atomic uint32_t busy;         /* the lanes that are not empty, LANE_NEW apart */
     _Atomic uint64_t length;       /* of those together */
-    _Atomic uint16_t held_classes; /* includes the holds.classes of each G that is here */
+    _Atomic uint16_t held_classes; /* includes the held_locks.classes of each G that is here */
     bool is_closed;                /* its P is gone */
     struct g_list gs[LANE_CALLBACK];
     struct newg_fifo newgs[LANE_NEW - LANE_CALLBACK];
@@ -55,8 +55,8 @@ enum lane gort__lanes_oldest(const struct lanes *lanes, uint32_t set);
 bool gort__lanes_put(struct lanes *lanes, enum lane lane, struct g *g);
 bool gort__lanes_put_newg(struct lanes *lanes, enum lane lane, const struct newg *newg);
 /* For the owner: move the older half of LANE_NEW, or all of it, to LANE_BACKLOG. */
-bool gort__lanes_shelve_half(struct lanes *lanes);
-bool gort__lanes_shelve_all(struct lanes *lanes);
+bool gort__lanes_half_to_backlog(struct lanes *lanes);
+bool gort__lanes_all_to_backlog(struct lanes *lanes);
 
 /* ---- Taking. These return NULL or false if the lane is empty. ---- */
 

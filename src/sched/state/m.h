@@ -98,7 +98,7 @@ struct m {
 
     /* Whoever wakes the note sets the other two first, and the thread reads them once woken. */
     struct note note;
-    bool drawn_near; /* its waker has confined it to one CPU */
+    bool on_wakers_cpu; /* its waker has confined it to one CPU */
     struct os_affinity usual_cpus;
 
     /* signals.c's. The lock keeps the thread from ending. */
@@ -108,7 +108,7 @@ struct m {
     _Atomic uint64_t preempt_at;
     _Atomic bool signal_owed; /* one has been sent, other than by the timer */
     _Atomic uint32_t signals; /* how many have arrived */
-    bool spared_in_libc;      /* the last one found it there and let it go on */
+    bool postponed_in_libc;   /* the last one found it there and let it go on */
 
     /* Fixed while the thread lives. */
     int id;

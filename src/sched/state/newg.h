@@ -9,11 +9,11 @@ struct g;
 
 /* What a plain gort_go does without. The layer above allocates it, as the head of a record, or
  * shares one among many goroutines. */
-struct extras {
+struct spawn_options {
     /* Both run on the goroutine, outside the runtime. `end` comes after its function has returned
      * or gort_exit has run its deferred calls, and may free the record. Either may be NULL. */
-    void (*begin)(struct g *g, struct extras *extras);
-    void (*end)(struct g *g, struct extras *extras);
+    void (*begin)(struct g *g, struct spawn_options *options);
+    void (*end)(struct g *g, struct spawn_options *options);
     const char *name;        /* or NULL */
     struct stack_pool *pool; /* NULL for the default */
     size_t arg_size;         /* the bytes at the newg's `arg` that belong to the goroutine */
@@ -21,8 +21,8 @@ struct extras {
     uint8_t priority_flags; /* GORT_BACKGROUND, GORT_URGENT, or 0 for its parent's priority */
 };
 
-/* What goroutines that share their extras need for themselves. */
-union extra_word {
+/* What goroutines that share their options need for themselves. */
+union spawn_word {
     gort_waitgroup *counter;
     gort_group_fn member;
 };
@@ -31,10 +31,10 @@ struct newg {
     int64_t ready_at; /* when it was spawned; in a G, when it was last woken if it has been */
     gort_fn fn;
     void *arg;
-    struct extras *extras; /* or NULL */
-    const void *spawn_pc;  /* the return address of the call that spawned it */
+    struct spawn_options *options; /* or NULL */
+    const void *spawn_pc;          /* the return address of the call that spawned it */
     uint64_t id, parent_id;
-    union extra_word word;
+    union spawn_word word;
 };
 
 typedef void (*newg_visitor)(const struct newg *newg, void *arg);

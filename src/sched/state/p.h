@@ -6,9 +6,9 @@
 #define GORT_SCHED_STATE_P_H
 
 #include "sched/policy/share.h"
-#include "sched/state/errand.h"
 #include "sched/state/g.h"
 #include "sched/state/lanes.h"
+#include "sched/state/late_spawn.h"
 #include "sched/state/runq.h"
 #include "sched/state/timer.h"
 
@@ -46,7 +46,7 @@ struct open_span {
     uint32_t preempted; /* as in struct span */
     /* The monitor reads these too. */
     _Atomic uint8_t priority, lane;
-    _Atomic bool is_spare; /* it is background work that keeps nobody waiting */
+    _Atomic bool is_displaceable; /* it is background work that keeps nobody waiting */
 };
 
 struct p {
@@ -57,13 +57,13 @@ struct p {
     struct open_span span;
     struct countdown countdown;
     uint32_t cached_count[DEFAULT_POOLS];
-    uint32_t stack_credit[DEFAULT_POOLS]; /* stacks that it has reserved */
+    uint32_t reserved_stacks[DEFAULT_POOLS]; /* stacks that it has reserved */
     uint64_t next_id, last_id;
     uint64_t random;
     struct counters counters;
     _Atomic uint64_t syscalls;
     _Atomic uint64_t ticks, starts; /* the second counts spans of ordinary new goroutines */
-    _Atomic bool holds_reserve;     /* its M starts nothing but callbacks (threads.h) */
+    _Atomic bool m_is_in_reserve;   /* its M starts nothing but callbacks (threads.h) */
     uint32_t neighbour;             /* the P that it visited last */
     struct newg starting;           /* where one from a lane under the lock is copied to */
     struct time_share shares[PRIORITY_COUNT];
@@ -89,7 +89,7 @@ struct p {
     struct runq runq;
     struct lanes lanes[PRIORITY_COUNT];
     OWN_CACHE_LINE struct timers timers;
-    OWN_CACHE_LINE struct errands errands;
+    OWN_CACHE_LINE struct late_spawns late_spawns;
 };
 
 /* The first sched.most_procs are there. They stay until the runtime stops, so a stale pointer to a

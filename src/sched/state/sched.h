@@ -12,9 +12,9 @@ struct sched {
     OWN_CACHE_LINE _Atomic int proc_count;
     _Atomic int most_procs; /* the highest that proc_count has been */
     _Atomic bool resizing;
-    _Atomic bool thread_wanted; /* a P is idle only for want of an M */
-    bool under_main;            /* the program called gort_main */
-    _Atomic int spare_count;    /* the Ps whose spans are spare */
+    _Atomic bool thread_wanted;     /* a P is idle only for want of an M */
+    bool under_main;                /* the program called gort_main */
+    _Atomic int displaceable_count; /* the Ps whose spans are displaceable */
     /* The priorities in use, so that nobody looks at the others' lanes (proc/priority.h). */
     _Atomic uint8_t lowest, highest;
 

@@ -17,11 +17,12 @@ void gort__span_open(struct p *p, struct grant grant, int64_t now) {
     store_relaxed(&p->clock, now);
     store_relaxed(&p->tick_at, switches + (grant.turns > 0));
 
-    bool is_spare = grant.place.priority == PRIORITY_BACKGROUND && !grant.has_rival &&
-                    !gort__options.async_preempt_off; /* or nothing could stop the displaced */
-    if (unlikely(is_spare != load_relaxed(&span->is_spare))) {
-        store_relaxed(&span->is_spare, is_spare);
-        atomic_fetch_add(&gort__sched.spare_count, is_spare ? 1 : -1);
+    bool is_displaceable =
+        grant.place.priority == PRIORITY_BACKGROUND && !grant.higher_priority_waits &&
+        !gort__options.async_preempt_off; /* or nothing could stop the displaced */
+    if (unlikely(is_displaceable != load_relaxed(&span->is_displaceable))) {
+        store_relaxed(&span->is_displaceable, is_displaceable);
+        atomic_fetch_add(&gort__sched.displaceable_count, is_displaceable ? 1 : -1);
     }
 }
 
@@ -39,7 +40,7 @@ int64_t gort__span_close(struct p *p, int64_t now) {
     gort__call_for_tick(p);
     struct demand demand = gort__p_demand(p, ALL_LANES);
     if (gort__share_charge(p->shares, &span, &demand, gort__options.slice_ns)) {
-        gort__lanes_shelve_all(open->lanes);
+        gort__lanes_all_to_backlog(open->lanes);
     }
     return span.length;
 }

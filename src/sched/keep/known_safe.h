@@ -1,14 +1,14 @@
-/* familiar.h: the return addresses that need no further thought.
+/* known_safe.h: the return addresses that need no further thought.
  *
- * An address is familiar if its object is not stateful and is never unloaded, and its frame is
- * simple: it has a frame record, or else a small fixed size. That is so for nearly all of a
+ * An address is known to be safe if its object is not stateful and is never unloaded, and its frame
+ * is simple: it has a frame record, or else a small fixed size. That is so for nearly all of a
  * program. Such a stack can be followed with no unwinder, and nothing is taken on trust: a frame
  * pointer is used only where the table says that there is one.
  *
- * The table is of single words, and only grows. What does not fit stays unfamiliar, and is merely
+ * The table is of single words, and only grows. What does not fit is left out, and is merely
  * slower. So once a program has warmed up, nobody writes it. */
-#ifndef GORT_SCHED_KEEP_FAMILIAR_H
-#define GORT_SCHED_KEEP_FAMILIAR_H
+#ifndef GORT_SCHED_KEEP_KNOWN_SAFE_H
+#define GORT_SCHED_KEEP_KNOWN_SAFE_H
 
 #include <stdbool.h>
 
@@ -29,21 +29,21 @@ struct frame_extent {
 
 /* An entry is the address, with the extent in its top bits. In a goroutine's outermost function it
  * is the complement of the address. */
-enum { FAMILIAR_SLOTS = 4096, FAMILIAR_FP_SHIFT = 48, FAMILIAR_SIZE_SHIFT = 51 };
-extern INTERNAL _Atomic uintptr_t gort__familiar[FAMILIAR_SLOTS];
+enum { KNOWN_SAFE_SLOTS = 4096, KNOWN_SAFE_FP_SHIFT = 48, KNOWN_SAFE_SIZE_SHIFT = 51 };
+extern INTERNAL _Atomic uintptr_t gort__known_safe[KNOWN_SAFE_SLOTS];
 
-ALWAYS_INLINE size_t gort__familiar_slot(uintptr_t address) {
-    return address / ARCH_INSTRUCTION_ALIGNMENT % FAMILIAR_SLOTS;
+ALWAYS_INLINE size_t gort__known_safe_slot(uintptr_t address) {
+    return address / ARCH_INSTRUCTION_ALIGNMENT % KNOWN_SAFE_SLOTS;
 }
 
-enum familiarity { ALL_FAMILIAR, SOME_UNFAMILIAR, TOO_MANY_FRAMES };
+enum safety { ALL_KNOWN_SAFE, SOME_NOT_KNOWN_SAFE, TOO_MANY_FRAMES };
 
 /* Goes outwards from `innermost`, with `find` to give each address's entry or any other.
  * When gcc realigns a frame it may copy the record, and then a caller with no record of its own
  * cannot be found from there. `is_in_place` says that `innermost` is no such copy. */
-ALWAYS_INLINE enum familiarity gort__familiar_walk(const struct frame_record *innermost,
-                                                   bool is_in_place, size_t most,
-                                                   uintptr_t (*find)(uintptr_t)) {
+ALWAYS_INLINE enum safety gort__known_safe_walk(const struct frame_record *innermost,
+                                                bool is_in_place, size_t most,
+                                                uintptr_t (*find)(uintptr_t)) {
     const uintptr_t *link = &innermost->return_address;
     const struct frame_record *fp = innermost->caller;
 #pragma GCC unroll 4
@@ -54,34 +54,35 @@ ALWAYS_INLINE enum familiarity gort__familiar_walk(const struct frame_record *in
             link = &fp->return_address;
             fp = fp->caller;
         } else if (likely(entry == ~address)) {
-            return ALL_FAMILIAR;
+            return ALL_KNOWN_SAFE;
         } else if (ARCH_CALL_PUSHES_ADDRESS && (is_in_place || depth > 0) &&
-                   (entry ^ address) << (64 - FAMILIAR_FP_SHIFT) == 0) {
-            size_t fp_below = entry >> FAMILIAR_FP_SHIFT & 7;
-            link += entry >> FAMILIAR_SIZE_SHIFT;
+                   (entry ^ address) << (64 - KNOWN_SAFE_FP_SHIFT) == 0) {
+            size_t fp_below = entry >> KNOWN_SAFE_FP_SHIFT & 7;
+            link += entry >> KNOWN_SAFE_SIZE_SHIFT;
             fp = fp_below ? (const struct frame_record *)*(link - fp_below) : fp;
         } else {
-            return SOME_UNFAMILIAR;
+            return SOME_NOT_KNOWN_SAFE;
         }
     }
     return TOO_MANY_FRAMES;
 }
 
-ALWAYS_INLINE uintptr_t gort__familiar_first(uintptr_t address) {
-    return load_relaxed(&gort__familiar[gort__familiar_slot(address)]);
+ALWAYS_INLINE uintptr_t gort__known_safe_first(uintptr_t address) {
+    return load_relaxed(&gort__known_safe[gort__known_safe_slot(address)]);
 }
 
 /* The usual case: a shallow stack, each of whose addresses is in the first slot that it may have.
  */
-ALWAYS_INLINE bool gort__familiar_at_once(const struct frame_record *innermost) {
+ALWAYS_INLINE bool gort__known_safe_at_once(const struct frame_record *innermost) {
     enum { SHALLOW = 64 };
-    return gort__familiar_walk(innermost, false, SHALLOW, gort__familiar_first) == ALL_FAMILIAR;
+    return gort__known_safe_walk(innermost, false, SHALLOW, gort__known_safe_first) ==
+           ALL_KNOWN_SAFE;
 }
 
 /* Any case, from a record that is in place. */
-enum familiarity gort__familiar_follow(const struct frame_record *innermost, size_t most);
+enum safety gort__known_safe_follow(const struct frame_record *innermost, size_t most);
 
-void gort__familiar_add(uintptr_t address, struct frame_extent extent);
-void gort__familiar_add_outermost(uintptr_t address);
+void gort__known_safe_add(uintptr_t address, struct frame_extent extent);
+void gort__known_safe_add_outermost(uintptr_t address);
 
 #endif

@@ -1,4 +1,4 @@
-#include "base/backlog.h"
+#include "base/stderr_queue.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -23,14 +23,14 @@ static const char gap_notice[] = "\ngort: some output was dropped while standard
 /* The lock is held with every signal blocked, so its holder is never preempted or frozen. It is the
  * holder's process, so that the child of a fork can tell a lock that nobody will release. */
 static _Atomic int locker;
-static _Atomic bool is_behind;
+static _Atomic bool is_delayed;
 
-static struct backlog {
+static struct queue {
     int process;
     char *text;
     size_t start, end;
     bool has_gap; /* after the text, and no more is taken until it has been reported */
-} backlog;
+} queue;
 
 static void lock(sigset_t *mask) {
     gort__os_signals_block(mask);
@@ -39,18 +39,18 @@ static void lock(sigset_t *mask) {
         gort__os_nap(20 * MICROSECOND);
     }
     gort__race_acquire(&locker);
-    if (backlog.process != process) {
-        backlog = (struct backlog){.process = process};
+    if (queue.process != process) {
+        queue = (struct queue){.process = process};
     }
 }
 
 static bool unlock(const sigset_t *mask) {
-    if (backlog.text && backlog.start == backlog.end) {
-        gort__os_unmap(backlog.text, CAPACITY);
-        backlog = (struct backlog){.process = backlog.process, .has_gap = backlog.has_gap};
+    if (queue.text && queue.start == queue.end) {
+        gort__os_unmap(queue.text, CAPACITY);
+        queue = (struct queue){.process = queue.process, .has_gap = queue.has_gap};
     }
-    bool behind = backlog.text || backlog.has_gap;
-    atomic_store(&is_behind, behind);
+    bool behind = queue.text || queue.has_gap;
+    atomic_store(&is_delayed, behind);
     gort__race_release(&locker);
     atomic_store(&locker, 0);
     pthread_sigmask(SIG_SETMASK, mask, NULL);
@@ -76,27 +76,27 @@ static size_t write_some(const char *text, size_t size) {
 }
 
 static bool drain_locked(void) {
-    if (backlog.text) {
-        backlog.start += write_some(backlog.text + backlog.start, backlog.end - backlog.start);
+    if (queue.text) {
+        queue.start += write_some(queue.text + queue.start, queue.end - queue.start);
     }
-    if (backlog.start == backlog.end && backlog.has_gap) {
-        backlog.has_gap = write_some(gap_notice, sizeof gap_notice - 1) == 0;
+    if (queue.start == queue.end && queue.has_gap) {
+        queue.has_gap = write_some(gap_notice, sizeof gap_notice - 1) == 0;
     }
-    return backlog.start == backlog.end && !backlog.has_gap;
+    return queue.start == queue.end && !queue.has_gap;
 }
 
 static void keep_locked(const char *text, size_t size) {
-    if (!backlog.text && !backlog.has_gap) {
-        backlog.text = gort__os_map(CAPACITY);
+    if (!queue.text && !queue.has_gap) {
+        queue.text = gort__os_map(CAPACITY);
     }
-    backlog.has_gap |= !backlog.text || size > CAPACITY - backlog.end;
-    if (!backlog.has_gap) {
-        memcpy(backlog.text + backlog.end, text, size);
-        backlog.end += size;
+    queue.has_gap |= !queue.text || size > CAPACITY - queue.end;
+    if (!queue.has_gap) {
+        memcpy(queue.text + queue.end, text, size);
+        queue.end += size;
     }
 }
 
-void gort__backlog_write(const char *text, size_t size) {
+void gort__stderr_queue_write(const char *text, size_t size) {
     sigset_t mask;
     lock(&mask);
     size_t done = drain_locked() ? write_some(text, size) : 0;
@@ -106,8 +106,8 @@ void gort__backlog_write(const char *text, size_t size) {
     unlock(&mask);
 }
 
-bool gort__backlog_drain(void) {
-    if (!atomic_load(&is_behind)) {
+bool gort__stderr_queue_drain(void) {
+    if (!atomic_load(&is_delayed)) {
         return true;
     }
     sigset_t mask;
@@ -116,17 +116,17 @@ bool gort__backlog_drain(void) {
     return unlock(&mask);
 }
 
-__attribute__((destructor)) void gort__backlog_finish(void) {
+__attribute__((destructor)) void gort__stderr_queue_finish(void) {
     size_t start = SIZE_MAX;
-    for (int64_t deadline = 0; !gort__backlog_drain(); gort__os_nap(MILLISECOND)) {
+    for (int64_t deadline = 0; !gort__stderr_queue_drain(); gort__os_nap(MILLISECOND)) {
         sigset_t mask;
         lock(&mask);
-        if (backlog.start != start) {
-            start = backlog.start;
+        if (queue.start != start) {
+            start = queue.start;
             deadline = gort__os_now() + LAST_PATIENCE;
         } else if (gort__os_now() > deadline) {
-            backlog.start = backlog.end;
-            backlog.has_gap = false;
+            queue.start = queue.end;
+            queue.has_gap = false;
         }
         unlock(&mask);
     }

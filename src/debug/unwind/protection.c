@@ -1,4 +1,4 @@
-#include "debug/unwind/shield.h"
+#include "debug/unwind/protection.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -18,7 +18,7 @@
  * and if this many more find every register unchanged, it is blocked rather than descheduled. */
 enum { ALARMS_WHEN_BLOCKED = 4 };
 
-static THREAD_LOCAL struct shield *raised;
+static THREAD_LOCAL struct protection *raised;
 
 static struct os_handler alarm_handler;
 static _Atomic bool alarm_borrowed;
@@ -31,13 +31,13 @@ static struct visit {
     _Atomic bool ever_made; /* its signal may come at any later time */
 } visit;
 
-static void check_progress(struct shield *shield, const ucontext_t *context) {
-    bool moved = memcmp(&shield->last_place, &context->uc_mcontext, sizeof(mcontext_t)) != 0;
-    memcpy(&shield->last_place, &context->uc_mcontext, sizeof(mcontext_t));
-    shield->alarms_in_place = moved ? 0 : shield->alarms_in_place + 1;
-    bool blocked = !shield->may_block && shield->alarms_in_place >= ALARMS_WHEN_BLOCKED;
-    if (blocked || (shield->fatal && --shield->alarms_left < 0)) {
-        siglongjmp(shield->escape, STEP_STALLED);
+static void check_progress(struct protection *protection, const ucontext_t *context) {
+    bool moved = memcmp(&protection->last_place, &context->uc_mcontext, sizeof(mcontext_t)) != 0;
+    memcpy(&protection->last_place, &context->uc_mcontext, sizeof(mcontext_t));
+    protection->alarms_in_place = moved ? 0 : protection->alarms_in_place + 1;
+    bool blocked = !protection->may_block && protection->alarms_in_place >= ALARMS_WHEN_BLOCKED;
+    if (blocked || (protection->fatal && --protection->alarms_left < 0)) {
+        siglongjmp(protection->escape, STEP_STALLED);
     }
 }
 
@@ -73,81 +73,82 @@ static int borrow_alarm_signal(void) {
     return gort__os_handler_is_current(&alarm_handler) ? alarm_handler.signo : 0;
 }
 
-void gort__shield_stop(void) {
+void gort__protection_stop(void) {
     if (atomic_exchange(&alarm_borrowed, false)) {
         gort__os_handler_remove(&alarm_handler);
     }
 }
 
-void gort__shield_raise(struct shield *shield, bool fatal) {
+void gort__protection_begin(struct protection *protection, bool fatal) {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT};
-    *shield = (struct shield){.fatal = fatal, .alarm = -1};
-    raised = shield;
-    sigfillset(&shield->mask);
+    *protection = (struct protection){.fatal = fatal, .alarm = -1};
+    raised = protection;
+    sigfillset(&protection->mask);
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
-        sigdelset(&shield->mask, faults[i]);
+        sigdelset(&protection->mask, faults[i]);
     }
     int signo = borrow_alarm_signal();
     if (signo != 0) {
-        sigdelset(&shield->mask, signo);
-        shield->alarm = gort__os_alarm_start(signo, &alarm_handler, ALARM_PERIOD);
+        sigdelset(&protection->mask, signo);
+        protection->alarm = gort__os_alarm_start(signo, &alarm_handler, ALARM_PERIOD);
     }
-    pthread_sigmask(SIG_SETMASK, &shield->mask, &shield->mask_before);
+    pthread_sigmask(SIG_SETMASK, &protection->mask, &protection->mask_before);
 }
 
-void gort__shield_lower(struct shield *shield) {
-    if (shield->alarm >= 0) {
-        gort__os_alarm_stop(shield->alarm);
+void gort__protection_end(struct protection *protection) {
+    if (protection->alarm >= 0) {
+        gort__os_alarm_stop(protection->alarm);
     }
     raised = NULL;
-    pthread_sigmask(SIG_SETMASK, &shield->mask_before, NULL);
+    pthread_sigmask(SIG_SETMASK, &protection->mask_before, NULL);
 }
 
-static enum outcome escaped(struct shield *shield, enum outcome outcome) {
-    shield->in_step = false;
-    pthread_sigmask(SIG_SETMASK, &shield->mask, NULL); /* the handler never returned to do it */
+static enum outcome escaped(struct protection *protection, enum outcome outcome) {
+    protection->in_step = false;
+    pthread_sigmask(SIG_SETMASK, &protection->mask, NULL); /* the handler never returned to do it */
     return outcome;
 }
 
-static enum outcome run(struct shield *shield, void (*step)(void *arg), void *arg, bool may_block,
-                        int64_t patience) {
-    if (!shield) {
+static enum outcome run(struct protection *protection, void (*step)(void *arg), void *arg,
+                        bool may_block, int64_t patience) {
+    if (!protection) {
         step(arg);
         return STEP_DONE;
     }
-    shield->may_block = may_block;
-    shield->alarms_left = (int)(patience / ALARM_PERIOD);
-    shield->alarms_in_place = 0;
-    switch (sigsetjmp(shield->escape, 0)) {
+    protection->may_block = may_block;
+    protection->alarms_left = (int)(patience / ALARM_PERIOD);
+    protection->alarms_in_place = 0;
+    switch (sigsetjmp(protection->escape, 0)) {
     case STEP_FAULTED:
-        return escaped(shield, STEP_FAULTED);
+        return escaped(protection, STEP_FAULTED);
     case STEP_STALLED:
-        return escaped(shield, STEP_STALLED);
+        return escaped(protection, STEP_STALLED);
     default:
-        shield->in_step = true;
+        protection->in_step = true;
         step(arg);
-        shield->in_step = false;
+        protection->in_step = false;
         return STEP_DONE;
     }
 }
 
-enum outcome gort__shield_compute(struct shield *shield, void (*step)(void *arg), void *arg) {
-    return run(shield, step, arg, false, LONGEST_COMPUTATION);
+enum outcome gort__protection_compute(struct protection *protection, void (*step)(void *arg),
+                                      void *arg) {
+    return run(protection, step, arg, false, LONGEST_COMPUTATION);
 }
 
-enum outcome gort__shield_await(struct shield *shield, void (*step)(void *arg), void *arg,
-                                int64_t patience) {
-    return run(shield, step, arg, true, patience);
+enum outcome gort__protection_await(struct protection *protection, void (*step)(void *arg),
+                                    void *arg, int64_t patience) {
+    return run(protection, step, arg, true, patience);
 }
 
-void gort__shield_catch(void) {
+void gort__protection_catch(void) {
     if (raised && raised->in_step) {
         siglongjmp(raised->escape, STEP_FAULTED);
     }
 }
 
-bool gort__shield_visit(const struct os_task *task,
-                        void (*fn)(const ucontext_t *context, void *arg), void *arg) {
+bool gort__protection_visit(const struct os_task *task,
+                            void (*fn)(const ucontext_t *context, void *arg), void *arg) {
     int signo = borrow_alarm_signal();
     if (signo == 0 || (task->blocked_signals >> (signo - 1) & 1)) {
         return false;

@@ -1,5 +1,5 @@
-/* holds.c: the counts of those who wait for locks. Being hints, they are all relaxed. */
-#include "sched/state/holds.h"
+/* held_locks.c: the counts of those who wait for locks. Being hints, they are all relaxed. */
+#include "sched/state/held_locks.h"
 
 struct lock_classes gort__lock_classes;
 
@@ -14,7 +14,7 @@ bool gort__locks_are_awaited(uint32_t classes) {
 
 _Atomic uint32_t *gort__lock_wait_begin(const struct g *self, const void *lock) {
     /* Waiters of low priority count only for a lock that they already hold. */
-    uint32_t others = self->holds.classes & ~(1U << gort__lock_class(lock));
+    uint32_t others = self->held_locks.classes & ~(1U << gort__lock_class(lock));
     if (likely(!load_relaxed(&gort__lock_classes.counted)) ||
         (self->priority == PRIORITY_BACKGROUND && !gort__locks_are_awaited(others))) {
         return NULL;

@@ -1,5 +1,5 @@
 /* What cannot be written to standard error now comes later, in order, or is owned up to. */
-#include "base/backlog.h"
+#include "base/stderr_queue.h"
 #include "base/report.h"
 #include "test.h"
 
@@ -21,11 +21,11 @@ static void write_then_read(int line_count) {
     CHECK_EQ(dup2(ends[1], STDERR_FILENO), STDERR_FILENO);
     for (int i = 0; i < line_count; i++) {
         char line[LINE_SIZE + 1];
-        gort__backlog_write(line, (size_t)sprintf(line, "%*d\n", LINE_SIZE - 1, i));
+        gort__stderr_queue_write(line, (size_t)sprintf(line, "%*d\n", LINE_SIZE - 1, i));
     }
     char *end = received;
     for (bool drained = false; !drained;) {
-        drained = gort__backlog_drain();
+        drained = gort__stderr_queue_drain();
         for (ssize_t size; (size = read(ends[0], end, 1 << 16)) > 0;) {
             end += size;
         }
@@ -69,7 +69,7 @@ TEST_PLAIN(a_fatal_error_is_not_among_what_is_dropped, "native") {
         char line[LINE_SIZE];
         memset(line, '\n', sizeof line);
         for (int i = 0; i < KEPT_LINES + 1500; i++) {
-            gort__backlog_write(line, sizeof line);
+            gort__stderr_queue_write(line, sizeof line);
         }
         close(ready[1]);
         gort__fatal("the end");

@@ -1,4 +1,4 @@
-/* holds.h: whether a goroutine holds a lock that somebody is waiting for.
+/* held_locks.h: whether a goroutine holds a lock that somebody is waiting for.
  *
  * A mutex, a read lock or a semaphore has no room to name its holders. So each G keeps a summary of
  * what it holds, with one bit for each class of addresses, and the waiters are counted by class.
@@ -6,8 +6,8 @@
  *
  * It is all a hint. Locks of one class are confused with each other, and a lock is held by whoever
  * took it, until that goroutine has given back as many as it took. */
-#ifndef GORT_SCHED_STATE_HOLDS_H
-#define GORT_SCHED_STATE_HOLDS_H
+#ifndef GORT_SCHED_STATE_HELD_LOCKS_H
+#define GORT_SCHED_STATE_HELD_LOCKS_H
 
 #include "sched/state/m.h"
 
@@ -25,7 +25,7 @@ extern INTERNAL struct lock_classes gort__lock_classes;
 
 /* ---- For the policy ---- */
 
-/* Whether anybody waits for a lock of these classes, such as those of g->holds.classes. */
+/* Whether anybody waits for a lock of these classes, such as those of g->held_locks.classes. */
 bool gort__locks_are_awaited(uint32_t classes);
 
 /* ---- For the locks. `lock` is only a name, and is never read. ---- */
@@ -35,24 +35,24 @@ ALWAYS_INLINE unsigned gort__lock_class(const void *lock) {
 }
 
 /* Comes before the attempt to take it, so that no holder is ever stopped unnoted. */
-ALWAYS_INLINE void gort__hold_begin(const void *lock) {
+ALWAYS_INLINE void gort__held_locks_add(const void *lock) {
     struct m *m = gort__current_m();
     if (likely(m)) {
-        struct holds *holds = &load_relaxed(&m->g)->holds;
-        holds->count++;
-        holds->classes |= (uint16_t)(1U << gort__lock_class(lock));
+        struct held_locks *held = &load_relaxed(&m->g)->held_locks;
+        held->count++;
+        held->classes |= (uint16_t)(1U << gort__lock_class(lock));
     }
 }
 
 /* Comes after the release, or after an attempt that failed. */
-ALWAYS_INLINE void gort__hold_end(void) {
+ALWAYS_INLINE void gort__held_locks_remove(void) {
     struct m *m = gort__current_m();
     if (likely(m)) {
-        struct holds *holds = &load_relaxed(&m->g)->holds;
-        if (likely(holds->count <= 1)) {
-            *holds = (struct holds){0};
+        struct held_locks *held = &load_relaxed(&m->g)->held_locks;
+        if (likely(held->count <= 1)) {
+            *held = (struct held_locks){0};
         } else {
-            holds->count--;
+            held->count--;
         }
     }
 }

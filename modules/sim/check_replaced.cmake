@@ -1,4 +1,4 @@
-# cmake -DNM=<nm> -DCORE=<objects> -DSIM=<objects> -P check_seams.cmake
+# cmake -DNM=<nm> -DCORE=<objects> -DSIM=<objects> -P check_replaced.cmake
 # A weak symbol that nothing replaces links without complaint, and so does a replacement that the
 # core never calls. This compares what the two sets of objects define, and fails on either.
 cmake_minimum_required(VERSION 3.21)
@@ -19,18 +19,18 @@ function(forbid names why)
   endforeach()
 endfunction()
 
-defined_in("${CORE}" WV seams)
+defined_in("${CORE}" WV marked)
 defined_in("${CORE}" T unlisted)
 defined_in("${SIM}" TDRB replacements)
 
 list(FILTER unlisted INCLUDE REGEX "^gort_[a-z]")
 forbid("${unlisted}" "is public, and needs a line in modules/sim/every_call.h")
 
-set(unreplaced ${seams})
+set(unreplaced ${marked})
 list(REMOVE_ITEM unreplaced ${replacements})
-forbid("${unreplaced}" "is marked SEAM in the core, but modules/sim does not replace it")
+forbid("${unreplaced}" "is marked SIM_REPLACES in the core, but modules/sim does not replace it")
 
 list(FILTER replacements INCLUDE REGEX "^gort__")
 list(FILTER replacements EXCLUDE REGEX "^gort__sim")
-list(REMOVE_ITEM replacements ${seams} gort__real_syscall_enter)
-forbid("${replacements}" "is replaced in modules/sim, but the core has no SEAM of that name")
+list(REMOVE_ITEM replacements ${marked} gort__real_syscall_enter)
+forbid("${replacements}" "is replaced in modules/sim, but the core does not mark it")

@@ -1,10 +1,10 @@
-/* shelf.c: idle sessions, found by the address of their easy handle.
+/* idle_sessions.c: idle sessions, found by the address of their easy handle.
  *
  * libcurl has no place in a handle for a third party's data, and does not tell when one is freed.
  * So gort-curl.h leads curl_easy_cleanup and curl_easy_reset through here. Code that does not
  * include it can still free a handle unseen, and the next one may get its address. Hence a session
  * also bears a mark, the time that its last transfer took, which no new handle reports. */
-#include "shelf.h"
+#include "idle_sessions.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -24,10 +24,10 @@ static struct {
     long count;
     struct session *oldest, *newest;
     struct session *buckets[1 << BUCKET_BITS];
-} shelf = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} idle = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static struct session **bucket_of(const CURL *easy) {
-    return &shelf.buckets[(uintptr_t)easy * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+    return &idle.buckets[(uintptr_t)easy * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
 }
 
 static struct session *remove_locked(const CURL *easy) {
@@ -38,39 +38,39 @@ static struct session *remove_locked(const CURL *easy) {
     struct session *session = *place;
     if (session) {
         *place = session->next_in_bucket;
-        *(session->older ? &session->older->newer : &shelf.oldest) = session->newer;
-        *(session->newer ? &session->newer->older : &shelf.newest) = session->older;
-        shelf.count--;
+        *(session->older ? &session->older->newer : &idle.oldest) = session->newer;
+        *(session->newer ? &session->newer->older : &idle.newest) = session->older;
+        idle.count--;
     }
     return session;
 }
 
 static struct session *remove_own(const CURL *easy) {
-    pthread_mutex_lock(&shelf.lock);
+    pthread_mutex_lock(&idle.lock);
     struct session *session = remove_locked(easy);
-    pthread_mutex_unlock(&shelf.lock);
+    pthread_mutex_unlock(&idle.lock);
     return session;
 }
 
 static struct session *remove_oldest(void) {
-    pthread_mutex_lock(&shelf.lock);
-    struct session *session = shelf.oldest ? remove_locked(shelf.oldest->easy) : NULL;
-    pthread_mutex_unlock(&shelf.lock);
+    pthread_mutex_lock(&idle.lock);
+    struct session *session = idle.oldest ? remove_locked(idle.oldest->easy) : NULL;
+    pthread_mutex_unlock(&idle.lock);
     return session;
 }
 
-/* Returns how many are on the shelf. */
+/* Returns how many are idle. */
 static long add(struct session *session) {
-    pthread_mutex_lock(&shelf.lock);
+    pthread_mutex_lock(&idle.lock);
     struct session **bucket = bucket_of(session->easy);
     session->next_in_bucket = *bucket;
     *bucket = session;
-    session->older = shelf.newest;
+    session->older = idle.newest;
     session->newer = NULL;
-    *(shelf.newest ? &shelf.newest->newer : &shelf.oldest) = session;
-    shelf.newest = session;
-    long count = ++shelf.count;
-    pthread_mutex_unlock(&shelf.lock);
+    *(idle.newest ? &idle.newest->newer : &idle.oldest) = session;
+    idle.newest = session;
+    long count = ++idle.count;
+    pthread_mutex_unlock(&idle.lock);
     return count;
 }
 
@@ -91,12 +91,12 @@ static struct session *take_own(CURL *easy) {
     return session;
 }
 
-struct session *gort__shelf_take(CURL *easy) {
+struct session *gort__idle_session_take(CURL *easy) {
     struct session *session = take_own(easy);
     return session ? session : gort__session_new();
 }
 
-void gort__shelf_put(CURL *easy, struct session *session) {
+void gort__idle_session_put(CURL *easy, struct session *session) {
     session->easy = easy;
     session->mark = mark_of(easy);
     session->goroutine = gort_id();
@@ -114,14 +114,14 @@ void gort_curl_reset(CURL *easy) {
     struct session *session = take_own(easy);
     curl_easy_reset(easy);
     if (session) {
-        gort__shelf_put(easy, session);
+        gort__idle_session_put(easy, session);
     }
 }
 
 void gort_curl_close_idle(void) {
-    pthread_mutex_lock(&shelf.lock);
-    long count = shelf.count;
-    pthread_mutex_unlock(&shelf.lock);
+    pthread_mutex_lock(&idle.lock);
+    long count = idle.count;
+    pthread_mutex_unlock(&idle.lock);
     while (count-- > 0) {
         gort__session_free(remove_oldest());
     }
