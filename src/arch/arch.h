@@ -6,6 +6,7 @@
 #define GORT_ARCH_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #if defined(__linux__) && defined(__x86_64__) && defined(__LP64__)
@@ -23,6 +24,11 @@ void gort__arch_switch(_Atomic(void *) *from, void *to);
 /* Where a new stack begins: calls the function that gort__arch_prepare() was given. Unwinders take
  * it for the outermost frame. */
 void gort__arch_begin(void);
+
+/* Whether a return address is that of its call, which is its second instruction. */
+static inline bool gort__arch_is_beginning(uintptr_t address) {
+    return address - (uintptr_t)gort__arch_begin <= 8;
+}
 
 /* Calls fn(frame, arg), with the caller's registers in *frame as if it had been suspended. */
 void gort__arch_capture(void (*fn)(struct switch_frame *frame, void *arg), void *arg);

@@ -19,6 +19,8 @@ else()
   gort_missing("a C++ compiler" "the tests of stacks in C++")
 endif()
 
-# This one reaches into the static library.
+# These reach into the static library.
+gort_add_tests(coroutines SOURCES coroutines.c LIBRARIES gort::static OPTIONS procs=2 native NO_RUNTIME)
+target_include_directories(coroutines_test PRIVATE "${PROJECT_SOURCE_DIR}/src")
 gort_add_tests(pool SOURCES pool.c LIBRARIES gort::static OPTIONS procs=1 NO_RUNTIME)
 target_include_directories(pool_test PRIVATE "${PROJECT_SOURCE_DIR}/src")

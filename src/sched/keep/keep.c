@@ -18,17 +18,23 @@ static struct {
 
 /* Not inlined, so that its frame is too simple for its record to be copied. */
 SIM_REPLACES NOINLINE void gort__keep_consider(struct g *self) {
-    if (self->tied) {
+    if (!self->m) {
         return;
     }
     enum safety safety = gort__known_safe_follow(__builtin_frame_address(0), MOST_FRAMES_FOLLOWED);
     if (safety == ALL_KNOWN_SAFE) {
         return;
     }
-    struct finding finding =
-        safety == TOO_MANY_FRAMES ? (struct finding){KEEP_FOR_DEPTH, 0} : gort__look_beneath(self);
+    struct finding finding = safety == TOO_MANY_FRAMES ? (struct finding){.cause = KEEP_FOR_DEPTH}
+                                                       : gort__look_beneath(self);
+    if (!finding.is_complete) {
+        atomic_fetch_or(&self->marks, G_MARK_OPAQUE);
+    }
+    if (self->tied) {
+        return;
+    }
     if (finding.cause == KEEP_NOT && gort__exceptions_hold_thread()) {
-        finding = (struct finding){KEEP_FOR_EXCEPTION, 0};
+        finding = (struct finding){.cause = KEEP_FOR_EXCEPTION};
     }
     if (finding.cause != KEEP_NOT) {
         self->m->keeping.cause = finding.cause;

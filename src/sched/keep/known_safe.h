@@ -50,6 +50,9 @@ ALWAYS_INLINE enum safety gort__known_safe_walk(const struct frame_record *inner
     for (size_t depth = 0; depth < most; depth++) {
         uintptr_t address = gort__arch_unsigned(*link);
         uintptr_t entry = find(address);
+        if (unlikely(entry == 0)) { /* a coroutine's first frame may "return" to 0, or to ~0 */
+            return SOME_NOT_KNOWN_SAFE;
+        }
         if (likely(entry == address)) {
             link = &fp->return_address;
             fp = fp->caller;

@@ -114,12 +114,10 @@ static bool has_record(const struct look *look, struct frame caller) {
            gort__arch_unsigned(record->return_address) == caller.address;
 }
 
-/* `walk` has just left the frame. */
-static void make_known_safe(const struct look *look, union shape shape, struct walk *walk) {
+static void make_known_safe(const struct look *look, union shape shape, struct frame caller) {
     uintptr_t address = look->frame.address;
-    struct frame caller = frame_of(walk);
     bool ends_with_address = shape.address_at + 1U == shape.size;
-    if (gort__walk_step(walk) == WALK_OUTERMOST) {
+    if (gort__arch_is_beginning(caller.address)) {
         gort__known_safe_add_outermost(address);
     } else if (!ARCH_CALL_PUSHES_ADDRESS || (shape.kind == SHAPE_FROM_FP && ends_with_address)) {
         if (has_record(look, caller)) {
@@ -140,7 +138,7 @@ static NOINLINE union shape learn(const struct look *look) {
                                                 : shape_from(&walk.rules);
     shape.object_kind = gort__object_kind_of(&look->image) & 3U;
     if (step == WALK_TO_CALLER && shape.object_kind != OBJECT_STATEFUL && look->image.stamp == 0) {
-        make_known_safe(look, shape, &walk);
+        make_known_safe(look, shape, frame_of(&walk));
     }
     gort__word_cache_put(look->frame.address ^ look->image.stamp, shape.word);
     return shape;
@@ -193,6 +191,13 @@ static bool leave(struct look *look, union shape shape) {
     return true;
 }
 
+/* A caller that lies lower on the same stack has switched to one of its own arrays. */
+static bool leave_upwards(struct look *look, union shape shape) {
+    uintptr_t sp = look->frame.sp;
+    uintptr_t top = look->stack_top;
+    return leave(look, shape) && (look->frame.sp > sp || look->stack_top != top);
+}
+
 static bool is_excused(struct look *look) {
     return find_image(look) && gort__migration_is_allowed(&look->image);
 }
@@ -200,6 +205,10 @@ static bool is_excused(struct look *look) {
 static enum keep_cause follow(struct look *look) {
     bool has_guessed = false;
     for (size_t depth = 0; depth < MOST_FRAMES_FOLLOWED; depth++) {
+        if (gort__arch_is_beginning(look->frame.address)) {
+            look->finding.is_complete = !has_guessed;
+            return KEEP_NOT;
+        }
         look->finding.address = look->frame.address;
         union shape shape = shape_of(look);
         if (shape.word == 0) {
@@ -208,16 +217,13 @@ static enum keep_cause follow(struct look *look) {
         if (shape.object_kind == OBJECT_STATEFUL && !is_excused(look)) {
             return KEEP_FOR_OBJECT;
         }
-        if (shape.kind == SHAPE_OUTERMOST) {
-            return KEEP_NOT;
-        }
         if (shape.kind == SHAPE_UNDESCRIBED) {
             if (shape.object_kind != OBJECT_USES_GORT && !is_excused(look)) {
                 return KEEP_FOR_OBJECT;
             }
             has_guessed = true;
         }
-        if (!leave(look, shape)) {
+        if (shape.kind == SHAPE_OUTERMOST || !leave_upwards(look, shape)) {
             return has_guessed || is_excused(look) ? KEEP_NOT : KEEP_FOR_OBJECT;
         }
     }
@@ -236,7 +242,8 @@ static void look_from(struct switch_frame *innermost, void *arg) {
 struct finding gort__look_beneath(const struct g *self) {
     struct look look; /* clearing all of it would take as long as following three frames */
     look.self = self;
-    look.image.start = look.image.end = look.finding.address = 0;
+    look.image.start = look.image.end = 0;
+    look.finding = (struct finding){0};
     gort__arch_capture(look_from, &look);
     return look.finding;
 }

@@ -135,7 +135,7 @@ bool gort__may_pack(const struct g *g, const char *sp) {
     /* A sanitizer has its own idea of what is on each stack. */
     return g->private_stack && !g->segments && gort__guard_markers_work() &&
            !gort__observed_by(OBSERVER_SANITIZER) && gort__stack_holds(&g->stack, sp) &&
-           g->stack.top - sp <= LARGEST_PACKED;
+           g->stack.top - sp <= LARGEST_PACKED && !(atomic_load(&g->marks) & G_MARK_OPAQUE);
 }
 
 void gort__pack(struct g *const *gs, size_t count) {

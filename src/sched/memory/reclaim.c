@@ -53,8 +53,8 @@ struct batch {
 };
 
 /* The whole pages below sp. Discarding them costs less than asking whether they are in memory. */
-static bool find_unused(const struct g *g, const char *sp, struct iovec *unused) {
-    const struct stack *stack = gort__segment_holding(g, sp);
+static bool find_unused(const struct g *g, unsigned marks, const char *sp, struct iovec *unused) {
+    const struct stack *stack = marks & G_MARK_OPAQUE ? NULL : gort__segment_holding(g, sp);
     if (stack) {
         char *bottom = gort__stack_bottom(stack);
         size_t page = gort__os_page_size();
@@ -66,9 +66,9 @@ static bool find_unused(const struct g *g, const char *sp, struct iovec *unused)
 /* Spares as much below the frames as a small stack has, since that is likely to be wanted again.
  * A P that is never idle gives up its cache here too, so that what it does not need can go stale.
  */
-static void tidy(const struct g *g) {
+static void tidy(const struct g *g, unsigned marks) {
     struct iovec unused;
-    if (find_unused(g, load_relaxed(&g->sp), &unused) && unused.iov_len > STACK_SMALL_SIZE) {
+    if (find_unused(g, marks, load_relaxed(&g->sp), &unused) && unused.iov_len > STACK_SMALL_SIZE) {
         gort__os_discard(unused.iov_base, unused.iov_len - STACK_SMALL_SIZE);
     }
     gort__cache_flush(load_relaxed(&gort__current_m()->p));
@@ -80,7 +80,7 @@ void gort__reclaim_settle(struct g *g) {
         gort__guard_for_run(g);
     }
     if (marks & G_MARK_TRIM) {
-        tidy(g);
+        tidy(g, marks);
     }
     if (marks & G_MARK_PACKED) {
         gort__unpack(g);
@@ -108,7 +108,7 @@ static void visit(struct g *g, struct batch *batch) {
     } else if (gort__may_pack(g, sp)) {
         batch->size += gort__stack_size(&g->stack);
         batch->packing[batch->packing_count++] = g;
-    } else if (find_unused(g, sp, &batch->unused[batch->shrinking_count])) {
+    } else if (find_unused(g, atomic_load(&g->marks), sp, &batch->unused[batch->shrinking_count])) {
         batch->size += batch->unused[batch->shrinking_count].iov_len;
         batch->shrinking[batch->shrinking_count++] = g;
     } else {

@@ -40,6 +40,7 @@ enum {
     G_MARK_SWEPT = 16,    /* it has given back what it can, and has not run since */
     G_MARK_COLD = 32,     /* its stack had no pages when it was taken */
     G_MARK_TRIM = 64,     /* the sweep leaves it to whoever resumes it to discard its deep pages */
+    G_MARK_OPAQUE = 128,  /* its frames were not all found, so some may lie below its sp (look.h) */
 };
 
 enum wait_reason {
