@@ -12,7 +12,7 @@ enum { ARCH_RED_ZONE = 0 }; /* bytes below the stack pointer that interrupted co
 struct switch_frame {
     uintptr_t x19_to_x28[10], fp, pc; /* the last may be signed */
     uint64_t d8_to_d15[8];
-    uint64_t fpcr, unused;
+    uint64_t fpcr, fpsr;
 };
 
 /* Whether the switch must look for a lazy save of SME's. Set as the library is loaded. */
@@ -26,7 +26,7 @@ static inline void gort__arch_aim(struct switch_frame *frame, uintptr_t pc, uint
     *frame = (struct switch_frame){.x19_to_x28 = {fn, arg}, .pc = gort__arch_signed(pc, frame + 1)};
 }
 
-/* Restores the floating-point modes that a new goroutine starts with. */
+/* Restores the floating-point modes and flags that a new goroutine starts with. */
 void gort__arch_reset_modes(void);
 
 /* `yield` takes no time on most cores; `isb` takes about as long as x86's `pause`. */

@@ -2,7 +2,7 @@
 #ifdef __aarch64__
 
 #define FRAME_SIZE 176
-#define MODES 160
+#define MODES 160 /* and then the exception flags */
 
 /* ---- Branch protection. The linker marks a library as protected only if every object says that it
  * is. Older processors skip these instructions. Return addresses are signed if the C's are. ---- */
@@ -141,15 +141,20 @@
 internal gort__arch_switch
     commit_lazy_save
     push_frame
+    mrs x11, fpsr
+    str x11, [sp, #MODES + 8]
     mov x10, sp
     mov sp, x1
     stlr x10, [x0]
-    /* Writing the mode register is slow and they rarely differ. */
-    ldr x10, [sp, #MODES]
+    /* Writing these registers is slow, so it is done only if they differ. */
+    ldp x10, x12, [sp, #MODES]
     cmp x9, x10
     b.eq 1f
     msr fpcr, x10
-1:  pop_frame
+1:  cmp x11, x12
+    b.eq 2f
+    msr fpsr, x12
+2:  pop_frame
     ret
 end gort__arch_switch
 
@@ -181,7 +186,10 @@ internal gort__arch_reset_modes
     mrs x9, fpcr
     cbz x9, 1f
     msr fpcr, xzr
-1:  ret
+1:  mrs x9, fpsr
+    cbz x9, 2f
+    msr fpsr, xzr
+2:  ret
 end gort__arch_reset_modes
 
 /* This one is public. It must record its caller's registers, and a C function would first move some

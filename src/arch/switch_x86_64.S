@@ -61,10 +61,10 @@ internal gort__arch_switch
     movq %rsp, %rax
     movq %rsi, %rsp
     movq %rax, (%rdi)
-    /* Loading a mode register is slow and they rarely differ. The low 6 bits are sticky flags. */
-    xorl (%rsp), %ecx
-    testl $~0x3f, %ecx
-    jnz 2f
+    /* Loading these registers may be slow, so it is done only if they differ. MXCSR has the exception
+     * flags too. The x87's stay behind, as only reading them would add a fifth to a yield. */
+    cmpl (%rsp), %ecx
+    jne 2f
     cmpw 4(%rsp), %dx
     jne 2f
     .cfi_remember_state
@@ -93,9 +93,7 @@ end gort__arch_begin
 internal gort__arch_reset_modes
     stmxcsr -8(%rsp)
     fnstcw -4(%rsp)
-    movl -8(%rsp), %eax
-    andl $~0x3f, %eax
-    cmpl $0x1f80, %eax
+    cmpl $0x1f80, -8(%rsp)
     jne 1f
     cmpw $0x37f, -4(%rsp)
     jne 1f

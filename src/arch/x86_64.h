@@ -21,7 +21,7 @@ static inline void gort__arch_aim(struct switch_frame *frame, uintptr_t pc, uint
         (struct switch_frame){DEFAULT_MXCSR, DEFAULT_X87_CONTROL, .r12 = arg, .rbx = fn, .pc = pc};
 }
 
-/* Restores the floating-point modes that a new goroutine starts with. */
+/* Restores the floating-point modes and flags that a new goroutine starts with. */
 void gort__arch_reset_modes(void);
 
 static inline void gort__arch_pause(void) {

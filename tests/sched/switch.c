@@ -147,6 +147,35 @@ TEST(each_goroutine_has_its_own_rounding_mode) {
     CHECK_EQ(fegetround(), FE_TONEAREST);
 }
 
+static int raise_some_flags(int choice) {
+    volatile double divisors[] = {choice & 1 ? 0 : 1, choice & 2 ? 0 : 1};
+    divisors[0] = 1 / divisors[0];
+    divisors[1] = 0 / divisors[1];
+    return (choice & 1 ? FE_DIVBYZERO : 0) | (choice & 2 ? FE_INVALID : 0);
+}
+
+static void keep_exception_flags(void *silent) {
+    CHECK_EQ(fetestexcept(FE_ALL_EXCEPT), 0);
+    int number = next_number++;
+    for (int i = 0; i < 30; i++) {
+        CHECK_EQ(feclearexcept(FE_ALL_EXCEPT), 0);
+        int mine = raise_some_flags(number + i / 3);
+        park_somehow(i, silent);
+        CHECK_EQ(fetestexcept(FE_ALL_EXCEPT), mine);
+    }
+}
+
+static void end_with_flags_raised(void *unused) {
+    (void)unused;
+    CHECK_EQ(fetestexcept(FE_ALL_EXCEPT), 0);
+    raise_some_flags(next_number++);
+}
+
+TEST(each_goroutine_has_its_own_exception_flags) {
+    run_beside_others(keep_exception_flags);
+    run_many(100, end_with_flags_raised, NULL);
+}
+
 /* Keeps more values alive across each call than there are callee-saved registers. */
 __attribute__((noinline)) static uint64_t churn(uint64_t seed, void (*interrupt)(void)) {
     uint64_t whole[12];
