@@ -2,6 +2,7 @@
 #include "go.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -198,6 +199,72 @@ TEST_PLAIN(ctrl_c_and_a_panic_leave_them_written, "native", "procs=2") {
     CHECK(was_written(block, "chan receive") && was_written(cpu, "samples"));
     CHECK_EQ(RUN_CHILD(end_abnormally, file, setting, "PANIC=1").status, 2);
     CHECK(was_written(block, "chan receive") && was_written(cpu, "samples"));
+}
+
+/* ---- A process that ends while another thread is writing one to a full pipe ---- */
+
+enum { TRACE = 0 }; /* in place of a kind of profile */
+
+static int number_in(const char *variable) {
+    return (int)strtol(getenv(variable), NULL, 10);
+}
+
+static void *stop_writing(void *unused) {
+    int kind = number_in("KIND");
+    int result = kind == TRACE ? gort_trace_stop() : gort_profile_stop(kind);
+    CHECK(result == 0 || result == -EINVAL); /* the end of the process may have come first */
+    return unused;
+}
+
+static size_t filler_size;
+
+static void *make_room_later(void *unused) {
+    usleep(100000);
+    for (char page[4096]; filler_size > 0; filler_size -= sizeof page) {
+        CHECK_EQ(read(number_in("PIPE"), page, sizeof page), sizeof page);
+    }
+    return unused;
+}
+
+CHILD_PLAIN(end_during_a_stop) {
+    char path[32], page[4096] = {0};
+    snprintf(path, sizeof path, "/dev/fd/%d", number_in("PIPE"));
+    for (int fd = open(path, O_WRONLY | O_NONBLOCK); write(fd, page, sizeof page) > 0;) {
+        filler_size += sizeof page;
+    }
+    int kind = number_in("KIND");
+    CHECK(signal(SIGTERM, SIG_DFL) != SIG_ERR);
+    thread_start(make_room_later, NULL);
+    CHECK_EQ(kind == TRACE ? gort_trace_start(path) : gort_profile_start(kind, path), 0);
+    thread_start(stop_writing, NULL);
+    usleep(30000);
+    if (getenv("KILL")) {
+        CHECK_EQ(raise(SIGTERM), 0);
+    }
+    exit(0);
+}
+
+static void check_stop_is_finished(int kind, const char *way, int status, const char *word) {
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    char pipe_option[32], kind_option[32];
+    snprintf(pipe_option, sizeof pipe_option, "PIPE=%d", ends[0]);
+    snprintf(kind_option, sizeof kind_option, "KIND=%d", kind);
+    struct test_child child = RUN_CHILD(end_during_a_stop, pipe_option, kind_option, way);
+    CHECK_EQ(child.status, status);
+    CHECK_STR(child.err, "");
+    close(ends[1]);
+    static char text[1 << 16];
+    ssize_t size = read(ends[0], text, sizeof text);
+    CHECK(size > 0 && memmem(text, (size_t)size, word, strlen(word)));
+    close(ends[0]);
+}
+
+TEST_PLAIN(the_end_of_the_process_waits_for_a_stop_under_way, "native", "procs=2") {
+    check_stop_is_finished(TRACE, "EXIT=1", 0, "]");
+    check_stop_is_finished(GORT_PROFILE_CPU, "EXIT=1", 0, "samples");
+    check_stop_is_finished(GORT_PROFILE_GOROUTINE, "EXIT=1", 0, "goroutine");
+    check_stop_is_finished(GORT_PROFILE_BLOCK, "KILL=1", 128 + SIGTERM, "contentions");
 }
 
 CHILD(deadlock_while_profiled) {

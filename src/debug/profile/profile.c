@@ -1,9 +1,11 @@
 /* profile.c: starting and finishing profiles, by call or by GORT_PROFILE.
  *
- * Whoever moves a profile to CHANGING owns it. That is no lock, since the owner may park.
+ * Whoever moves a profile from OFF or ON owns it. That is no lock, since the owner may park.
  *
- * Writing one allocates, which a signal handler may not. So each has a thread that sleeps until the
- * profile is stopped, and that writes it if the process is about to end abnormally before then. */
+ * Writing one allocates, which a signal handler may not. So each has a thread, its saver, that
+ * sleeps until the profile is stopped or the process is about to end abnormally, and then writes
+ * it. Whoever ends the process can wait for that, even on the thread that was stopping the profile.
+ */
 #include <string.h>
 
 #include "base/race.h"
@@ -21,7 +23,8 @@
 /* The saver may need a lock that the end of the process has left held. */
 #define SAVE_PATIENCE (10 * SECOND)
 
-enum phase { OFF, CHANGING, ON, SAVING };
+/* The last two are while it is being written: for a caller, or as the process ends abnormally. */
+enum phase { OFF, CHANGING, ON, STOPPING, SAVING };
 
 static struct profile {
     const struct profile_kind *kind;
@@ -43,8 +46,8 @@ _Static_assert(COUNT_OF(profiles) == COUNT_OF(gort__options.profile_paths), "one
 #define FOR_EACH_PROFILE(name) \
     for (struct profile * (name) = profiles + 1; (name) < profiles + COUNT_OF(profiles); (name)++)
 
-static bool take(struct profile *profile, int from) {
-    bool taken = atomic_compare_exchange_strong(&profile->phase, &from, CHANGING);
+static bool take(struct profile *profile, int from, int to) {
+    bool taken = atomic_compare_exchange_strong(&profile->phase, &from, to);
     gort__race_acquire(profile);
     return taken;
 }
@@ -76,16 +79,20 @@ static void complete(void *arg) {
     profile->result = stopped ? stopped : written ? written : closed;
 }
 
-/* ---- When the process ends abnormally ---- */
+/* ---- The saver ---- */
+
+static bool is_being_written(const struct profile *profile) {
+    return atomic_load(&profile->phase) >= STOPPING;
+}
 
 static void *save_if_asked(void *arg) {
     struct profile *profile = arg;
     gort__os_thread_name("gort-saver");
     gort__note_sleep(&profile->saver_note, NEVER);
-    if (atomic_load(&profile->phase) == SAVING) {
+    if (is_being_written(profile)) {
         gort__race_acquire(profile);
         complete(profile);
-        if (profile->result != 0) {
+        if (profile->result != 0 && atomic_load(&profile->phase) == SAVING) {
             warn_of_loss(profile, profile->result);
         }
         put_back(profile, CHANGING);
@@ -94,8 +101,8 @@ static void *save_if_asked(void *arg) {
     return NULL;
 }
 
-static void await_saver(const struct profile *profile, int64_t deadline) {
-    while (atomic_load(&profile->phase) == SAVING && gort__os_now() < deadline) {
+static void await_writing(const struct profile *profile, int64_t deadline) {
+    while (is_being_written(profile) && gort__os_now() < deadline) {
         gort__os_nap(MILLISECOND);
     }
 }
@@ -108,7 +115,7 @@ static void save_all(void) {
             if (atomic_compare_exchange_strong(&profile->phase, &(int){ON}, SAVING)) {
                 gort__note_wake(&profile->saver_note);
             }
-            await_saver(profile, atomic_load(&deadline));
+            await_writing(profile, atomic_load(&deadline));
         }
     }
 }
@@ -130,6 +137,7 @@ static int start_saver(struct profile *profile) {
 
 static void stop_saver(struct profile *profile) {
     if (!is_picture(profile)) {
+        gort__race_release(profile);
         gort__note_wake(&profile->saver_note);
         gort__os_thread_join(&profile->saver);
         gort__os_stand_ins_release();
@@ -159,7 +167,7 @@ static int begin(struct profile *profile) {
 }
 
 static int start(struct profile *profile, const char *path) {
-    if (!take(profile, OFF)) {
+    if (!take(profile, OFF, CHANGING)) {
         return -EBUSY;
     }
     profile->fd = gort__os_file_create(path);
@@ -171,20 +179,19 @@ static int start(struct profile *profile, const char *path) {
     return result;
 }
 
-/* Without the memory for a stack, the profile goes on. */
+/* A picture has no saver, and goes on if there is no memory for a stack to write it on. */
 static int stop(struct profile *profile, bool runtime_is_stopping) {
-    if (!take(profile, ON)) {
+    if (!take(profile, ON, STOPPING)) {
         return -EINVAL;
     }
     profile->runtime_is_stopping = runtime_is_stopping;
     int error = 0;
-    if (runtime_is_stopping) {
+    if (!is_picture(profile)) {
+        stop_saver(profile);
+    } else if (runtime_is_stopping) {
         complete(profile);
     } else {
         error = gort_grow_stack(SYMBOLS_STACK_ROOM, complete, profile);
-    }
-    if (error == 0) {
-        stop_saver(profile);
     }
     int result = error ? error : profile->result;
     put_back(profile, error ? ON : OFF);
@@ -220,17 +227,18 @@ SIM_REPLACES int gort_profile_stop(int kind) {
 
 static void stop_all(bool runtime_is_stopping) {
     FOR_EACH_PROFILE(profile) {
-        if (atomic_load(&profile->phase) == ON && profile->process == getpid()) {
-            /* With the world stopped, somebody may be holding malloc's lock. */
-            int result = gort__world_is_stopped_by(gort__self())
-                             ? -EDEADLK
-                             : stop(profile, runtime_is_stopping);
-            if (result != 0) {
-                warn_of_loss(profile, result);
-            }
+        if (profile->process != getpid() || atomic_load(&profile->phase) < ON) {
+            continue;
         }
-        if (profile->process == getpid()) { /* another thread may be ending the process too */
-            await_saver(profile, gort__os_now() + SAVE_PATIENCE);
+        /* With the world stopped, somebody may be holding malloc's lock. */
+        int result =
+            gort__world_is_stopped_by(gort__self()) ? -EDEADLK : stop(profile, runtime_is_stopping);
+        if (result == -EINVAL) { /* another thread is stopping it, or ending the process */
+            await_writing(profile, gort__os_now() + SAVE_PATIENCE);
+            result = is_being_written(profile) ? -ETIMEDOUT : 0;
+        }
+        if (result != 0) {
+            warn_of_loss(profile, result);
         }
     }
 }
