@@ -24,6 +24,7 @@
 #include "sched/goroutine/forker.h"
 #include "sched/goroutine/life.h"
 #include "sched/goroutine/segments.h"
+#include "sched/state/start.h"
 #include "sync/departure.h"
 
 enum { FATAL_STATUS = 2 };
@@ -130,6 +131,9 @@ static void begin_report(void) {
 
 static NORETURN void end_report(struct g *self) {
     print("\n");
+    if (!self->m && !atomic_load(&gort__panic_reporter)) {
+        gort__runtime_hold(); /* starting it sets the reporter, which also flushes stdio */
+    }
     void (*reporter)(struct g *) = atomic_load(&gort__panic_reporter);
     if (reporter) {
         reporter(self);

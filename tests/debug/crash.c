@@ -255,6 +255,10 @@ CHILD(panic_with_a_buffered_log) {
     gort_panic("no way on");
 }
 
+CHILD_PLAIN(panic_before_the_runtime_has_started) {
+    panic_with_a_buffered_log();
+}
+
 static void read_a_line(void *stream) {
     char line[8];
     CHECK(fgets(line, sizeof line, stream) == NULL);
@@ -274,5 +278,6 @@ CHILD(panic_beside_a_blocked_reader) {
 
 TEST_PLAIN(a_fatal_panic_flushes_every_stream, "native", "procs=2") {
     CHECK_CHILD(panic_with_a_buffered_log, 2, "the last line of the log");
+    CHECK_CHILD(panic_before_the_runtime_has_started, 2, "the last line of the log");
     CHECK_CHILD(panic_beside_a_blocked_reader, 2, "the last line of the log");
 }
