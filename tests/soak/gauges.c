@@ -1,8 +1,8 @@
 /* gauges.c: memory, threads and descriptors, read while nothing runs.
  *
  * The first reading is the baseline, since by then caches are warm and debug information has been
- * read. Some of what the runtime keeps follows the highest load so far, such as the records of
- * threads, so the margins allow for a later peak but not for a steady leak. */
+ * read. Some of what the runtime keeps follows the highest load so far, such as a record and two
+ * mappings for each thread, so the margins allow for a later peak but not for a steady leak. */
 #include "soak.h"
 
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <sys/sysinfo.h>
 
-enum { KIB = 1024, MEMORY_MARGIN = 16 * KIB * KIB, HEAP_MARGIN = KIB * KIB, MAPPING_MARGIN = 200 };
+enum { KIB = 1024, MEMORY_MARGIN = 16 * KIB * KIB, HEAP_MARGIN = KIB * KIB, MAPPING_MARGIN = 1000 };
 /* The main thread, the watchdog, the creator, the monitor, the watcher and one spare. */
 enum { THREADS_AT_REST = 6 };
 /* The watchdog's pipe, and the poller's epoll, eventfd and shards. */
