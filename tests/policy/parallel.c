@@ -57,6 +57,21 @@ TEST_PLAIN(a_piece_follows_the_pace_of_the_last) {
     CHECK(gort__extra_worker_may_start(1, 2) && !gort__extra_worker_may_start(2, 2));
 }
 
+TEST_PLAIN(a_worker_for_each_p_starts_within_a_logarithm_of_steps) {
+    enum { MOST = 300 };
+    for (size_t procs = 1; procs < MOST; procs++) {
+        int steps[MOST] = {0};
+        for (size_t number = 0; number < procs; number++) {
+            CHECK_LE((size_t)1 << steps[number], procs);
+            size_t first;
+            size_t count = gort__child_workers_of(number, procs, MOST, &first);
+            for (size_t i = first; i < first + count; i++) {
+                steps[i] = steps[number] + 1;
+            }
+        }
+    }
+}
+
 TEST_PLAIN(each_worker_has_one_starter) {
     for (size_t procs = 1; procs < 20; procs++) {
         for (size_t most = 1; most < 30; most++) {
