@@ -6,7 +6,7 @@ source=$(cd "$(dirname "$0")/../.." && pwd)
 . "$source/examples/checks.sh"
 
 consumer=$source/tests/install/consumer
-old=$source/tests/install/release-0.1
+releases=$source/tests/install/release
 prefix=$work/prefix
 lib=$prefix/$LIBDIR
 strict="-O2 -pedantic -Wall -Wextra -Wconversion -Wshadow -Werror"
@@ -50,6 +50,15 @@ user_of() {
     echo '0}; int main(void) { return 0; }'
 }
 
+# versions_in HEADER: each of those functions as NAME@@VERSION, by the release that first had it.
+versions_in() {
+    for first in 0.1 0.2; do
+        functions_in "$releases-$first/${1##*/}" | sed "s/$/ $first/"
+    done >firsts
+    functions_in "$1" | awk 'FILENAME == "firsts" { if (!($1 in first)) first[$1] = $2; next }
+        { print $1 "@@GORT_" ($1 in first ? first[$1] : "0.3") }' firsts -
+}
+
 exports_only_the_header() {
     install_gort
     functions_in "$prefix/include/gort.h" >core
@@ -57,14 +66,7 @@ exports_only_the_header() {
         name=$(basename "$library" .so)
         name=${name#lib}
         [ "$name" != gort-pthread ] || continue # libc declares its functions: see tests/pthread
-        functions_in "$old/$name.h" >released
-        sort "$source/cmake/symbols/0.2/$name.txt" >second 2>/dev/null || :
-        functions_in "$prefix/include/$name.h" | comm -23 - released | comm -23 - second >added
-        {
-            sed 's/$/@@GORT_0.1/' released
-            sed 's/$/@@GORT_0.2/' second
-            sed 's/$/@@GORT_0.3/' added
-        } | sort >declared
+        versions_in "$prefix/include/$name.h" | sort >declared
         nm -D --defined-only "$library" | awk '$2 != "A" && $3 !~ /^__wrap_/ { print $3 }' | sort >exported
         # A module may stand in for the core, and then has its functions too.
         [ "$name" = gort ] || sed 's,.*,/^&@/d,' core | sed -i -f - exported
@@ -86,15 +88,26 @@ exports_only_the_header() {
     done
 }
 
-# link_as_released NAME: makes a library in released/ with 0.1.0's soname and symbols, and no code.
+# link_as_released NAME: makes a library in released/ with the soname and symbols that it had in
+# the release whose headers are in $old, and no code.
 link_as_released() {
     mkdir -p released
     functions_in "$old/$1.h" | sed 's/.*/void &(void) {}/' >stub.c
-    echo 'GORT_0.1 { global: gort_*; local: *; };' >stub.map
+    versions_in "$old/$1.h" | awk -F @@ '{ names[$2] = names[$2] " " $1 ";" }
+        END { for (version in names) print version " { global:" names[version] " };" }' >stub.map
     "$CC" -shared -fPIC stub.c -Wl,--version-script=stub.map,-soname,"lib$1.so.0" -o "released/lib$1.so"
 }
 
-old_programs_still_work() {
+programs_for_0_1_still_work() {
+    check_programs_for 0.1
+}
+
+programs_for_0_2_still_work() {
+    check_programs_for 0.2
+}
+
+check_programs_for() {
+    old=$releases-$1
     install_gort
     export LD_LIBRARY_PATH="$lib" LD_BIND_NOW=1
     for header in "$old"/gort*.h; do
@@ -112,6 +125,10 @@ old_programs_still_work() {
     done
     "$CC" -O2 "$old/program.c" -I"$old" -Lreleased -lgort -o binary
     "$CC" -O2 -Wall -Werror "$old/program.c" -I"$prefix/include" -L"$lib" -lgort -o rebuilt
+    echo "cmake_minimum_required(VERSION 3.21)
+        project(old C)
+        find_package(gort $1 REQUIRED)" >CMakeLists.txt
+    "$CMAKE" -S . -B found -DCMAKE_PREFIX_PATH="$prefix"
     for procs in 1 2; do
         GORT_MAXPROCS=$procs ./binary >old.out
         GORT_MAXPROCS=$procs ./rebuilt | diff old.out - || fail "a size or a constant has changed"
