@@ -7,7 +7,7 @@
 #include "os/io.h"
 
 /* A megabyte, so that a peer that never stops cannot keep the caller. */
-enum { DISCARDS_IN_A_ROW = 16 };
+enum { DISCARDS_IN_A_ROW = 64 };
 
 int gort__closing_discard(struct closing *closing) {
     closing->had_input = false;

@@ -173,7 +173,7 @@ int gort__os_tcp_unread(int fd) {
 
 /* With MSG_TRUNC, TCP copies nothing. Unix sockets, emulators and Valgrind still want a buffer. */
 ssize_t gort__os_socket_discard(int fd) {
-    static char unwanted[64 << 10];
+    static char unwanted[16 << 10];
     return CALL(SYS_recvfrom, fd, unwanted, sizeof unwanted, MSG_DONTWAIT | MSG_TRUNC);
 }
 

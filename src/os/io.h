@@ -55,7 +55,7 @@ ssize_t gort__os_socket_receive(int fd, void *buf, size_t size, void *from, sock
 ssize_t gort__os_socket_send(int fd, const void *buf, size_t size, const void *to,
                              socklen_t to_size);
 ssize_t gort__os_socket_gather(int fd, const struct iovec *iov, int count);
-/* Throws away up to 64 KiB of input. */
+/* Throws away up to 16 KiB of input. */
 ssize_t gort__os_socket_discard(int fd);
 /* Sets *drained if the kernel says that nothing is left, which it does once TCP_INQ is set. */
 ssize_t gort__os_tcp_receive(int fd, void *buf, size_t size, bool *drained);

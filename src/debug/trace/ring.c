@@ -20,7 +20,7 @@ struct ring {
 };
 
 struct note gort__trace_note;
-static struct ring rings[TRACK_COUNT];
+static struct ring *_Atomic rings; /* TRACK_COUNT of them, from the first trace on */
 static struct lock shared_ring_lock;
 
 static union slot *slot_at(const struct ring *ring, uint64_t index) {
@@ -102,6 +102,13 @@ static void record_event(enum trace_event event, struct p *p, const struct g *g,
     gort__unlock(&shared_ring_lock, RANK_LEAF);
 }
 
+bool gort__trace_rings_make(void) {
+    if (!rings) {
+        rings = gort__os_map(TRACK_COUNT * sizeof *rings);
+    }
+    return rings != NULL;
+}
+
 void gort__trace_rings_open(void) {
     for (struct ring *ring = rings; ring < rings + TRACK_COUNT; ring++) {
         store_release(&ring->head, load_acquire(&ring->tail));
@@ -129,14 +136,15 @@ void gort__trace_rings_close(void) {
 }
 
 void gort__trace_rings_free(void) {
+    if (!rings) {
+        return;
+    }
     for (struct ring *ring = rings; ring < rings + TRACK_COUNT; ring++) {
         if (ring->slots) {
             gort__os_unmap(ring->slots, RING_SLOTS * sizeof(union slot));
-            ring->slots = NULL;
-            store_relaxed(&ring->head, 0);
-            store_relaxed(&ring->tail, 0);
         }
     }
+    gort__os_unmap(atomic_exchange(&rings, NULL), TRACK_COUNT * sizeof *rings);
 }
 
 /* ---- The writer's side ---- */

@@ -31,6 +31,8 @@ struct trace_record {
 /* Woken when a ring is filling up. */
 extern INTERNAL struct note gort__trace_note;
 
+/* Comes before any other call but gort__trace_rings_free(). Returns false without the memory. */
+bool gort__trace_rings_make(void);
 /* Forgets what earlier traces left behind, and begins to record. */
 void gort__trace_rings_open(void);
 /* Stops recording, and gives their memory back. */

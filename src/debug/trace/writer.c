@@ -262,6 +262,9 @@ static int order_locked(const struct order *order) {
         if (order->what != START_TRACE && order->what != START_FLIGHT) {
             return -EINVAL;
         }
+        if (!gort__trace_rings_make()) {
+            return -ENOMEM;
+        }
         /* A goroutine must remain stoppable here: it may wait for a lock that a stopped one holds.
          */
         int error = gort__os_thread_start(&writer.thread, keep_writing, NULL,
