@@ -7,7 +7,6 @@
 #include "io/ending.h"
 #include "io/transfer.h"
 #include "os/io.h"
-#include "os/sendfile.h"
 
 /* The context is looked at between steps, as a destination that keeps up never causes a wait. */
 enum { MOST_SENT = 4 << 20, MOST_COPIED = 64 << 10 };

@@ -4,7 +4,6 @@
  * which part of that hierarchy is mounted where. The group and each parent up to the mount point
  * may have a quota, and the kernel enforces them all, so the smallest counts. */
 #include "os/cpus.h"
-#include "os/fd.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,14 +15,15 @@
 #include <unistd.h>
 
 #include "os/call.h"
+#include "os/fd.h"
+#include "os/procfs.h"
 
 enum {
     /* A quota limits time, not parallelism, and a second P hides many stalls. Go's floor too. */
     QUOTA_FLOOR = 2,
     /* The largest NR_CPUS that a kernel can be configured with. */
     MAX_KERNEL_CPUS = 8192,
-    /* Longer lines and paths are ignored. These keep the search within any thread's stack. */
-    LINE_CAPACITY = 4096,
+    /* A longer path is ignored. This keeps the search within any thread's stack. */
     PATH_CAPACITY = 1024,
     NO_QUOTA = INT_MAX,
 };
@@ -70,34 +70,10 @@ static int open_in(struct path *directory, const char *name) {
 
 typedef void (*line_fn)(char *line, void *arg);
 
-/* Calls `visit` on each line of a file, without its newline. */
 static void for_each_line(const char *root, const char *name, line_fn visit, void *arg) {
     struct path directory;
-    int fd = path_set(&directory, root) ? open_in(&directory, name) : -1;
-    if (fd < 0)
-        return;
-    char buffer[LINE_CAPACITY];
-    size_t held = 0;
-    bool overlong = false; /* the line in the buffer has lost its beginning */
-    ssize_t count;
-    while ((count = read(fd, buffer + held, sizeof buffer - held)) > 0) {
-        char *line = buffer;
-        char *end = buffer + held + count;
-        for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));) {
-            *newline = '\0';
-            if (!overlong)
-                visit(line, arg);
-            overlong = false;
-            line = newline + 1;
-        }
-        held = (size_t)(end - line);
-        if (held == sizeof buffer) {
-            overlong = true;
-            held = 0;
-        }
-        memmove(buffer, line, held);
-    }
-    close(fd);
+    if (path_set(&directory, root))
+        gort__os_each_line(open_in(&directory, name), visit, arg);
 }
 
 /* ---- The quota of one group ---- */

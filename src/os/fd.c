@@ -10,9 +10,8 @@
 
 #include "os/call.h"
 
-/* Callers may park, so nothing that names errno may be inlined into them. */
-__attribute__((noinline)) static int call(long number, long a, long b, long c) {
-    return (int)GORT_OS_SYSCALL(number, a, b, c, 0L);
+static int call(long number, long a, long b, long c) {
+    return (int)gort__os_call(number, a, b, c, 0);
 }
 
 /* ---- Numbers ---- */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -85,6 +86,14 @@ static bool find_unlisted(uintptr_t address, struct os_image *image) {
 
 bool gort__os_image_at(uintptr_t address, struct os_image *image) {
     return find_listed(address, image) || find_unlisted(address, image);
+}
+
+struct os_image gort__os_libc_image(void) {
+    struct os_image image;
+    /* Any function would do that no allocator or sanitizer replaces. */
+    bool is_apart = gort__os_image_at((uintptr_t)labs, &image) &&
+                    !gort__os_image_holds(&image, getauxval(AT_PHDR));
+    return is_apart ? image : (struct os_image){0};
 }
 
 /* ---- Making the list ---- */

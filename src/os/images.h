@@ -31,6 +31,9 @@ static inline bool gort__os_image_holds(const struct os_image *image, uintptr_t 
 /* The object must stay loaded meanwhile, as one with a frame on the caller's stack does. */
 bool gort__os_image_at(uintptr_t address, struct os_image *image);
 
+/* The C library, or zeros if that is part of the program. */
+struct os_image gort__os_libc_image(void);
+
 /* False in a static program. */
 static inline bool gort__os_has_loader(void) {
     return getauxval(AT_BASE) != 0;

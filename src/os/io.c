@@ -46,6 +46,19 @@ ssize_t gort__os_pipe_write(int fd, const struct iovec *iov, int count) {
     return result;
 }
 
+ssize_t gort__os_file_send(int socket, int file, off_t offset, size_t size) {
+    struct sigpipe_hold hold;
+    gort__os_sigpipe_hold(&hold);
+    ssize_t result = CALL(SYS_sendfile, socket, file, &offset, size);
+    /* It sends in rounds, so one that raised the signal may follow some that succeeded. */
+    gort__os_sigpipe_end_hold(&hold, result == -EPIPE || (result > 0 && (size_t)result < size));
+    return result;
+}
+
+ssize_t gort__os_file_read(int file, void *buf, size_t size, off_t offset) {
+    return CALL(SYS_pread64, file, buf, size, offset);
+}
+
 int gort__os_poll(struct pollfd *fds, size_t count) {
     return (int)CALL(SYS_ppoll, fds, count, &(struct timespec){0});
 }

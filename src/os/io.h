@@ -16,6 +16,9 @@ ssize_t gort__os_fd_read(int fd, void *buf, size_t size);
 ssize_t gort__os_fd_write(int fd, const struct iovec *iov, int count);
 /* The same, without SIGPIPE. */
 ssize_t gort__os_pipe_write(int fd, const struct iovec *iov, int count);
+/* These take a range of a file, and do not move its position. The first raises no SIGPIPE. */
+ssize_t gort__os_file_send(int socket, int file, off_t offset, size_t size);
+ssize_t gort__os_file_read(int file, void *buf, size_t size, off_t offset);
 /* It does not wait. */
 int gort__os_poll(struct pollfd *fds, size_t count);
 int gort__os_fd_stat(int fd, struct stat *out);

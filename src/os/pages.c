@@ -1,7 +1,6 @@
 /* pages.c: madvise for many ranges, and what /proc says about which pages are in memory. */
 #include "os/pages.h"
 
-#include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +8,8 @@
 #include <time.h>
 
 #include "os/call.h"
-#include "os/fd.h"
 #include "os/memory.h"
+#include "os/procfs.h"
 
 /* These are newer than most libcs' headers, and the same on both architectures. */
 enum {
@@ -71,13 +70,9 @@ bool gort__os_keep_in_core(void *start, size_t size) {
     return GORT_OS_SYSCALL(SYS_madvise, start, size, MADV_DODUMP) == 0;
 }
 
-static long open_to_read(const char *path) {
-    return gort__os_fd_lift(GORT_OS_SYSCALL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC));
-}
-
 /* The process's own is empty once its main thread has ended. */
 int gort__os_page_map_open(void) {
-    return (int)open_to_read("/proc/thread-self/pagemap");
+    return gort__os_proc_open("/proc/thread-self/", 0, "pagemap");
 }
 
 void gort__os_page_map_close(int page_map) {
@@ -137,7 +132,8 @@ struct weighing {
 };
 
 /* A mapping's first line begins "START-END ", and a later one is "Rss: N kB". */
-static void weigh_line(struct weighing *weighing, const char *line) {
+static void weigh_line(char *line, void *arg) {
+    struct weighing *weighing = arg;
     char *rest;
     uintptr_t start = strtoul(line, &rest, 16);
     if (*rest == '-') {
@@ -154,41 +150,18 @@ static void weigh_line(struct weighing *weighing, const char *line) {
 
 void gort__os_weigh_mappings(bool (*is_wanted)(const void *start, size_t size),
                              uint64_t *resident) {
-    long fd = open_to_read("/proc/thread-self/smaps");
-    if (fd < 0) {
-        return;
-    }
     int errno_before = errno; /* strtoul may set it */
     struct weighing weighing = {.is_wanted = is_wanted};
-    char text[2048];
-    char line[48]; /* only its beginning */
-    size_t length = 0;
-    long size;
-    while ((size = GORT_OS_SYSCALL(SYS_read, fd, text, sizeof text)) > 0) {
-        for (const char *c = text; c < text + size; c++) {
-            if (*c == '\n') {
-                line[length] = '\0';
-                weigh_line(&weighing, line);
-                length = 0;
-            } else if (length < sizeof line - 1) {
-                line[length++] = *c;
-            }
-        }
-    }
-    GORT_OS_SYSCALL(SYS_close, fd);
-    errno = errno_before;
-    if (size == 0) {
+    int fd = gort__os_proc_open("/proc/thread-self/", 0, "smaps");
+    if (gort__os_each_line(fd, weigh_line, &weighing) == 0) {
         *resident = weighing.resident;
     }
+    errno = errno_before;
 }
 
 size_t gort__os_mapping_limit(void) {
-    char text[16] = {0};
-    long fd = open_to_read("/proc/sys/vm/max_map_count");
-    if (fd >= 0) {
-        GORT_OS_SYSCALL(SYS_read, fd, text, sizeof text - 1);
-        GORT_OS_SYSCALL(SYS_close, fd);
-    }
-    size_t limit = strtoul(text, NULL, 10);
+    char text[16];
+    gort__os_proc_read("/proc/sys/vm/", 0, "max_map_count", text, sizeof text);
+    size_t limit = gort__os_number_at(text);
     return limit > 0 ? limit : LINUX_DEFAULT_MAPPING_LIMIT;
 }

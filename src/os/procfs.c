@@ -41,6 +41,36 @@ long gort__os_proc_read(const char *folder, int id, const char *name, char *text
     return length;
 }
 
+int gort__os_each_line(int fd, void (*visit)(char *line, void *arg), void *arg) {
+    if (fd < 0) {
+        return fd;
+    }
+    char buffer[4096];
+    long held = 0, count;
+    bool overlong = false; /* the line in the buffer has lost its beginning */
+    while ((count = gort__os_call(SYS_read, fd, (long)(buffer + held), (long)sizeof buffer - held,
+                                  0)) > 0) {
+        char *line = buffer;
+        char *end = buffer + held + count;
+        for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));) {
+            *newline = '\0';
+            if (!overlong) {
+                visit(line, arg);
+            }
+            overlong = false;
+            line = newline + 1;
+        }
+        held = end - line;
+        if (held == sizeof buffer) {
+            overlong = true;
+            held = 0;
+        }
+        memmove(buffer, line, (size_t)held);
+    }
+    gort__os_call(SYS_close, fd, 0, 0, 0);
+    return (int)count;
+}
+
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }

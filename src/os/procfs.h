@@ -12,6 +12,10 @@ int gort__os_proc_open(const char *folder, int id, const char *name);
 /* Returns the length. The text ends with a zero byte, and is empty after a failure. */
 long gort__os_proc_read(const char *folder, int id, const char *name, char *text, size_t size);
 
+/* Visits each line of an open file, without its newline, and closes the file. A line of 4096 bytes
+ * or more is passed over. Returns 0, or an error, which may be one that was given as `fd`. */
+int gort__os_each_line(int fd, void (*visit)(char *line, void *arg), void *arg);
+
 /* The value of the digits that the text begins with. */
 uint64_t gort__os_number_at(const char *text);
 

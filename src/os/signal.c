@@ -51,18 +51,12 @@ static bool looks_like_gorts(const struct sigaction *action) {
     return alike;
 }
 
-static struct sigaction action_of(int signo) {
-    struct sigaction action = {.sa_handler = SIG_IGN};
-    GORT_OS_CALL(sigaction(signo, NULL, &action));
-    return action;
-}
-
 /* Programs count their real-time signals from either end, so this starts in the middle. */
 int gort__os_signal_choose(int wanted) {
-    struct sigaction action = action_of(wanted);
+    struct sigaction action = gort__os_action_of(wanted);
     for (int signo = (SIGRTMIN + SIGRTMAX) / 2; looks_like_gorts(&action) && signo < SIGRTMAX;
          signo++) {
-        if (action_of(signo).sa_handler == SIG_DFL) {
+        if (gort__os_action_of(signo).sa_handler == SIG_DFL) {
             return signo;
         }
     }
@@ -119,7 +113,8 @@ bool gort__os_handler_forward(const struct os_handler *handler, siginfo_t *info,
 }
 
 bool gort__os_handler_undo_dying(const struct os_handler *handler) {
-    if (!looks_like_gorts(&handler->previous) || action_of(handler->signo).sa_handler != SIG_DFL) {
+    if (!looks_like_gorts(&handler->previous) ||
+        gort__os_action_of(handler->signo).sa_handler != SIG_DFL) {
         return false;
     }
     GORT_OS_CALL(sigaction(handler->signo, &(struct sigaction){.sa_handler = SIG_IGN}, NULL));

@@ -15,7 +15,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int hold_count; /* under the lock */
 static _Atomic bool ever_held;
 
-static struct sigaction action_of(int signo) {
+struct sigaction gort__os_action_of(int signo) {
     struct sigaction action = {.sa_handler = SIG_IGN};
     GORT_OS_CALL(sigaction(signo, NULL, &action));
     return action;
@@ -26,7 +26,7 @@ static struct sigaction action_of(int signo) {
 static void stand_in(int signo, siginfo_t *info, void *context) {
     (void)info, (void)context;
     bool is_request = signo == SIGHUP || signo == SIGINT || signo == SIGQUIT || signo == SIGTERM;
-    struct sigaction current = action_of(signo);
+    struct sigaction current = gort__os_action_of(signo);
     if (!is_request || current.sa_sigaction == stand_in) {
         gort__os_die_on_return(signo);
     }
@@ -40,7 +40,7 @@ bool gort__os_is_stand_in(const struct sigaction *action) {
 __attribute__((noinline)) static void replace_all(const struct sigaction *from,
                                                   const struct sigaction *to) {
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
-        struct sigaction found = action_of(signals[i]);
+        struct sigaction found = gort__os_action_of(signals[i]);
         if (found.sa_handler == from->sa_handler &&
             GORT_OS_CALL(sigaction(signals[i], to, &found)) == 0 &&
             found.sa_handler != from->sa_handler) {

@@ -9,6 +9,9 @@
 #include <signal.h>
 #include <stdbool.h>
 
+/* A signal whose action cannot be read counts as ignored. */
+struct sigaction gort__os_action_of(int signo);
+
 /* They are in place while there have been more holds than releases. Each of these takes a lock. */
 void gort__os_stand_ins_hold(void);
 void gort__os_stand_ins_release(void);

@@ -27,10 +27,9 @@ int64_t gort__os_thread_cpu_time(int thread_id) {
 /* ---- One thread ---- */
 
 int gort__os_thread_is_asleep(int thread_id) {
-    char line[48] = ""; /* "ID (NAME) STATE ...", where NAME is up to 15 bytes of anything */
-    long result = gort__os_proc_read(TASKS, thread_id, "stat", line, sizeof line - 2);
-    const char *name_end = strrchr(line, ')');
-    return name_end ? name_end[2] == 'S' || name_end[2] == 'D' : result < 0 ? (int)result : -EIO;
+    struct os_stat stat;
+    int error = gort__os_proc_stat(TASKS, thread_id, &stat);
+    return error ? error : stat.state == 'S' || stat.state == 'D';
 }
 
 bool gort__os_thread_sleeps_in(int thread_id, const char *const *words) {
@@ -69,31 +68,25 @@ int gort__os_task_call(int thread_id, struct os_task_call *call) {
     return count == 8 ? 0 : -EIO;
 }
 
-/* A list of groups may put the line at any depth, so the pieces that are read overlap. */
+struct mask_search {
+    uint64_t *blocked;
+    int result;
+};
+
+static void find_mask(char *line, void *arg) {
+    static const char label[] = "SigBlk:\t";
+    struct mask_search *search = arg;
+    if (strncmp(line, label, sizeof label - 1) == 0) {
+        *search->blocked = hexadecimal_at(line + sizeof label - 1);
+        search->result = 0;
+    }
+}
+
 int gort__os_task_signal_mask(int thread_id, uint64_t *blocked) {
-    static const char label[] = "\nSigBlk:\t";
-    enum { LINE_SIZE = sizeof label + 16 };
-    long fd = gort__os_proc_open(TASKS, thread_id, "status");
-    if (fd < 0) {
-        return (int)fd;
-    }
-    char text[2048];
-    int result = -EIO;
-    for (long size, kept = 0;
-         (size = GORT_OS_SYSCALL(SYS_read, fd, text + kept, sizeof text - 1 - (size_t)kept)) > 0;) {
-        size += kept;
-        text[size] = '\0';
-        const char *line = strstr(text, label);
-        if (line && strchr(line + 1, '\n')) {
-            *blocked = hexadecimal_at(line + sizeof label - 1);
-            result = 0;
-            break;
-        }
-        kept = size < LINE_SIZE ? size : LINE_SIZE;
-        memmove(text, text + size - kept, (size_t)kept);
-    }
-    GORT_OS_SYSCALL(SYS_close, fd);
-    return result;
+    struct mask_search search = {blocked, -EIO};
+    int error =
+        gort__os_each_line(gort__os_proc_open(TASKS, thread_id, "status"), find_mask, &search);
+    return error ? error : search.result;
 }
 
 /* ---- All of them ---- */

@@ -2,7 +2,8 @@
 set(src "${PROJECT_SOURCE_DIR}/src")
 
 gort_add_tests(cpus SOURCES cpus.c OPTIONS procs=1 NO_RUNTIME)
-target_sources(cpus_test PRIVATE "${src}/os/cpus.c" "${src}/os/fd.c")
+target_sources(cpus_test PRIVATE "${src}/os/call.c" "${src}/os/cpus.c" "${src}/os/fd.c"
+  "${src}/os/procfs.c")
 target_include_directories(cpus_test PRIVATE "${src}")
 
 gort_add_tests(options SOURCES options.c OPTIONS procs=1 NO_RUNTIME)

@@ -1,7 +1,7 @@
 /* signals.c: arming each thread's timer, and the handler. */
 #include "sched/goroutine/signals.h"
 
-#include "os/libc.h"
+#include "os/images.h"
 #include "os/signal.h"
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/interruptible.h"
@@ -11,7 +11,7 @@
 
 /* Its address also tells our signals from the host's. */
 static struct os_handler handler;
-static struct os_range libc_code;
+static struct os_image libc;
 
 static bool arm(struct m *m) {
     if (!gort__os_handler_is_current(&handler)) {
@@ -114,7 +114,7 @@ void gort__signals_forget(struct m *m) {
 
 static bool postpone_once_in_libc(struct m *m, const ucontext_t *context) {
     m->postponed_in_libc = gort__is_postponed(
-        gort__arch_context_pc(context) - libc_code.start < libc_code.size, m->postponed_in_libc);
+        gort__os_image_holds(&libc, gort__arch_context_pc(context)), m->postponed_in_libc);
     return m->postponed_in_libc;
 }
 
@@ -176,7 +176,7 @@ static void on_signal(int signo, siginfo_t *info, void *context) {
 
 void gort__signals_start(void) {
     if (handler.signo == 0) {
-        libc_code = gort__os_libc_code();
+        libc = gort__os_libc_image();
         int signo = gort__os_signal_choose(gort__options.preempt_signal);
         if (signo != gort__options.preempt_signal) {
             gort__options.preempt_signal = signo;
