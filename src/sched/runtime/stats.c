@@ -49,21 +49,14 @@ SIM_REPLACES void gort_read_stats(gort_stats *out, size_t size) {
         .preemptions = totals.preemptions,
         .handoffs = totals.handoffs,
     };
-    /* A caller does not pay for the fields that it has no room for. */
-    if (size > offsetof(gort_stats, goroutines_running)) {
-        gort__census_take(&stats);
-        gort__census_add_waits(&stats);
-    }
-    if (size > offsetof(gort_stats, threads_kept)) {
-        add_keeps(&stats);
-    }
+    gort__census_take(&stats);
+    gort__census_add_waits(&stats);
+    add_keeps(&stats);
     gort__leave(self);
-    if (size > offsetof(gort_stats, stack_reserved)) {
-        /* Outside the runtime, since it may take long enough for the caller to lose its P. */
-        gort__runtime_hold();
-        gort__census_weigh_stacks(&stats);
-        gort__runtime_let_go();
-    }
+    /* Outside the runtime, since it may take long enough for the caller to lose its P. */
+    gort__runtime_hold();
+    gort__census_weigh_stacks(&stats);
+    gort__runtime_let_go();
     memset(out, 0, size); /* a later version's fields */
     memcpy(out, &stats, size < sizeof stats ? size : sizeof stats);
 }
