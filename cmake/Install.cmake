@@ -8,14 +8,16 @@ install(DIRECTORY docs TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 install(FILES tools/gort-gdb.py DESTINATION "${CMAKE_INSTALL_DATADIR}/gort" OPTIONAL)
 
 get_target_property(gort_static_libraries gort_static INTERFACE_LINK_LIBRARIES)
+list(REMOVE_ITEM gort_static_libraries "${gort_tools_link}")
 if(GORT_SHARED)
   list(REMOVE_ITEM gort_static_libraries ${gort_wrap_flag})
-  set(gort_pc_libraries LIBS -pthread ${gort_wrap_flag} LIBS_PRIVATE ${gort_static_libraries})
+  set(gort_pc_libraries -pthread ${gort_wrap_flag} LIBS_PRIVATE ${gort_static_libraries})
 else()
-  set(gort_pc_libraries LIBS ${gort_static_libraries})
+  set(gort_pc_libraries ${gort_static_libraries})
 endif()
+# The tools are not private, since `cc -static` is often given the flags for the shared library.
 gort_install_pkg_config(gort DESCRIPTION "${PROJECT_DESCRIPTION}" CFLAGS ${gort_user_options}
-  ${gort_pc_libraries})
+  VARIABLES "gort_tools=${gort_tools_flag}" LIBS [[${gort_tools}]] ${gort_pc_libraries})
 
 include(CMakePackageConfigHelpers)
 get_property(gort_module_imports GLOBAL PROPERTY gort_module_imports)

@@ -23,7 +23,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/Wrap.cmake")
 function(gort_compile_as_library target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
   set(options -fno-plt -fno-semantic-interposition -fexceptions -fasynchronous-unwind-tables
-      ${gort_user_options})
+      -ffunction-sections ${gort_user_options})
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${options}>")
   target_compile_definitions(${target} PRIVATE GORT__LIBRARY)
   # A parent project with no build type would otherwise get an unoptimised scheduler.
@@ -114,6 +114,12 @@ set_target_properties(gort_static PROPERTIES OUTPUT_NAME gort EXPORT_NAME static
 gort_offer_to_users(gort_static)
 # Profiles need the index of the unwind tables, which gcc leaves out of a static program.
 target_link_libraries(gort_static INTERFACE -Wl,--eh-frame-hdr)
+
+# GORT_TRACE, GORT_FLIGHT and GORT_PROFILE need code that a static program may never call. This flag
+# asks for it, unless the program has the property GORT_NO_TOOLS. See src/services.c.
+set(gort_tools_flag -Wl,--undefined=gort_trace_start,--undefined=gort_profile_start)
+set(gort_tools_link "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:GORT_NO_TOOLS>>>:${gort_tools_flag}>")
+target_link_libraries(gort_static INTERFACE "${gort_tools_link}")
 
 if(GORT_SHARED)
   add_library(gort SHARED $<TARGET_OBJECTS:gort_objects>)

@@ -20,11 +20,15 @@ function(forbid names why)
 endfunction()
 
 defined_in("${CORE}" WV marked)
+defined_in("${CORE}" TDR strong)
 defined_in("${CORE}" T unlisted)
 defined_in("${SIM}" TDRB replacements)
 
 list(FILTER unlisted INCLUDE REGEX "^gort_[a-z]")
 forbid("${unlisted}" "is public, and needs a line in modules/sim/every_call.h")
+
+# The core has weak definitions for its own use too: see src/services.c.
+list(REMOVE_ITEM marked ${strong})
 
 set(unreplaced ${marked})
 list(REMOVE_ITEM unreplaced ${replacements})

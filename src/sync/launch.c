@@ -1,8 +1,7 @@
 /* launch.c: gort_go_with and its relatives.
  *
  * One allocation holds all that such a goroutine needs, and is made before the spawn, which is the
- * last step that can fail. The goroutine frees it as it ends. A wait group's goroutines need none.
- */
+ * last step that can fail. The goroutine frees it as it ends. */
 #include "sync/launch.h"
 
 #include <stdlib.h>
@@ -140,23 +139,4 @@ int gort_go_copy(gort_fn fn, const void *arg, size_t size) {
     }
     return launch_with(&(gort_attr){.arg_size = size}, fn, (void *)arg, (struct sponsor){0},
                        __builtin_return_address(0));
-}
-
-static void count_down(struct g *self, struct spawn_options *options) {
-    (void)options;
-    gort_waitgroup_done(self->origin.word.counter);
-}
-
-int gort_waitgroup_go(gort_waitgroup *wg, gort_fn fn, void *arg) {
-    if (unlikely(!fn)) {
-        return -EINVAL;
-    }
-    gort_waitgroup_add(wg, 1);
-    static struct spawn_options counted = {.end = count_down};
-    int error = gort__spawn_with_word(fn, arg, &counted, (union spawn_word){.counter = wg},
-                                      __builtin_return_address(0));
-    if (unlikely(error)) {
-        gort_waitgroup_done(wg);
-    }
-    return error;
 }

@@ -25,7 +25,6 @@
 #define WAITERS UINT64_C(2)
 #define AWAKE UINT64_C(4) /* somebody is about to try for it, so an unlock need wake nobody */
 #define STARVING UINT64_C(8)
-#define OWNER_SHIFT 4 /* the rest is the id of whoever took it, under OBSERVER_LOCK_CYCLES */
 
 /* Rounds of gort__back_off() before parking. They add up to about what it costs to wake a thread,
  * or if the P has other work, to move a goroutine to another. The more Ps are busy, the longer a
@@ -37,11 +36,6 @@ enum { SPIN_ROUNDS = 6, SPIN_ROUNDS_WITH_WORK = 4, PS_FOR_EACH_ROUND = 8 };
 /* The result of a wait. A stray wake-up (waitq.h) gives 0. */
 enum { WOKEN_TO_COMPETE = 1, HANDED_OVER, NOT_PARKED };
 
-struct mutex {
-    _Atomic uint64_t state;
-} MAY_ALIAS;
-_Static_assert(sizeof(struct mutex) <= sizeof(gort_mutex), "a mutex must fit in its storage");
-
 /* Acquire: pairs with the release in try_release() or release_and_wake(). */
 ALWAYS_INLINE bool try_take(struct mutex *mutex) {
     return !(atomic_fetch_or_explicit(&mutex->state, LOCKED, memory_order_acquire) & LOCKED);
@@ -50,7 +44,7 @@ ALWAYS_INLINE bool try_take(struct mutex *mutex) {
 ALWAYS_INLINE void note_taken(struct mutex *mutex) {
     gort__race_acquire(mutex);
     if (gort__observed_by(OBSERVER_LOCK_CYCLES)) {
-        atomic_fetch_or(&mutex->state, gort_id() << OWNER_SHIFT);
+        atomic_fetch_or(&mutex->state, gort_id() << MUTEX_OWNER_SHIFT);
     }
 }
 
@@ -255,15 +249,4 @@ void gort_mutex_unlock(gort_mutex *m) {
     }
     gort__held_locks_remove();
     gort__job_end(m);
-}
-
-uint64_t gort__mutex_awaited_owner(const struct g *g) {
-    bool waits_for_lock = g->reason == WAIT_MUTEX || g->reason == WAIT_RWMUTEX_LOCK ||
-                          g->reason == WAIT_RWMUTEX_RLOCK;
-    const struct mutex *mutex = waits_for_lock ? g->waiter.pointer : NULL;
-    /* One that waits for a lock on its own private stack can only be waiting for itself. */
-    if (mutex && g->private_stack && gort__stack_holds(&g->stack, mutex)) {
-        return gort__observed_by(OBSERVER_LOCK_CYCLES) ? g->origin.id : 0;
-    }
-    return mutex ? load_relaxed(&mutex->state) >> OWNER_SHIFT : 0;
 }

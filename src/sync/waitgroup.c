@@ -4,6 +4,7 @@
 #include "sync/waitgroup.h"
 
 #include "base/race.h"
+#include "sched/goroutine/spawn.h"
 #include "sync/waitq.h"
 
 enum { HAS_WAITERS = 1, GENERATION = 2, COUNT_SHIFT = 32 };
@@ -97,4 +98,24 @@ void gort_waitgroup_wait(gort_waitgroup *wg) {
 
 int gort_waitgroup_wait_until(gort_waitgroup *wg, gort_time deadline) {
     return gort__waitgroup_wait(wg, WAIT_WAITGROUP, deadline.ns);
+}
+
+static void count_down(struct g *self, struct spawn_options *options) {
+    (void)options;
+    gort_waitgroup_done(self->origin.word.counter);
+}
+
+/* Unlike those of launch.c, such a goroutine needs no allocation. */
+int gort_waitgroup_go(gort_waitgroup *wg, gort_fn fn, void *arg) {
+    if (unlikely(!fn)) {
+        return -EINVAL;
+    }
+    gort_waitgroup_add(wg, 1);
+    static struct spawn_options counted = {.end = count_down};
+    int error = gort__spawn_with_word(fn, arg, &counted, (union spawn_word){.counter = wg},
+                                      __builtin_return_address(0));
+    if (unlikely(error)) {
+        gort_waitgroup_done(wg);
+    }
+    return error;
 }

@@ -23,6 +23,27 @@ check_runs() {
     same "$(cat out)" "gort $VERSION says 42"
 }
 
+# run_with_tools PROGRAM: asks for each of the things that need the tracer or the profiler.
+run_with_tools() {
+    rm -f trace.json cpu.prof
+    GORT_TRACE=trace.json GORT_FLIGHT=1s GORT_PROFILE=cpu=cpu.prof "$1" >out 2>said
+}
+
+check_tools_work() {
+    run_with_tools "$1"
+    same "$(cat said)" ""
+    grep -q traceEvents trace.json || fail "$1 wrote no trace"
+    [ -s cpu.prof ] || fail "$1 wrote no profile"
+}
+
+check_tools_are_missed() {
+    run_with_tools "$1"
+    same "$(sed 's/: this program was linked without the .*; link it with//' said)" "\
+gort: ignoring GORT_TRACE -Wl,-u,gort_trace_start
+gort: ignoring GORT_FLIGHT -Wl,-u,gort_trace_start
+gort: ignoring GORT_PROFILE -Wl,-u,gort_profile_start"
+}
+
 build_and_run_consumer() {
     "$CMAKE" -S "$consumer" -B consumer -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
     "$CMAKE" --build consumer --parallel 2
@@ -33,6 +54,8 @@ build_and_run_consumer() {
         ! grep -e -Wconversion -e _GNU_SOURCE -e -fvisibility flags || fail "our own flags leak"
     done
     nm consumer/with_static | grep -q ' [Tt] gort_go$' || fail "gort::static is not static"
+    check_tools_work consumer/with_static
+    check_tools_are_missed consumer/without_tools
     nm consumer/with_prologue | grep -q ' U gort_prologue_check' || fail "the hook is not ours"
 }
 
@@ -218,6 +241,41 @@ pkg_config() {
         "$CXX" -std=c++17 $strict -x c++ "$consumer/program.c" $(pkg-config --cflags --libs gort) -o cxx
         check_runs ./cxx
     fi
+}
+
+# link_hello FLAG...: makes a static ./hello, and lists in `taken` the sources whose functions it has.
+link_hello() {
+    "$CC" -static "$consumer/hello.c" "$@" -Wl,-Map=map -o hello
+    same "$(./hello)" hello
+    nm hello | awk '$2 ~ /^[Tt]$/ { print $3 }' >linked
+    (cd "$BUILD/CMakeFiles/gort_objects.dir/src" && nm -A -g --defined-only ./*/*.o ./*/*/*.o) |
+        awk 'FILENAME == "linked" { linked[$1]; next }
+            $2 == "T" && $3 in linked { print $1 }' linked - |
+        sed 's,^\./,,; s,\..*,,' | sort -u >taken
+    grep -qx sched/loop/schedule taken || fail "the list lacks the scheduler"
+    echo "$(grep -c '^[^ ]*libgort\.a(' map) of $(ar t "$lib/libgort.a" | wc -l) members"
+}
+
+# shellcheck disable=SC2046 # lists of flags are meant to be split
+static_programs_take_what_they_reach() {
+    install_gort
+    export PKG_CONFIG_PATH="$lib/pkgconfig"
+    unreachable='^(io|parallel|toolkit)/|/(chan|select|ctx|mutex|rwmutex|keys|children|interrupt.*)$'
+    for static in --static ""; do
+        link_hello $(pkg-config $static --cflags --libs gort)
+        same "$(grep -E "$unreachable" taken)" ""
+        check_tools_work ./hello
+    done
+    link_hello $(pkg-config --static --define-variable=gort_tools= --cflags --libs gort)
+    same "$(grep -E "$unreachable|^debug/(trace|profile)/" taken)" ""
+    check_tools_are_missed ./hello
+    link_hello $(pkg-config --static --define-variable=gort_tools= --cflags --libs gort) \
+        -Wl,-u,gort_trace_start -Wl,-u,gort_profile_start -Wl,--gc-sections
+    check_tools_work ./hello
+    ! grep -qx gort_flight_write linked || fail "the linker cannot drop a single function"
+
+    writable=$(size "$lib/libgort.so" | awk 'NR == 2 { print $2 + $3 }')
+    [ "$writable" -lt 1000000 ] || fail "the library has $writable bytes of writable data"
 }
 
 find_package() {

@@ -6,9 +6,6 @@
 #include "os/images.h"
 #include "sched/goroutine/recipient.h"
 
-/* Only assembly reads it. */
-__attribute__((used)) THREAD_LOCAL struct interruptible *gort__thread_interruptible;
-
 /* Not inlined, so that the address is not one from before a switch. */
 NOINLINE void gort__interruptible_set(struct interruptible *call) {
     if (call) {

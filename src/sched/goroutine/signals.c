@@ -138,6 +138,14 @@ int gort__signals_number(void) {
     return gort__os_handler_is_current(&handler) ? handler.signo : 0;
 }
 
+/* These two are interruptible.h's. They are here so that a static program links that code only if
+ * it makes cancellable calls. Only assembly reads the first. */
+__attribute__((used)) THREAD_LOCAL struct interruptible *gort__thread_interruptible;
+
+__attribute__((weak)) void gort__interruptible_on_signal(ucontext_t *context) {
+    (void)context;
+}
+
 static void on_signal(int signo, siginfo_t *info, void *context) {
     (void)signo;
     gort__interruptible_on_signal(context);

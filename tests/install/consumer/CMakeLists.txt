@@ -14,3 +14,7 @@ foreach(library gort static prologue)
   add_executable(with_${library} program.c)
   target_link_libraries(with_${library} PRIVATE gort::${library})
 endforeach()
+
+add_executable(without_tools hello.c)
+target_link_libraries(without_tools PRIVATE gort::static)
+set_target_properties(without_tools PROPERTIES GORT_NO_TOOLS ON)
