@@ -41,6 +41,12 @@ ALWAYS_INLINE unsigned gort__step_inside(struct m *m) {
     return load_acquire(&m->attention);
 }
 
+ALWAYS_INLINE void gort__step_outside(struct m *m) {
+    GORT_ASSERT(gort__no_lock_held());
+    /* Release: hands the P to a retaker's acquire. */
+    store_release(&m->inside, false);
+}
+
 ALWAYS_INLINE struct g *gort__enter_as(enum entry entry) {
     struct m *m = gort__current_m();
     if (unlikely(!m)) {
@@ -74,13 +80,12 @@ ALWAYS_INLINE struct g *gort__enter_until(int64_t deadline) {
 }
 
 ALWAYS_INLINE void gort__leave(struct g *self) {
-    GORT_ASSERT(gort__no_lock_held());
-    if (unlikely(!self->m)) {
+    if (likely(self->m)) {
+        gort__step_outside(self->m);
+    } else {
+        GORT_ASSERT(gort__no_lock_held());
         gort__guest_leave();
-        return;
     }
-    /* Release: hands the P to a retaker's acquire. */
-    store_release(&self->m->inside, false);
 }
 
 /* The caller, without entering: for the fields that are the goroutine's own. */

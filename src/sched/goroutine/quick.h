@@ -22,9 +22,7 @@ ALWAYS_INLINE struct quick gort__quick_on(struct m *m) {
 }
 
 ALWAYS_INLINE void gort__quick_leave(struct quick caller) {
-    GORT_ASSERT(gort__no_lock_held());
-    /* Release: as in gort__leave(). */
-    store_release(&caller.m->inside, false);
+    gort__step_outside(caller.m);
 }
 
 /* gort__enter_with_p(), if that would have nothing to attend to. Otherwise it stays outside. */
@@ -42,19 +40,8 @@ ALWAYS_INLINE bool gort__quick_enter(struct quick *caller) {
     return true;
 }
 
-/* gort__ready(), if g can stay on this P without taking a lock, waking a thread or being timed. */
 ALWAYS_INLINE bool gort__quick_ready(struct quick caller, struct g *g) {
-    struct runq *q = &caller.p->runq;
-    bool is_next = !load_relaxed(&q->next);
-    if (unlikely(!gort__g_may_run_next(g) || !(is_next || gort__ring_has_room(caller.p)) ||
-                 gort__spinner_wanted() || gort__latency_is_due(caller.p))) {
-        return false;
-    }
-    gort__make_runnable_here(caller.p, g);
-    if (!gort__runq_put_next(q, g)) {
-        gort__runq_push(q, g);
-    }
-    return true;
+    return gort__ready_quickly(caller.p, g);
 }
 
 /* gort__park() for a wait with no deadline. */

@@ -43,34 +43,35 @@ ALWAYS_INLINE bool gort__g_fits_ring(const struct g *g) {
     return likely(!g->tied) && likely(gort__may_follow_waker(load_relaxed(&g->turns), g->priority));
 }
 
-ALWAYS_INLINE bool gort__g_may_run_next(const struct g *g) {
-    return gort__g_fits_ring(g) && !gort__observed_by(OBSERVER_TRACER | OBSERVER_READY_TIMES) &&
-           !gort__shuffled(8);
-}
-
-/* For the owner, and a G that may run next. */
-ALWAYS_INLINE void gort__make_runnable_here(struct p *p, struct g *g) {
+/* The usual case of a wake-up, which makes no call: g has short turns, and goes in `next` or the
+ * ring of the caller's P, to run while what the two share is still in the cache. Returns false,
+ * with g untouched, if that would take a lock, wake a thread or have to be timed or traced. */
+ALWAYS_INLINE bool gort__ready_quickly(struct p *p, struct g *g) {
+    bool is_next = !load_relaxed(&p->runq.next);
+    if (unlikely(!gort__g_fits_ring(g) ||
+                 gort__observed_by(OBSERVER_TRACER | OBSERVER_READY_TIMES) || gort__shuffled(8) ||
+                 !(is_next || gort__ring_has_room(p)) || gort__spinner_wanted() ||
+                 gort__latency_is_due(p))) {
+        return false;
+    }
     gort__prefetch_frames(g, WAKING_FRAMES);
     gort__g_move(g, G_WAITING, G_RUNNABLE);
     g->origin.ready_at = load_relaxed(&p->clock);
+    if (!gort__runq_put_next(&p->runq, g)) {
+        gort__runq_push(&p->runq, g);
+    }
+    return true;
 }
 
+/* Every other case. */
 void gort__ready_elsewhere(struct g *self, struct g *g);
 
-/* If g's turns are short, it runs soon on the caller's P, while what the two share is still in its
- * cache. */
+/* Makes a parked G runnable. */
 ALWAYS_INLINE void gort__ready(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
-    if (unlikely(!p || !gort__g_may_run_next(g))) {
+    if (unlikely(!p || !gort__ready_quickly(p, g))) {
         gort__ready_elsewhere(self, g);
-        return;
     }
-    gort__make_runnable_here(p, g);
-    gort__latency_begin(p, g);
-    if (!gort__runq_put_next(&p->runq, g)) {
-        gort__queue_in_ring(p, g);
-    }
-    gort__offer_work();
 }
 
 /* For a G that is the next owner of a lock, or is about to try to be. Others wait for it, so it
