@@ -10,9 +10,6 @@
 #include "sync/panic.h"
 #include "sync/waitgroup.h"
 
-/* Cancelling cannot fail, so a spawn that finds no memory is tried again this often. */
-#define RETRY_INTERVAL (10 * MILLISECOND)
-
 struct gort_hook {
     struct link link;      /* in branch->hooks, under its lock, and then in a list of due ones */
     bool committed;        /* under that lock */
@@ -66,14 +63,11 @@ static void run(void *arg) {
     }
 }
 
-static bool spawn(struct g *self, gort_hook *hook) {
-    return gort__spawn_inside(self, run, hook, hook->spawn_pc) == 0;
-}
-
+/* Cancelling cannot fail, so a spawn that finds no memory is tried again. */
 static int64_t retry(struct g *self, struct timer *timer, struct g_list *woken) {
     (void)woken;
-    return spawn(self, CONTAINER_OF(timer, gort_hook, retry)) ? NEVER
-                                                              : gort__os_now() + RETRY_INTERVAL;
+    gort_hook *hook = CONTAINER_OF(timer, gort_hook, retry);
+    return gort__spawn_or_retry_at(self, run, hook, hook->spawn_pc);
 }
 
 void gort__hooks_commit_locked(struct list *hooks, struct list *due) {
@@ -88,9 +82,10 @@ void gort__hooks_commit_locked(struct list *hooks, struct list *due) {
 int64_t gort__hooks_try_start(struct g *self, struct list *due) {
     gort_hook *hook;
     while ((hook = (gort_hook *)gort__list_take_first(due))) {
-        if (!spawn(self, hook)) {
+        int64_t retry_at = gort__spawn_or_retry_at(self, run, hook, hook->spawn_pc);
+        if (retry_at != NEVER) {
             gort__list_prepend(due, &hook->link);
-            return gort__os_now() + RETRY_INTERVAL;
+            return retry_at;
         }
     }
     return NEVER;

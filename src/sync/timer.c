@@ -7,8 +7,6 @@
 #include "sync/chan.h"
 #include "sync/waitq.h"
 
-#define RETRY_WITHOUT_MEMORY (10 * MILLISECOND)
-
 struct gort_timer {
     gort_chan *chan; /* or else the rest */
     struct lock lock;
@@ -51,11 +49,11 @@ static int64_t fire(struct g *self, struct timer *timer, struct g_list *woken) {
     (void)woken;
     gort_timer *t = CONTAINER_OF(timer, gort_timer, timer);
     atomic_fetch_add(&t->running, 1);
-    if (gort__spawn_inside(self, run_timer_function, t, t->spawn_pc) == 0) {
-        return NEVER;
+    int64_t retry_at = gort__spawn_or_retry_at(self, run_timer_function, t, t->spawn_pc);
+    if (retry_at != NEVER) {
+        atomic_fetch_sub(&t->running, 1);
     }
-    atomic_fetch_sub(&t->running, 1);
-    return gort__os_now() + RETRY_WITHOUT_MEMORY;
+    return retry_at;
 }
 
 /* Returns whether it was set before. */

@@ -1,40 +1,38 @@
-/* late_spawn.c: while a list is not empty its timer is armed, or its P's owner is about to arm it.
- */
+/* late_spawn.c: each P's list of late spawns, and the timer that limits their wait.
+ *
+ * Invariant: while a list is not empty its timer is armed, or its P's owner is about to arm it. */
 #include "sched/goroutine/late_spawn.h"
 
 #include "sched/event/timer.h"
 #include "sched/goroutine/spawn.h"
 #include "sched/policy/late_spawn.h"
 
-#define RETRY_WITHOUT_MEMORY (10 * MILLISECOND)
-
-static void unlist_locked(struct late_spawns *late_spawns, struct late_spawn *late_spawn) {
-    gort__list_remove(&late_spawns->list, &late_spawn->link);
-    late_spawn->is_listed = false;
+static void unlist_locked(struct late_spawn *spawn) {
+    gort__list_remove(&spawn->home->list, &spawn->link);
+    spawn->is_listed = false;
 }
 
-/* Once it is spawned it may be posted again, or freed. So it leaves the list first. */
-static bool spawn_locked(struct g *self, struct late_spawns *late_spawns,
-                         struct late_spawn *late_spawn) {
-    unlist_locked(late_spawns, late_spawn);
-    if (gort__spawn_inside(self, late_spawn->fn, late_spawn, late_spawn->spawn_pc) == 0) {
-        return true;
+/* Once it is spawned it may be posted again, or freed, so it leaves the list first. Returns NEVER,
+ * or when to try again if memory is short. */
+static int64_t spawn_locked(struct g *self, struct late_spawn *spawn) {
+    unlist_locked(spawn);
+    int64_t retry_at = gort__spawn_or_retry_at(self, spawn->fn, spawn, spawn->spawn_pc);
+    if (retry_at != NEVER) {
+        gort__list_prepend(&spawn->home->list, &spawn->link);
+        spawn->is_listed = true;
     }
-    gort__list_prepend(&late_spawns->list, &late_spawn->link);
-    late_spawn->is_listed = true;
-    return false;
+    return retry_at;
 }
 
-/* Returns when to try again, or NEVER. */
-static int64_t spawn_all(struct g *self, struct late_spawns *late_spawns) {
-    bool has_memory = true;
-    gort__lock(&late_spawns->lock, RANK_LATE_SPAWNS);
-    while (has_memory && late_spawns->list.first) {
-        has_memory = spawn_locked(self, late_spawns,
-                                  CONTAINER_OF(late_spawns->list.first, struct late_spawn, link));
+/* Returns the same. */
+static int64_t spawn_all(struct g *self, struct late_spawns *home) {
+    int64_t retry_at = NEVER;
+    gort__lock(&home->lock, RANK_LATE_SPAWNS);
+    while (retry_at == NEVER && home->list.first) {
+        retry_at = spawn_locked(self, CONTAINER_OF(home->list.first, struct late_spawn, link));
     }
-    gort__unlock(&late_spawns->lock, RANK_LATE_SPAWNS);
-    return has_memory ? NEVER : gort__os_now() + RETRY_WITHOUT_MEMORY;
+    gort__unlock(&home->lock, RANK_LATE_SPAWNS);
+    return retry_at;
 }
 
 static int64_t expire(struct g *self, struct timer *timer, struct g_list *woken) {
@@ -51,16 +49,16 @@ static void set_timer(struct p *p, int64_t when) {
     }
 }
 
-int gort__late_spawn_post(struct g *self, struct late_spawn *late_spawn) {
+int gort__late_spawn_post(struct g *self, struct late_spawn *spawn) {
     struct p *p = gort__p_of(self);
-    late_spawn->home = p ? &p->late_spawns : NULL;
+    spawn->home = p ? &p->late_spawns : NULL;
     if (!p) {
-        return gort__spawn_inside(self, late_spawn->fn, late_spawn, late_spawn->spawn_pc);
+        return gort__spawn_inside(self, spawn->fn, spawn, spawn->spawn_pc);
     }
     gort__lock(&p->late_spawns.lock, RANK_LATE_SPAWNS);
     bool is_first = !p->late_spawns.list.first;
-    gort__list_append(&p->late_spawns.list, &late_spawn->link);
-    late_spawn->is_listed = true;
+    gort__list_append(&p->late_spawns.list, &spawn->link);
+    spawn->is_listed = true;
     gort__unlock(&p->late_spawns.lock, RANK_LATE_SPAWNS);
     if (is_first) {
         set_timer(p, gort__late_spawns_due_by(load_relaxed(&p->clock)));
@@ -68,26 +66,26 @@ int gort__late_spawn_post(struct g *self, struct late_spawn *late_spawn) {
     return 0;
 }
 
-void gort__late_spawn_hurry(struct g *self, struct late_spawn *late_spawn) {
-    struct late_spawns *home = late_spawn->home;
+void gort__late_spawn_hurry(struct g *self, struct late_spawn *spawn) {
+    struct late_spawns *home = spawn->home;
     if (home) {
         gort__lock(&home->lock, RANK_LATE_SPAWNS);
-        if (late_spawn->is_listed) {
-            spawn_locked(self, home, late_spawn);
+        if (spawn->is_listed) {
+            spawn_locked(self, spawn);
         }
         gort__unlock(&home->lock, RANK_LATE_SPAWNS);
     }
 }
 
-bool gort__late_spawn_take_back(struct late_spawn *late_spawn) {
-    struct late_spawns *home = late_spawn->home;
+bool gort__late_spawn_take_back(struct late_spawn *spawn) {
+    struct late_spawns *home = spawn->home;
     if (!home) {
         return false;
     }
     gort__lock(&home->lock, RANK_LATE_SPAWNS);
-    bool was_listed = late_spawn->is_listed;
+    bool was_listed = spawn->is_listed;
     if (was_listed) {
-        unlist_locked(home, late_spawn);
+        unlist_locked(spawn);
     }
     gort__unlock(&home->lock, RANK_LATE_SPAWNS);
     return was_listed;
