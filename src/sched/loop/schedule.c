@@ -5,7 +5,6 @@
 #include "sched/goroutine/pick.h"
 #include "sched/goroutine/preempt.h"
 #include "sched/goroutine/switch.h"
-#include "sched/loop/displace.h"
 #include "sched/loop/mstart.h"
 #include "sched/loop/search.h"
 #include "sched/loop/tick.h"

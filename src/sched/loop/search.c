@@ -1,13 +1,19 @@
-/* search.c: a spinner's rounds of the other Ps. */
+/* search.c: how an M with nothing to run finds work on other Ps.
+ *
+ * A spinner visits them again and again, for as long as policy/spread.h says that is worth it, and
+ * steal.c moves what it finds. An M with no P at all can take one that is running only background
+ * work. */
 #include "sched/loop/search.h"
 
 #include "os/wait.h"
-#include "sched/loop/gather.h"
+#include "sched/goroutine/signals.h"
 #include "sched/loop/steal.h"
 #include "sched/loop/tick.h"
 #include "sched/policy/spread.h"
 #include "sched/proc/idle.h"
+#include "sched/proc/retake.h"
 #include "sched/proc/world.h"
+#include "sched/state/span.h"
 
 enum { PAUSES_BETWEEN_LOOKS = 8 };
 
@@ -79,4 +85,42 @@ struct g *gort__search(struct m *m, struct p *p) {
         }
     }
     return NULL;
+}
+
+/* ---- Taking a P from background work ---- */
+
+/* The monitor has the right to retake for the length of one pass. */
+enum { ROUNDS_FOR_THE_MONITOR = 8 };
+
+static bool acquire_world(void) {
+    for (unsigned round = 0; round < ROUNDS_FOR_THE_MONITOR; gort__back_off(&round)) {
+        if (gort__world_try_acquire()) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* It fails if no span is displaceable any longer, or if the P's thread is inside the runtime. Such
+ * a P is about to tick, and will find the work by itself. */
+void gort__displace(struct m *m) {
+    if (!acquire_world()) {
+        return;
+    }
+    FOR_EACH_ACTIVE_P(p) {
+        if (!load_relaxed(&p->span.is_displaceable)) {
+            continue;
+        }
+        gort__call_for_tick(p);
+        struct retake retake = {p, load_relaxed(&p->switches), ACTION_DISPLACE, NULL};
+        gort__retake(&retake, 1);
+        if (retake.from) {
+            gort__signals_arm(retake.from);
+            gort__span_abandon(p, gort__os_now());
+            gort__m_bind(m, p);
+            gort__start_spinning(m);
+        }
+        break;
+    }
+    gort__world_release();
 }

@@ -8,4 +8,7 @@
  * lane, which may have its own thread. Returns NULL if there is no work short of stealing. */
 struct g *gort__tick(struct m *m, struct p *p);
 
+/* On g0: fires what is due of any P's timers. Those that they wake go to the caller's P. */
+void gort__gather_timers(struct m *m, struct timers *timers, int64_t now);
+
 #endif
