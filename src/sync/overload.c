@@ -12,7 +12,7 @@ __attribute__((used)) THREAD_LOCAL const void *gort__timed_lock; /* assembly rea
 static THREAD_LOCAL struct {
     uint64_t turn; /* in which the timed hold began */
     int64_t began;
-    int64_t last_ended;
+    int64_t last_ended, last_length;
     const void *limiter; /* the lock under which this thread has been spending its time */
 } timing;
 
@@ -27,8 +27,18 @@ static uint64_t own_turn(void) {
     return p ? load_relaxed(&p->switches) : 0;
 }
 
-static NOINLINE bool is_limiter(const void *lock) {
-    return timing.limiter == lock;
+/* The length of the last hold if this lock is the limiter, and otherwise 0. */
+static NOINLINE int64_t limiting_hold(const void *lock) {
+    return timing.limiter == lock ? timing.last_length : 0;
+}
+
+static void let_others_arrive(int64_t last_hold) {
+    int64_t began = gort__os_now();
+    const struct p *p;
+    do {
+        gort_yield();
+        p = own_p();
+    } while (p && gort__lets_more_arrive(gort__p_work(p), gort__os_now() - began, last_hold));
 }
 
 /* Of nested holds, the outermost is timed. A lock stays the limiter only if this hold is long. */
@@ -50,6 +60,7 @@ NOINLINE void gort__job_end_timed(void) {
     int64_t outside = timing.began - timing.last_ended;
     if (timing.turn == own_turn() && gort__is_limiter(inside, outside)) {
         timing.limiter = gort__timed_lock;
+        timing.last_length = inside;
     }
     timing.last_ended = now;
     gort__timed_lock = NULL;
@@ -61,8 +72,9 @@ void gort__job_begin(const void *lock, int64_t deadline) {
         !gort__p_has_work(p)) {
         return;
     }
-    if (is_limiter(lock)) {
-        gort_yield();
+    int64_t last_hold = limiting_hold(lock);
+    if (last_hold > 0) {
+        let_others_arrive(last_hold);
     }
     begin_timing(lock);
 }

@@ -2,8 +2,9 @@
  *
  * Jobs that compute under a lock, and end within their turn, never meet at it: each P runs one at a
  * time. The excess then waits for a P, where no deadline sees it. So once a P is seen to spend most
- * of its time in such jobs, a caller that has a deadline yields when it has taken the lock. Those
- * behind it run as far as the lock and wait there, until they are served or their time is up.
+ * of its time in such jobs, a caller that has a deadline yields when it has taken the lock, for up
+ * to the length of a job. Those behind it run as far as the lock and wait there, until they are
+ * served or their time is up.
  *
  * A short hold never yields, since that would make a queue where there need be none. */
 #ifndef GORT_SYNC_OVERLOAD_H

@@ -9,6 +9,13 @@ TEST_PLAIN(a_lock_limits_a_thread_that_spends_most_of_its_time_in_long_holds) {
     CHECK(!gort__is_limiter(MS, 2 * MS));
 }
 
+TEST_PLAIN(its_holder_yields_to_possible_callers_for_as_long_as_a_hold) {
+    CHECK(gort__lets_more_arrive(LANE_BIT(LANE_BACKLOG), MS - 1, MS));
+    CHECK(gort__lets_more_arrive(LANE_BIT(LANE_EVENT) | LANE_BIT(LANE_YIELDED), 0, MS));
+    CHECK(!gort__lets_more_arrive(LANE_BIT(LANE_NEW), MS, MS));
+    CHECK(!gort__lets_more_arrive(LANE_BIT(LANE_YIELDED) | LANE_BIT(LANE_PREEMPTED), 0, MS));
+}
+
 TEST_PLAIN(a_p_stands_aside_while_that_raises_a_channels_traffic) {
     CHECK_EQ(gort__collisions_for_trial(0), 8);
     CHECK_EQ(gort__collisions_for_trial(3), 64);

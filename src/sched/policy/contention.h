@@ -10,6 +10,13 @@ static inline bool gort__is_limiter(int64_t inside, int64_t outside) {
     return inside >= LONG_JOB && inside >= outside;
 }
 
+/* Whether one that has taken such a lock, and has yielded for so long, yields again. The lanes that
+ * have work may hold more callers. One yield alone could let as few as one of them reach the lock,
+ * which would then be served as fast as they came. */
+static inline bool gort__lets_more_arrive(uint32_t lanes, int64_t yielded, int64_t last_hold) {
+    return (lanes & ~LANES_IN_MID_JOB) && yielded < last_hold;
+}
+
 /* How many collisions at one channel lead to a trial of leaving it to the other Ps. Each trial that
  * fails doubles that, so that where sharing pays, trials soon take a few hundredths of the time. */
 static inline int gort__collisions_for_trial(int failed_trials) {

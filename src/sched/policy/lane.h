@@ -42,6 +42,7 @@ enum lane {
 #define LANES_WITH_THREADS (LANE_BIT(LANE_LONG) - LANE_BIT(LANE_TIED))
 #define LANES_STARTING (LANE_BIT(LANE_NONE) - LANE_BIT(LANE_SUBMITTED))
 #define LANES_PAST_SLICE (LANE_BIT(LANE_PREEMPTED) | LANE_BIT(LANE_LONG))
+#define LANES_IN_MID_JOB (LANE_BIT(LANE_CALLBACK) - LANE_BIT(LANE_YIELDED))
 
 static inline enum lane gort__first_lane(uint32_t set) {
     return (enum lane)__builtin_ctz(set);
