@@ -45,6 +45,9 @@ TEST_PLAIN(the_verdict_on_each_situation) {
         /* Announced calls. */
         {{FRESH, IN_CALL(0), FRESH_WORK}, ACTION_LEAVE, 20 * US},
         {{FRESH, IN_CALL(1), FRESH_WORK}, ACTION_TAKE, NEVER},
+        {{FRESH, .in_call = 0, .running = 1, FRESH_WORK, .activity = THREAD_ASLEEP},
+         ACTION_TAKE,
+         NEVER},
         {{FRESH, IN_CALL(9 * MS), NOBODY}, ACTION_LEAVE, NEVER},
         {{FRESH, IN_CALL(10 * MS), NOBODY}, ACTION_TAKE, NEVER},
         {{FRESH, .in_call = 0, .running = SLICE, .used = SLICE, FRESH_WORK}, ACTION_ASK, 20 * US},

@@ -44,6 +44,19 @@ TEST(work_between_announced_calls_is_done_with_a_p, "native", "procs=1") {
     CHECK_GT(stats_now().handoffs, 2 * CALLS * 9 / 10);
 }
 
+TEST(after_a_call_that_blocked_the_next_gives_up_its_p_at_once, "native", "procs=1") {
+    gort_syscall_enter();
+    while (stats_now().handoffs == 0) {
+        usleep(3000);
+    }
+    gort_syscall_exit();
+
+    uint64_t before = stats_now().handoffs;
+    gort_syscall_enter();
+    CHECK_EQ(stats_now().handoffs, before + 1);
+    gort_syscall_exit();
+}
+
 static void lose_the_p(void) {
     for (uint64_t before = stats_now().handoffs; stats_now().handoffs == before;) {
         usleep(3000);

@@ -4,6 +4,7 @@
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/signals.h"
 #include "sched/policy/supply.h"
+#include "sched/policy/verdict.h"
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
 #include "sched/state/observe.h"
@@ -50,8 +51,13 @@ ALWAYS_INLINE void resume_with_p(struct m *m, struct p *p) {
     gort__g_move(load_relaxed(&m->g), G_SYSCALL, G_RUNNING);
 }
 
-/* A signal that finds the thread in an announced call only stops the timer. So if it is stopped
- * here, a detached goroutine has a tick to pay for. */
+/* A signal that finds the thread in an announced call only stops the timer. It is answered here, as
+ * it would have been had it found the thread in libc, in a call that was not announced. */
+static unsigned answer_to_a_missed_signal(struct m *m) {
+    m->postponed_in_libc = gort__is_postponed(true, m->postponed_in_libc);
+    return m->postponed_in_libc ? 0 : M_OVERDUE;
+}
+
 static void end_without_p(struct m *m, struct g *self) {
     bool was_detached = load_relaxed(&m->attention) & M_DETACHED;
     m->call.ended = gort__os_now();
@@ -63,7 +69,8 @@ static void end_without_p(struct m *m, struct g *self) {
     if (!goes_on) {
         atomic_fetch_and(&m->attention, ~(unsigned)M_DETACHED);
     } else if (!was_detached || !atomic_load(&m->timer_armed)) {
-        atomic_fetch_or(&m->attention, M_DETACHED | (was_detached ? M_OVERDUE : 0));
+        atomic_fetch_or(&m->attention,
+                        M_DETACHED | (was_detached ? answer_to_a_missed_signal(m) : 0));
         gort__signals_arm(m);
     }
 }

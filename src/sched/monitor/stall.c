@@ -111,7 +111,7 @@ static void describe_turn(const struct pass *pass, struct p *p, struct m *m, str
     s->is_displaceable = load_relaxed(&p->span.is_displaceable);
     s->running = pass->now - seen->since;
     s->in_call = gort__p_state(p) == P_SYSCALL ? time_in_call(pass, p) : -1;
-    if (s->in_call < 0 && !load_relaxed(&m->inside) &&
+    if (s->in_call <= 0 && !load_relaxed(&m->inside) &&
         gort__worth_probing(s->running, pass->now - seen->checked, s->work_waits)) {
         s->activity = probe(pass, seen, thread_id);
     }

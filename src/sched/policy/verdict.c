@@ -42,10 +42,12 @@ static int64_t time_left(const struct situation *s, int64_t slice) {
 }
 
 static enum action action_on_a_stalled_thread(const struct situation *s) {
+    bool is_asleep = s->activity == THREAD_ASLEEP;
     if (s->in_call >= 0) {
-        return s->in_call >= (s->work_waits ? 1 : LONG_CALL) ? ACTION_TAKE : ACTION_LEAVE;
+        bool has_lasted = s->in_call >= (s->work_waits ? 1 : LONG_CALL);
+        return has_lasted || is_asleep ? ACTION_TAKE : ACTION_LEAVE;
     }
-    if (s->activity == THREAD_ASLEEP) {
+    if (is_asleep) {
         return ACTION_DETACH;
     }
     /* Among detached threads a slice of CPU time can last many times as long. */
