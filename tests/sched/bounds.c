@@ -6,9 +6,11 @@
  * tests/policy holds every wait to it, on a made-up clock. */
 #include "go.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define UNIT (20 * GORT_MICROSECOND)
@@ -117,11 +119,17 @@ static void blocks(void *arg) {
     }
 }
 
+static int ps_at_once;
+
+/* The bound is in the time of one P. */
 static int64_t work_so_far(void) {
-    return units + (int64_t)stats_now().preemptions * SLICE_UNITS;
+    return (units + (int64_t)stats_now().preemptions * SLICE_UNITS) / ps_at_once;
 }
 
 static void start_others(void) {
+    cpu_set_t cpus;
+    CHECK_EQ(sched_getaffinity(0, sizeof cpus, &cpus), 0);
+    ps_at_once = gort_maxprocs() < CPU_COUNT(&cpus) ? gort_maxprocs() : CPU_COUNT(&cpus);
     static const gort_fn bodies[KINDS] = {yields,    sleeps, times_out, plays, chains,
                                           is_locked, checks, loops,     blocks};
     int total = 0;
@@ -165,10 +173,29 @@ static void await_gate(void *arg) {
     note_run(probe);
 }
 
+/* How long the calling thread has been kept waiting for a CPU, if the kernel counts that. */
+static int64_t kernel_wait(void) {
+    char text[80] = "0 0";
+    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    if (file) {
+        CHECK(fgets(text, sizeof text, file));
+        CHECK_EQ(fclose(file), 0);
+    }
+    return strtoll(strchr(text, ' '), NULL, 10);
+}
+
+/* Once it has a P, its thread still needs a CPU. The bound excepts that wait, during which the
+ * other Ps work on. */
 static void await_gate_locked(void *arg) {
+    struct probe *probe = arg;
     gort_lock_thread();
-    await_gate(arg);
+    int64_t before = kernel_wait();
+    probe->is_ready = true;
+    gort_waitgroup_wait(&probe->gate);
+    int64_t ran_at = work_so_far();
+    probe->ran_at = ran_at - (gort_maxprocs() > 1 ? (kernel_wait() - before) / UNIT : 0);
     gort_unlock_thread();
+    gort_waitgroup_done(&probe->done);
 }
 
 static void await_gate_heavy(void *arg) {
