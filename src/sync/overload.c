@@ -6,6 +6,7 @@
 #include "sched/goroutine/enter.h"
 #include "sched/policy/contention.h"
 #include "sched/state/work.h"
+#include "sync/ctx_record.h"
 
 __attribute__((used)) THREAD_LOCAL const void *gort__timed_lock; /* assembly reads it */
 
@@ -66,10 +67,14 @@ NOINLINE void gort__job_end_timed(void) {
     gort__timed_lock = NULL;
 }
 
+static bool has_deadline(int64_t own) {
+    const gort_ctx *ctx = gort__self()->ctx;
+    return own != NEVER || (ctx && ctx->deadline != NEVER);
+}
+
 void gort__job_begin(const void *lock, int64_t deadline) {
     const struct p *p = own_p();
-    if (!p || (deadline == NEVER && gort_ctx_deadline(gort__self()->ctx).ns == NEVER) ||
-        !gort__p_has_work(p)) {
+    if (!p || !has_deadline(deadline) || !gort__p_has_work(p)) {
         return;
     }
     int64_t last_hold = limiting_hold(lock);
