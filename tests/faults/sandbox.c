@@ -34,7 +34,8 @@ static void nap_until_stopped(const atomic_bool *stop) {
     }
 }
 
-/* Without /proc, a thread once had to use no CPU time at all, so that these kept their Ps. */
+/* Without /proc only a thread's CPU clock shows that it blocks, and these use a little CPU time.
+ * They must lose their Ps all the same. */
 static void check_hand_off_from_short_sleeps(void) {
     struct spinners spinners;
     spinners_start(&spinners, nap_until_stopped);

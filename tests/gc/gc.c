@@ -310,7 +310,7 @@ CHILD(collect_with_no_room_for_signals) {
     gort_waitgroup_wait(&wg);
 }
 
-/* It once tried for ever. */
+/* If the threads cannot be stopped, it must not keep trying for ever. */
 TEST_PLAIN(at_the_limit_of_pending_signals_it_collects_or_says_why_not, "procs=2") {
     CHECK_EQ(RUN_CHILD(collect_with_no_room_for_signals).status, 0);
     struct test_child child =

@@ -137,7 +137,8 @@ static void enter_new_cgroup(int cpus) {
     put("cgroup.procs", "0");
 }
 
-/* From Linux 6.2, a thread that had been preempted stayed on the CPUs that there were then. */
+/* From Linux 6.2 the kernel remembers a mask that a thread has set, as a preemption does. That must
+ * not keep the thread off CPUs that are added later. */
 TEST_PLAIN(every_thread_follows_a_cpuset_that_grows, "GORT_DEBUG=slice=200us") {
     enter_new_cgroup(2);
     put("cpuset.cpus", "0");

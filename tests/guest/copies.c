@@ -1,5 +1,5 @@
-/* Two plug-ins each bring a gort. The first once lost its preemption, and unloading it first left
- * the second to restore a handler in unmapped code. */
+/* Two plug-ins each bring a gort. The first must keep its preemption, and if it is unloaded first,
+ * the second must not restore a handler in unmapped code. */
 #include "copy.h"
 #include "test.h"
 

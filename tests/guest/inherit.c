@@ -1,5 +1,5 @@
-/* gort's threads, and the programs that they start, take after the process. They once took after
- * whichever thread made the first call. */
+/* gort's threads, and the programs that they start, take after the process, and not after whichever
+ * thread made the first call. */
 #include "../preempt/spinning.h"
 
 #include <signal.h>

@@ -1,4 +1,4 @@
-/* Whoever reads standard error has stalled. The monitor once waited for it, and then nothing was
+/* Whoever reads standard error has stalled. The monitor must not wait for it, or nothing would be
  * preempted. */
 #include "../preempt/spinning.h"
 

@@ -75,13 +75,13 @@ TEST_PLAIN(a_few_cycles_leave_nothing_behind) {
     check_cycles_leave_nothing(3);
 }
 
-/* The tables of names were once left behind, at 17 MiB for each load. */
+/* A dump reads megabytes of tables of names, which each unloading must give back. */
 TEST_PLAIN(nor_do_cycles_that_take_a_dump, "procs=2") {
     work = "workload_dump_and_stop";
     check_cycles_leave_nothing(3);
 }
 
-/* And again for each dump that followed the loading of any library. */
+/* A dump that follows the loading of any library reads them again. */
 TEST_PLAIN(new_tables_of_names_replace_the_old, "procs=1") {
     void (*dump)(void) = (void (*)(void))dlsym(load_and_work(), "workload_dump");
     dump();

@@ -54,7 +54,7 @@ static void check_nothing_starves_beside(gort_fn hog) {
     gort_yield();                              /* the back of the line */
     run_many(300, do_nothing, NULL);           /* a P's queue, and its overflow */
 
-    gort_chan *done = int_chan(0); /* the global queue */
+    gort_chan *done = int_chan(0); /* a spawn by a plain thread */
     pthread_t thread = thread_start(spawn_from_thread, done);
     CHECK_EQ(recv_int(done), 1);
 

@@ -14,7 +14,7 @@ static void mark(void *slot) {
     (*(char *)slot)++;
 }
 
-/* Many times what a P's own queue holds, so the overflow to the global queue is used too. */
+/* Many times what a P's own queue holds, so that its overflow is used too. */
 TEST(every_spawn_runs_exactly_once) {
     static char marks[5000];
     for (size_t i = 0; i < sizeof marks; i++) {

@@ -155,7 +155,7 @@ TEST(nor_does_makecontext_even_if_migration_is_allowed, "GORT_DEBUG=slice=100us"
     check_context(NULL);
 }
 
-/* An empty slot of the table of familiar addresses once matched each of these. */
+/* An empty slot in the table of addresses that are known to be safe must match neither. */
 TEST(a_return_address_of_zero_or_all_ones_is_not_trusted, "GORT_DEBUG=slice=100us") {
     check_context(NULL); /* which teaches it the coroutine's own frames */
     check_context(&(uintptr_t){0});

@@ -100,7 +100,8 @@ static void compute_then_wait_for_ever(void *arg) {
     touch_and_wait_for_ever(arg);
 }
 
-/* Sweeps once ended while it ran, and its parking was no switch that would start them again. */
+/* Sweeps must not stop for good while it runs, since its parking is no switch that would start them
+ * again. */
 TEST_PLAIN(the_last_to_park_is_shrunk_however_long_it_ran, "GORT_DEBUG=slice=200us") {
     CHECK_EQ(gort_go(compute_then_wait_for_ever, NULL), 0);
     while (!deepest || is_resident(deepest)) {

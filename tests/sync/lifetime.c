@@ -228,7 +228,7 @@ static void rearm(void *arg) {
     gort_yield();
 }
 
-/* A reset that slipped in as the timer was being freed left it in its wheel. */
+/* A reset that slips in as the timer is being freed must not leave it in its wheel. */
 TEST(of_a_timer_whose_function_keeps_resetting_it) {
     for (int round = 0; round < ROUNDS / 5; round++) {
         timer_runs = 0;

@@ -258,7 +258,8 @@ TEST_PLAIN(only_the_last_reference_ends_a_context) {
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
 }
 
-/* A goroutine that was started under it took it for a new context, and ended it a second time. */
+/* A goroutine that is started under it must not take it for a new context, and end it a second
+ * time. */
 TEST_PLAIN(a_context_with_no_references_may_be_borrowed_by_its_members) {
     make_shared_root(GORT_FOREVER);
     gort_ctx *child = gort_ctx_new(root, GORT_FOREVER);

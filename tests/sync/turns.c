@@ -75,7 +75,8 @@ static void compute_then_lock(void *kind) {
     lock_briefly(kind);
 }
 
-/* Waiters whose last turn was long each went behind all the workers, and the last behind them. */
+/* Waiters whose last turn was long must not each go behind all the workers, or the last would wait
+ * for all of that. */
 static void check_served_promptly(struct kind *holder, struct kind *ahead, struct kind *last) {
     gort_waitgroup waiters = {{0, 0}};
     holder->lock();
@@ -162,7 +163,7 @@ static void lock_twice(void *retaken) {
     }
 }
 
-/* It went on being handed from each old waiter to the next, and so was never free again. */
+/* If it were handed from each old waiter to the next, it would never be free again. */
 TEST(a_mutex_is_handed_only_to_a_waiter_that_has_lost, "procs=1") {
     bool retaken[3];
     gort_mutex_lock(&mutex);
@@ -184,7 +185,7 @@ static int acquire_as_member(void *arg) {
     return gort_sema_acquire(sema, 1, GORT_FOREVER);
 }
 
-/* Each had to run before the next could be served. */
+/* No waiter has to run before the next can be served. */
 TEST(a_release_serves_every_waiter_that_it_is_enough_for, "procs=1") {
     sema = gort_sema_new(AHEAD);
     CHECK_EQ(gort_sema_acquire(sema, AHEAD, GORT_NO_WAIT), 0);
@@ -229,7 +230,7 @@ static void job_under_context(void *arg) {
     do_job(gort_sema_acquire(sema, 1, GORT_FOREVER), release_unit);
 }
 
-/* None was refused: each found the lock free, however long it had waited to start. */
+/* If each found the lock free, however long it had waited to start, none would be refused. */
 static void check_sheds(gort_fn job) {
     refused = 0;
     run_many(JOBS, job, NULL);

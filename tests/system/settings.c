@@ -72,7 +72,8 @@ static void *commit(size_t size) {
     return start == MAP_FAILED ? NULL : start;
 }
 
-/* Before Linux 6.12, a mapping over free stacks that was refused left a hole, which was used. */
+/* Before Linux 6.12, a mapping over free stacks that is refused leaves a hole, which must not be
+ * used. */
 CHILD(strict_overcommit_leaves_no_holes, "GORT_DEBUG=slice=2ms") {
     enum { MOST_PIECES = 4096 };
     static void *pieces[MOST_PIECES];
