@@ -149,6 +149,21 @@ void gort__os_thread_slack(int64_t ns) {
     GORT_OS_SYSCALL(SYS_prctl, PR_SET_TIMERSLACK, ns, 0, 0, 0);
 }
 
+/* Of the threads that are owed time, the kernel runs first the one whose slice would end first. */
+void gort__os_thread_prefer_prompt_wakes(void) {
+    struct { /* the kernel's struct sched_attr, which most libcs lack */
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t niceness, priority;
+        uint64_t slice, deadline, period;
+    } own = {0};
+    if (GORT_OS_SYSCALL(SYS_sched_getattr, 0, &own, sizeof own, 0) == 0 &&
+        own.policy == SCHED_OTHER) {
+        own.slice = 100 * MICROSECOND; /* the least that it allows */
+        GORT_OS_SYSCALL(SYS_sched_setattr, 0, &own, 0);
+    }
+}
+
 bool gort__os_thread_has_children(void) {
     siginfo_t unused;
     return GORT_OS_SYSCALL(SYS_waitid, P_ALL, 0, &unused,

@@ -45,6 +45,9 @@ void *gort__os_thread_signal_stack(const struct os_thread *thread);
 void gort__os_thread_name(const char *name);
 /* How much later than asked the kernel may end this thread's sleeps, to batch wake-ups. */
 void gort__os_thread_slack(int64_t ns);
+/* Asks that the calling thread get a CPU as soon as it wakes, though no greater share of one.
+ * Linux heeds that from 6.12. */
+void gort__os_thread_prefer_prompt_wakes(void);
 
 /* Whether the calling thread has started a process that nobody has reaped. Ending the thread would
  * send that its PR_SET_PDEATHSIG. */

@@ -7,7 +7,7 @@
 #define FRESH .place = {PRIORITY_NORMAL, LANE_WOKEN}
 #define SPENT .place = {PRIORITY_NORMAL, LANE_PREEMPTED}
 #define BACKGROUND .place = {PRIORITY_BACKGROUND, LANE_WOKEN}
-#define COMPUTED(time) .in_call = -1, .running = (time), .used = (time)
+#define COMPUTED(time) .in_call = -1, .running = (time), .age = (time), .used = (time)
 #define IN_CALL(time) .in_call = (time), .running = (time)
 #define NOBODY .fresh_work_in = NEVER
 #define ONLY_SPENT .work_waits = true, .fresh_work_in = NEVER
@@ -34,6 +34,7 @@ TEST_PLAIN(the_verdict_on_each_situation) {
         /* The short slice. */
         {{SPENT, COMPUTED(0), FRESH_WORK}, ACTION_LEAVE, MS},
         {{SPENT, COMPUTED(MS), FRESH_WORK}, ACTION_ASK, NEVER},
+        {{SPENT, .in_call = -1, .age = MS, FRESH_WORK}, ACTION_ASK, NEVER},
         {{SPENT, COMPUTED(MS), ONLY_SPENT}, ACTION_LEAVE, 9 * MS},
         {{SPENT, COMPUTED(MS), .fresh_work_in = 2 * MS}, ACTION_LEAVE, 2 * MS},
         {{FRESH, COMPUTED(MS), HIGHER}, ACTION_ASK, NEVER},

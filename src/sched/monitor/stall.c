@@ -110,6 +110,7 @@ static void describe_turn(const struct pass *pass, struct p *p, struct m *m, str
     s->turns = load_relaxed(&load_relaxed(&m->g)->turns);
     s->is_displaceable = load_relaxed(&p->span.is_displaceable);
     s->running = pass->now - seen->since;
+    s->age = pass->now - seen->turn_began;
     s->in_call = gort__p_state(p) == P_SYSCALL ? time_in_call(pass, p) : -1;
     if (s->in_call <= 0 && !load_relaxed(&m->inside) &&
         gort__worth_probing(s->running, pass->now - seen->checked, s->work_waits)) {
@@ -168,6 +169,16 @@ static bool signal_is_lost(struct sighting *seen, struct m *m) {
     return gort__signal_is_lost(cpu_time - seen->cpu_time_when_signalled);
 }
 
+/* Long turns fill the CPUs, so the monitor would often wait for a tick of the kernel. It does not
+ * ask at its start, since a sandbox may forbid that to a program that never needs it. */
+static void wake_promptly_from_now_on(void) {
+    static THREAD_LOCAL bool has_done_so;
+    if (!has_done_so) {
+        has_done_so = true;
+        gort__os_thread_prefer_prompt_wakes();
+    }
+}
+
 static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
     bool has_asked = (atomic_load(&m->attention) & M_PREEMPT) &&
                      load_relaxed(&m->preempt_at) == p->seen.switches;
@@ -178,6 +189,7 @@ static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
     }
     bool armed = (has_asked && atomic_load(&m->timer_armed)) || gort__signals_arm(m);
     if (!has_asked && armed) {
+        wake_promptly_from_now_on();
         gort__sched_lock();
         gort__threads_want_spare_locked();
         gort__sched_unlock();
@@ -198,12 +210,13 @@ static void examine(struct pass *pass, struct p *p) {
     if (!m) {
         return;
     }
-    store_relaxed(&p->clock, pass->now);
     gort__call_for_tick(p);
     uint64_t switches = load_relaxed(&p->switches);
     if (switches != p->seen.switches || p->seen.since == 0) {
-        p->seen = (struct sighting){.switches = switches, .since = pass->now};
+        p->seen = (struct sighting){
+            .switches = switches, .since = pass->now, .turn_began = load_relaxed(&p->clock)};
     }
+    store_relaxed(&p->clock, pass->now);
     if (load_relaxed(&m->g) == &m->g0) {
         return;
     }

@@ -37,7 +37,7 @@ static int64_t time_left(const struct situation *s, int64_t slice) {
     /* A thread that is not being run must not keep the monitor busy. */
     int64_t full = s->used >= slice ? 0 : later(slice - s->used, SOON);
     bool is_cut_short = s->higher_priority_waits || (LANE_BIT(s->place.lane) & LANES_PAST_SLICE);
-    int64_t least = is_cut_short ? gort__earlier(full, SHORT_SLICE - s->running) : full;
+    int64_t least = is_cut_short ? gort__earlier(full, SHORT_SLICE - s->age) : full;
     return gort__earlier(s->work_waits ? full : NEVER, later(s->fresh_work_in, least));
 }
 

@@ -14,6 +14,7 @@ struct situation {
     turn_record turns;
     bool is_displaceable; /* it is background work, which runs only because nothing else could */
     int64_t running;      /* how long it has been seen to last: 0 if it has only just been seen */
+    int64_t age;          /* how long ago it began, which may be well before it was seen */
     int64_t used;         /* the CPU time that it has had */
     int64_t in_call;      /* how long it has been seen in one announced call; -1 if it is in none */
     enum activity activity;

@@ -80,6 +80,7 @@ struct p {
     OWN_CACHE_LINE struct sighting { /* the monitor's */
         uint64_t switches, syscalls;
         int64_t since, in_call_since;    /* when it first saw those two counts */
+        int64_t turn_began;              /* by the P's clock, so perhaps a little sooner */
         int64_t checked, cpu_time;       /* when it last asked whether the thread is blocked */
         int64_t slice_began;             /* on the thread's CPU clock; 0 until that is read */
         int64_t cpu_time_when_signalled; /* 0 until it has armed the signal */
