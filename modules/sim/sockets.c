@@ -304,6 +304,7 @@ ssize_t gort__sim_socket_receive(struct socket *s, struct msghdr *message, int f
         memcpy(into->iov_base, packet->bytes, size);
     }
     gort__sim_address_export(s, &packet->from, message->msg_name, &message->msg_namelen);
+    size = flags & MSG_TRUNC ? packet->size : size;
     if (!(flags & MSG_PEEK)) {
         s->received -= packet->size + DATAGRAM_OVERHEAD;
         gort__sim_free(gort__list_take_first(&s->inbox));

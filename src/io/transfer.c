@@ -69,6 +69,16 @@ ssize_t gort_read(gort_fd fd, void *buf, size_t size, gort_time deadline) {
     return result;
 }
 
+static ssize_t read_once_borrowing(struct call *call, struct lender *lender) {
+    const struct description *is = &call->d->is;
+    ssize_t least = is->kind == KIND_DATAGRAM ? gort__os_datagram_size(is->os_fd) : 1;
+    if (least < 0) {
+        return least;
+    }
+    struct iovec room = lender->lend(lender->owner, (size_t)least);
+    return room.iov_len < (size_t)least ? -ENOMEM : read_once(call, room.iov_base, room.iov_len);
+}
+
 ssize_t gort__read_borrowing(gort_fd fd, struct lender *lender, gort_time deadline) {
     if (lender->drained) {
         lender->take_back(lender->owner);
@@ -79,8 +89,7 @@ ssize_t gort__read_borrowing(gort_fd fd, struct lender *lender, gort_time deadli
         return result;
     }
     do {
-        struct iovec room = lender->lend(lender->owner);
-        result = room.iov_len > 0 ? read_once(&call, room.iov_base, room.iov_len) : -ENOMEM;
+        result = read_once_borrowing(&call, lender);
         if (result == -EAGAIN) {
             lender->take_back(lender->owner);
         }

@@ -194,6 +194,10 @@ ssize_t gort__os_socket_receive(int fd, void *buf, size_t size, void *from, sock
     return CALL(SYS_recvfrom, fd, buf, size, MSG_DONTWAIT, from, from_size);
 }
 
+ssize_t gort__os_datagram_size(int fd) {
+    return CALL(SYS_recvfrom, fd, NULL, 0, MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC);
+}
+
 ssize_t gort__os_socket_send(int fd, const void *buf, size_t size, const void *to,
                              socklen_t to_size) {
     return CALL(SYS_sendto, fd, buf, size, SEND_FLAGS, to, to_size);

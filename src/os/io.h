@@ -58,6 +58,8 @@ ssize_t gort__os_socket_receive(int fd, void *buf, size_t size, void *from, sock
 ssize_t gort__os_socket_send(int fd, const void *buf, size_t size, const void *to,
                              socklen_t to_size);
 ssize_t gort__os_socket_gather(int fd, const struct iovec *iov, int count);
+/* Of the next one, which stays in the socket. */
+ssize_t gort__os_datagram_size(int fd);
 /* Throws away up to 16 KiB of input. */
 ssize_t gort__os_socket_discard(int fd);
 /* Sets *drained if the kernel says that nothing is left, which it does once TCP_INQ is set. */

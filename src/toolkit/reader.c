@@ -70,9 +70,10 @@ static size_t held(const gort_reader *r) {
 
 /* The capacity for what is held and at least a byte more. It goes by doubling, so that a long piece
  * is copied only a few times however it arrives. One byte over the limit tells a piece that is too
- * long from one that ends with the input. */
+ * long from one that ends with the input. Only a datagram brings in more than that. */
 static size_t capacity_from(const gort_reader *r, size_t least) {
     size_t most = r->limit < LEAST_STRIDE ? LEAST_STRIDE : r->limit + 1;
+    most = held(r) > most ? held(r) : most;
     size_t capacity = least;
     while (capacity <= held(r)) {
         capacity *= 2;
@@ -101,9 +102,10 @@ static void resize(gort_reader *r, size_t capacity) {
 }
 
 /* Returns where a read may put its bytes, which is nowhere if memory is short. */
-static struct iovec make_room(void *reader) {
+static struct iovec make_room(void *reader, size_t least) {
     gort_reader *r = reader;
     size_t needed = capacity_from(r, r->stride);
+    needed = held(r) + least > needed ? held(r) + least : needed;
     resize(r, needed > r->capacity ? needed : r->capacity);
     return (struct iovec){r->buffer ? r->buffer + r->end : NULL, r->capacity - r->end};
 }
@@ -137,7 +139,7 @@ static ssize_t read_source(gort_reader *r, gort_time deadline) {
     } else if (capacity_from(r, r->stride) < r->capacity) {
         resize(r, capacity_from(r, r->stride));
     }
-    struct iovec room = make_room(r);
+    struct iovec room = make_room(r, 1);
     return room.iov_len ? r->read(r->source, room.iov_base, room.iov_len, deadline) : -ENOMEM;
 }
 

@@ -315,6 +315,13 @@ static void use_datagrams(void *unused) {
     CHECK_EQ(gort_sendto(server, "ok", 2, &sender, GORT_FOREVER), 0);
     CHECK_EQ(gort_read(client, buffer, sizeof buffer, GORT_FOREVER), 2);
 
+    static const char large[9000];
+    gort_reader *reader = gort_reader_new(server, 0);
+    const char *piece;
+    CHECK_EQ(gort_write(client, large, sizeof large, NULL, GORT_FOREVER), 0);
+    CHECK_EQ(gort_reader_take(reader, sizeof large, &piece, GORT_FOREVER), sizeof large);
+    gort_reader_free(reader);
+
     CHECK_EQ(send_and_count(client, server, 100), 100);
     CHECK_EQ(send_and_count(client, server, 500), 416); /* 208 KiB, at 513 bytes each */
     gort_sim_lose("test", "far", 50);

@@ -41,6 +41,37 @@ TEST(pieces_come_in_order_up_to_the_end) {
     close_pair(pair);
 }
 
+/* What does not fit in a read's buffer would be lost, not left for the next read. */
+TEST(no_part_of_a_datagram_is_lost) {
+    static char lines[60000];
+    for (size_t i = 0; i < sizeof lines; i++) {
+        lines[i] = "abc\n"[i % 4];
+    }
+    const size_t sizes[] = {5, 4095, 4097, 3, 9001, sizeof lines - 17201};
+    for (size_t limit = 4; limit < 100000; limit *= 11) {
+        struct pair pair = unix_pair(limit == 4 ? SOCK_SEQPACKET : SOCK_DGRAM);
+        gort_reader *r = reader_of(pair.near, limit);
+        size_t sent = 0;
+        for (size_t i = 0; i < COUNT_OF(sizes); sent += sizes[i++]) {
+            CHECK_EQ(gort_write(pair.far, lines + sent, sizes[i], NULL, GORT_FOREVER), 0);
+        }
+        const char *piece;
+        for (; sent > 0; sent -= 4) {
+            CHECK_EQ(gort_reader_until(r, '\n', &piece, GORT_NO_WAIT), 4);
+            CHECK_STR(piece, "abc\n");
+            if (sent == 20000) { /* a failed call cuts the buffer down to what it holds */
+                be_cancelled_soon();
+                WAIT_UNTIL(gort_ctx_error(gort_ctx_current()) != 0);
+                CHECK_EQ(gort_reader_until(r, '\n', &piece, GORT_FOREVER), -ECANCELED);
+                leave_context();
+            }
+        }
+        CHECK_EQ(gort_reader_until(r, '\n', &piece, gort_after(BRIEFLY)), -ETIMEDOUT);
+        gort_reader_free(r);
+        close_pair(pair);
+    }
+}
+
 TEST(a_wait_that_fails_keeps_what_it_had_read) {
     struct pair pair = pipe_pair();
     gort_reader *r = reader_of(pair.near, 0);
