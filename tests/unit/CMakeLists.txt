@@ -27,5 +27,8 @@ target_include_directories(branches_test PRIVATE "${src}")
 gort_add_tests(chan_lock SOURCES chan.c OPTIONS procs=1 NO_RUNTIME LIBRARIES gort::static)
 target_include_directories(chan_lock_test PRIVATE "${src}")
 
+gort_add_tests(newq SOURCES newq.c OPTIONS procs=1 NO_RUNTIME LIBRARIES gort::static)
+target_include_directories(newq_test PRIVATE "${src}")
+
 gort_add_tests(protocols SOURCES protocols.c NO_RUNTIME LIBRARIES gort::static)
 target_include_directories(protocols_test PRIVATE "${src}")
