@@ -46,6 +46,7 @@ ALWAYS_INLINE int await_event_and_unlock(struct g *self, struct call *call) {
 
 /* Returns with the record locked. */
 static int await_turn_locked(struct g *self, struct call *call) {
+    GORT_ASSERT(gort__lock_held(&call->d->lock, RANK_FD));
     struct descriptor *d = call->d;
     if (call->deadline == NO_WAIT) {
         return -EAGAIN;

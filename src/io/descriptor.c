@@ -177,6 +177,7 @@ static void deliver(uint64_t token, uint32_t events, struct g_list *woken) {
 }
 
 static int register_open_locked(const struct descriptor *d) {
+    GORT_ASSERT(gort__lock_held(&d->lock, RANK_FD));
     uint32_t events = EVERY_EVENT | EPOLLET | (d->is_registered ? POLLER_RENEWS : 0);
     return gort__poller_add(d->is.os_fd, events, (uint64_t)d->id, deliver);
 }
@@ -202,6 +203,7 @@ static int watch_open_locked(struct descriptor *d) {
 
 /* The lock keeps a watch's registration from replacing that of a gort_fd being opened. */
 static int register_watch_locked(struct descriptor *d, int os_fd, uint32_t events) {
+    GORT_ASSERT(gort__lock_held(&d->lock, RANK_FD));
     if (d->state != DESCRIPTOR_FREE) {
         return d->state == DESCRIPTOR_OPEN ? watch_open_locked(d) : -EBADF;
     }
@@ -274,6 +276,7 @@ static void free_record(struct descriptor *d) {
 
 /* Turns new calls away, and waits for those under way to end. Unlocks the record. */
 static void end_calls_locked(struct g *self, struct descriptor *d) {
+    GORT_ASSERT(gort__lock_held(&d->lock, RANK_FD));
     struct g_list woken = {0};
     d->state = DESCRIPTOR_CLOSING;
     if (d->call_count == 0 && !d->watches.first) {

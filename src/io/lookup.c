@@ -9,6 +9,7 @@
 
 #include "os/fd.h"
 #include "sync/launch.h"
+#include "sync/mutex.h"
 
 enum {
     /* Each look-up holds a thread and a socket, even once its callers have gone. */
@@ -79,6 +80,7 @@ static int ask_libc(const struct endpoint *endpoint, struct candidates *out) {
 /* ---- A look-up's life ---- */
 
 static void release_locked(struct lookup *lookup) {
+    GORT_ASSERT(gort__mutex_is_locked(&lock));
     if (--lookup->holders == 0) {
         free(lookup);
     }
@@ -104,6 +106,7 @@ static void run_lookup(void *arg) {
 }
 
 static int start_locked(const struct endpoint *question, struct lookup **out) {
+    GORT_ASSERT(gort__mutex_is_locked(&lock));
     struct lookup *lookup = calloc(1, sizeof *lookup);
     if (!lookup) {
         return -ENOMEM;
@@ -130,6 +133,7 @@ static bool has_same_answer(const struct endpoint *a, const struct endpoint *b) 
 
 static int find_or_start_locked(const struct endpoint *question, gort_time deadline,
                                 struct lookup **out) {
+    GORT_ASSERT(gort__mutex_is_locked(&lock));
     for (;;) {
         for (int i = 0; i < running_count; i++) {
             if (has_same_answer(&running[i]->question, question)) {
@@ -149,6 +153,7 @@ static int find_or_start_locked(const struct endpoint *question, gort_time deadl
 
 static int await_answer_locked(struct lookup *lookup, const struct endpoint *question,
                                gort_time deadline, struct candidates *out) {
+    GORT_ASSERT(gort__mutex_is_locked(&lock));
     while (!lookup->ended) {
         int error = gort_cond_wait(&lookup->end, &lock, deadline);
         if (error) {

@@ -88,6 +88,7 @@ static void courier(void *arg) {
 
 /* Returns false if there is no memory for the courier that it needs. */
 static bool ensure_courier_locked(struct subscription *s) {
+    GORT_ASSERT(pthread_mutex_trylock(&lock) == EBUSY);
     if (!s->is_owed || s->has_courier) {
         return true;
     }
@@ -117,6 +118,7 @@ static bool offer(gort_chan *ch, int signo, unsigned times) {
 
 /* Returns false if a signal is left with no courier. */
 static bool send_arrivals_locked(void) {
+    GORT_ASSERT(pthread_mutex_trylock(&lock) == EBUSY);
     for (int signo = 1; signo < NSIG; signo++) {
         unsigned times = atomic_exchange(&arrivals[signo], 0);
         for (struct subscription *s = subscriptions; s && times > 0; s = s->next) {
@@ -135,6 +137,7 @@ static bool send_arrivals_locked(void) {
 /* Counts the pending ones among those that are subscribed to and blocked. Returns whether any is
  * blocked. The threads that run goroutines all begin with the same mask, so this one will do. */
 static bool take_blocked_locked(sigset_t *blocked) {
+    GORT_ASSERT(pthread_mutex_trylock(&lock) == EBUSY);
     bool any = false;
     sigemptyset(blocked);
     for (struct subscription *s = subscriptions; s; s = s->next) {
@@ -190,6 +193,7 @@ static void relay(void *arg) {
 }
 
 static int start_relay_locked(void) {
+    GORT_ASSERT(pthread_mutex_trylock(&lock) == EBUSY);
     struct description is = {.os_fd = gort__os_counter_open(), .kind = KIND_DEVICE};
     gort_fd fd = is.os_fd < 0 ? is.os_fd : gort__descriptor_open(&is, 0);
     if (fd < 0) {
@@ -207,6 +211,7 @@ static int start_relay_locked(void) {
 }
 
 static void stop_relay_locked(void) {
+    GORT_ASSERT(pthread_mutex_trylock(&lock) == EBUSY);
     int os_fd = atomic_exchange(&bell_os_fd, -1);
     for (unsigned round = 0; atomic_load(&handlers_running) > 0;) {
         gort__back_off(&round);
@@ -219,6 +224,7 @@ static void stop_relay_locked(void) {
 
 /* A NULL channel stands for any. */
 static bool is_subscribed_locked(const gort_chan *ch, int signo) {
+    GORT_ASSERT(pthread_mutex_trylock(&lock) == EBUSY);
     for (struct subscription *s = subscriptions; s; s = s->next) {
         if (s->signo == signo && (!ch || s->ch == ch)) {
             return true;
@@ -228,6 +234,7 @@ static bool is_subscribed_locked(const gort_chan *ch, int signo) {
 }
 
 static int subscribe_locked(gort_chan *ch, int signo) {
+    GORT_ASSERT(pthread_mutex_trylock(&lock) == EBUSY);
     struct subscription *s = malloc(sizeof *s);
     gort_ctx *ctx = gort_ctx_new(NULL, GORT_FOREVER);
     int error = !s || !ctx ? -ENOMEM : bell ? 0 : start_relay_locked();
@@ -246,6 +253,7 @@ static int subscribe_locked(gort_chan *ch, int signo) {
 
 /* Returns how many references to the channel the caller must release. */
 static int unsubscribe_locked(const gort_chan *ch) {
+    GORT_ASSERT(pthread_mutex_trylock(&lock) == EBUSY);
     int count = 0;
     for (struct subscription **place = &subscriptions, *s; (s = *place);) {
         if (s->ch != ch) {

@@ -47,6 +47,7 @@ static void unlock(gort_writer *w) {
 
 /* Returns it with its size up to date, or NULL. */
 static struct block *last_block_locked(gort_writer *w) {
+    GORT_ASSERT(gort__lock_held(&w->lock, RANK_WRITER));
     struct block *last = (struct block *)w->blocks.last;
     if (last) {
         last->size = (size_t)(w->next - last->bytes);
@@ -57,6 +58,7 @@ static struct block *last_block_locked(gort_writer *w) {
 /* ---- Waiting and waking ---- */
 
 static void hurry_locked(struct g *self, gort_writer *w) {
+    GORT_ASSERT(gort__lock_held(&w->lock, RANK_WRITER));
     if (w->blocks.first && !w->is_due) {
         w->is_due = true;
         if (!w->has_sender) {
@@ -68,6 +70,7 @@ static void hurry_locked(struct g *self, gort_writer *w) {
 /* Waits for the sender, and returns with the lock held again. */
 static int await_locked(struct g *self, gort_writer *w, struct list *queue, uint64_t word,
                         unsigned flags, int64_t deadline) {
+    GORT_ASSERT(gort__lock_held(&w->lock, RANK_WRITER));
     hurry_locked(self, w);
     if (deadline == NO_WAIT) {
         return -EAGAIN;
@@ -121,6 +124,7 @@ static void serve_waiters_and_unlock(struct g *self, gort_writer *w) {
 
 /* The writer's own error comes before any other result. */
 static int outcome_locked(gort_writer *w, int result) {
+    GORT_ASSERT(gort__lock_held(&w->lock, RANK_WRITER));
     int error = load_relaxed(&w->error);
     if (likely(!error)) {
         return result;
@@ -229,6 +233,7 @@ static char *copy_to(char *to, const struct output *output) {
 
 /* A first block is as large as the last that was sent, and a later one is likely to be filled. */
 static size_t capacity_for_locked(const gort_writer *w, size_t moved, size_t needed) {
+    GORT_ASSERT(gort__lock_held(&w->lock, RANK_WRITER));
     size_t liked = moved ? 4 * needed : w->blocks.first ? LARGEST_BLOCK : w->last_size;
     liked = smaller(larger(liked, SMALLEST_BLOCK), LARGEST_BLOCK);
     return larger(needed, smaller(liked, needed + w->room));
@@ -276,6 +281,7 @@ static bool renew_spare(struct output *output, size_t capacity) {
 }
 
 static int post_locked(struct g *self, gort_writer *w) {
+    GORT_ASSERT(gort__lock_held(&w->lock, RANK_WRITER));
     if (w->is_posted || w->is_due) {
         return 0;
     }
@@ -308,6 +314,7 @@ static int add_locked(struct g *self, gort_writer *w, struct output *output) {
 }
 
 static int take_room_locked(struct g *self, gort_writer *w, size_t size, int64_t deadline) {
+    GORT_ASSERT(gort__lock_held(&w->lock, RANK_WRITER));
     if (unlikely(w->room_waiters.first || size > w->room)) {
         return size > w->limit
                    ? -EMSGSIZE
@@ -336,6 +343,7 @@ static int take_locked(struct g *self, gort_writer *w, struct output *output, in
 
 /* Returns 0 if the call may go on. */
 static int refusal_locked(const struct g *self, const gort_writer *w, int64_t deadline) {
+    GORT_ASSERT(gort__lock_held(&w->lock, RANK_WRITER));
     return deadline != NO_WAIT && gort__cancelled(self) ? -ECANCELED : load_relaxed(&w->error);
 }
 

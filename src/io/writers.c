@@ -37,6 +37,7 @@ struct flush_wait {
 /* Goroutines go on writing during an exit, so only what has been taken at its first look is owed.
  * A reader that has gone, as `head` does, is no news. */
 static bool is_awaited_locked(gort_writer *w, struct flush_wait *wait, bool is_first_look) {
+    GORT_ASSERT(gort__lock_held(&w->entry.roll->lock, RANK_LEAF));
     struct roll_entry *entry = &w->entry;
     uint64_t sent = load_relaxed(&w->sent);
     if (is_first_look) {

@@ -112,6 +112,7 @@ static inline size_t gort__forks_shared(const struct forks *forks) {
 }
 
 static inline bool gort__forks_may_have_any_locked(const struct forks *forks) {
+    GORT_ASSERT(gort__lock_held(&forks->lock, RANK_WAITQ));
     return gort__forks_shared(forks) > 0 || forks->may_have_private;
 }
 

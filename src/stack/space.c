@@ -59,6 +59,7 @@ static void lower_hint(struct stack_arena **hint, struct stack_arena *arena) {
 }
 
 static void occupy_locked(struct space *space, struct slots slots) {
+    GORT_ASSERT(gort__lock_held(&space->lock, RANK_STACK));
     space->vacant -= gort__bit_count(slots.bits);
     gort__block_of(slots)->vacant &= ~slots.bits;
     if (!gort__block_of(slots)->vacant) {
@@ -67,6 +68,7 @@ static void occupy_locked(struct space *space, struct slots slots) {
 }
 
 static void vacate_locked(struct space *space, struct slots slots) {
+    GORT_ASSERT(gort__lock_held(&space->lock, RANK_STACK));
     space->vacant += gort__bit_count(slots.bits);
     gort__block_of(slots)->vacant |= slots.bits;
     slots.arena->blocks_with_vacancies |= gort__bit(slots.block);
@@ -79,6 +81,7 @@ static size_t gaps_in(uint64_t mapped) {
 
 /* Says which slots of their block are mapped from now on. */
 static void set_mapped_locked(struct space *space, struct slots slots) {
+    GORT_ASSERT(gort__lock_held(&space->lock, RANK_STACK));
     uint64_t before = atomic_exchange(&gort__block_of(slots)->mapped, slots.bits);
     space->mapped += gort__bit_count(slots.bits) - gort__bit_count(before);
     if (gaps_in(slots.bits) != gaps_in(before)) {
@@ -105,6 +108,7 @@ static uint64_t lowest_of(uint64_t bits, size_t count) {
 
 /* Drops the lock meanwhile. Returns an arena with a block that is not in use, or NULL. */
 static struct stack_arena *find_sparse_locked(struct space *space) {
+    GORT_ASSERT(gort__lock_held(&space->lock, RANK_STACK));
     while (space->sparse && space->sparse->blocks_in_use == UINT64_MAX) {
         space->sparse = load_relaxed(&space->sparse->next);
     }
@@ -128,6 +132,7 @@ static struct stack_arena *find_sparse_locked(struct space *space) {
 
 /* Each growth doubles the pool, within limits. */
 static size_t growth_locked(const struct space *space, const struct stack_arena *arena) {
+    GORT_ASSERT(gort__lock_held(&space->lock, RANK_STACK));
     size_t least = SPARE_BYTES / slot_size(space);
     size_t most = gort__bit_count(~arena->blocks_in_use) * BLOCK_SLOTS;
     if (!space->shape.is_wide) {
@@ -313,6 +318,7 @@ void gort__stacks_unpin(void) {
 /* The run of this block's slots that may be unmapped next, or 0. */
 static uint64_t unwanted_locked(const struct space *space, const struct block *block,
                                 bool may_make_gaps) {
+    GORT_ASSERT(gort__lock_held(&space->lock, RANK_STACK));
     uint64_t run = gort__lowest_run(block->vacant);
     if (block->vacant == load_relaxed(&block->mapped) && gort__bit_count(run) <= space->room) {
         return run;
@@ -325,6 +331,7 @@ static uint64_t unwanted_locked(const struct space *space, const struct block *b
 
 static struct slots find_unwanted_locked(const struct space *space, struct stack_arena *arena,
                                          size_t block, bool may_make_gaps) {
+    GORT_ASSERT(gort__lock_held(&space->lock, RANK_STACK));
     uint64_t ahead = arena->blocks_with_vacancies & UINT64_MAX << block;
     struct slots run = {.arena = arena};
     for (; ahead && !run.bits; ahead &= ahead - 1) {

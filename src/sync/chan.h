@@ -198,6 +198,7 @@ int gort__chan_take_tick_locked(gort_chan *ch, void *elem);
 
 /* When a receiver that finds nothing is to look again. */
 ALWAYS_INLINE int64_t gort__chan_next_tick_locked(const gort_chan *ch) {
+    GORT_ASSERT(gort__lock_held(&ch->lock, RANK_CHAN));
     return unlikely(ch->unusual) && ch->is_timer ? ch->tick : NEVER;
 }
 

@@ -52,6 +52,7 @@ static struct link *end_branch_locked(struct branch *branch, struct ending endin
 /* Goes on from a branch whose children have all ended to the context's next, and locks that.
  * Returns NULL after the last. The trunk stays locked throughout. */
 static struct branch *next_branch_locked(struct branch *branch) {
+    GORT_ASSERT(gort__lock_held(&branch->lock, RANK_CTX));
     gort_ctx *ctx = branch->ctx;
     unsigned number = gort__branch_number(branch);
     if (number > 0) {

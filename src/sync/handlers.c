@@ -128,6 +128,7 @@ static void divert_terminate(void) {
 }
 
 static struct loan *find_loan_locked(terminate_fn (*set_terminate)(terminate_fn handler)) {
+    GORT_ASSERT(pthread_mutex_trylock(&lock) == EBUSY);
     for (struct loan *loan = loans; loan < loans + COUNT_OF(loans); loan++) {
         if (loan->set_terminate == set_terminate) {
             return loan;

@@ -258,6 +258,7 @@ static void *keep_writing(void *unused) {
 }
 
 static int order_locked(const struct order *order) {
+    GORT_ASSERT(pthread_mutex_trylock(&control) == EBUSY);
     if (!gort__writer_is_alive()) {
         if (order->what != START_TRACE && order->what != START_FLIGHT) {
             return -EINVAL;

@@ -28,6 +28,7 @@ static struct {
 /* ---- Descriptors ---- */
 
 static int open_locked(poller_fn deliver) {
+    GORT_ASSERT(gort__lock_held(&poller.lock, RANK_LEAF));
     int error = gort__shards_open();
     if (!error) {
         store_release(&poller.deliver, deliver);

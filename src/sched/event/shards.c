@@ -45,6 +45,7 @@ static void nest(void) {
 }
 
 static void review_locked(int64_t now) {
+    GORT_ASSERT(gort__lock_held(&review.lock, RANK_LEAF));
     uint64_t event_count = 0;
     int64_t descriptor_count = 0;
     for (int i = 0; i < gort__shards.count; i++) {

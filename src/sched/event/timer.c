@@ -11,6 +11,7 @@ enum { FIRE_BATCH = 64 };
 /* A time that has passed goes behind those already due, which could otherwise be overtaken for
  * ever. A timer that is armed for less than a pause is not to be kept waiting. */
 static void add_locked(struct timers *timers, struct wheel_entry *entry) {
+    GORT_ASSERT(gort__lock_held(&timers->lock, RANK_TIMERS));
     entry->when = entry->when > timers->ran_at ? entry->when : timers->ran_at + 1;
     gort__wheel_add(&timers->wheel, entry);
     if (entry->when < timers->pause_end) {

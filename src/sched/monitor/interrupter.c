@@ -76,6 +76,7 @@ void gort__interrupter_remove(struct interruptible *call) {
 
 /* If none is due, returns NULL and notes when one will be. */
 static struct interruptible *first_due_locked(int64_t now) {
+    GORT_ASSERT(gort__lock_held(&interrupter.lock, RANK_M));
     struct interruptible *first = NULL;
     for (int level = 0; level < LEVELS; level++) {
         struct link *link = interrupter.levels[level].first;
@@ -91,6 +92,7 @@ static struct interruptible *first_due_locked(int64_t now) {
 
 /* The time is rounded, so that one pass serves many calls. */
 static void look_again_locked(struct call_notes *notes, int64_t now, unsigned wanted, int highest) {
+    GORT_ASSERT(gort__lock_held(&interrupter.lock, RANK_M));
     while (highest < LEVELS - 1 && SHORTEST_PAUSE << highest < interrupter.count * TIME_PER_CALL) {
         highest++;
     }
@@ -129,6 +131,7 @@ static bool has_moved_on(const struct interruptible *call, const struct sight *s
 /* While the last signal is pending, it is only sent again. */
 static void send_locked(struct interruptible *call, enum signal_result last,
                         const struct sight *sight, struct trouble *trouble) {
+    GORT_ASSERT(gort__lock_held(&interrupter.lock, RANK_M));
     bool has_lasted =
         ++call->notes.signals > SIGNALS_PER_LEVEL || call->notes.patience >= WARNING_PATIENCE;
     if (last == SIGNAL_RESULT_LEFT_ALONE && has_lasted && call->left_alone_for[0]) {
@@ -152,6 +155,7 @@ static void send_locked(struct interruptible *call, enum signal_result last,
 /* Returns whether it has sent a signal. */
 static bool act_locked(struct interruptible *call, const struct sight *sight,
                        struct trouble *trouble) {
+    GORT_ASSERT(gort__lock_held(&interrupter.lock, RANK_M));
     struct call_notes *notes = &call->notes;
     bool has_run = sight->used != notes->used;
     notes->used = sight->used;

@@ -117,6 +117,7 @@ static struct m *take_waiting_m(struct p *p, struct p *home) {
 }
 
 static bool give_to_waiting_m_locked(struct p *p) {
+    GORT_ASSERT_SCHED_LOCKED();
     struct m *m = take_waiting_m(p, p);
     if (!m) {
         FOR_EACH_ACTIVE_P(home) {
@@ -154,6 +155,7 @@ void gort__p_release_locked(struct p *p) {
 
 /* New goroutines count only if a thread can be spared for them. */
 static bool needs_a_thread_locked(const struct p *p, int64_t now) {
+    GORT_ASSERT_SCHED_LOCKED();
     uint32_t lanes = gort__p_work(p) & ~LANES_WITH_THREADS;
     if ((lanes & ~LANES_STARTING) || gort__timers_next(&p->timers) <= now ||
         gort__late_spawns_wait(&p->late_spawns)) {
@@ -190,6 +192,7 @@ void gort__p_hand_off(struct p *p) {
 
 /* The caller has counted it as spinning. */
 static bool start_spinner_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
     struct m *m = gort__sched.idle_ps ? take_idle_m_locked() : NULL;
     if (m) {
         m->spinning = true;

@@ -45,6 +45,7 @@ static void take_p_as_spinner_locked(struct m *m) {
 
 /* Returns with the lock held again, and with what the poller has claimed in `woken`. */
 static void watch_locked(struct m *m, struct g_list *woken) {
+    GORT_ASSERT_SCHED_LOCKED();
     gort__sched.watcher = m;
     add_owned(&gort__sched.idle_m_count, 1);
     store_relaxed(&gort__sched.watching_until, NEVER);
@@ -73,6 +74,7 @@ static void watch_locked(struct m *m, struct g_list *woken) {
 
 /* Returns with the lock held again. Returns false if m has been idle for long and is to retire. */
 static bool wait_on_list_locked(struct m *m) {
+    GORT_ASSERT_SCHED_LOCKED();
     gort__list_prepend(&gort__sched.idle_ms, &m->idle_link);
     m->listed = true;
     add_owned(&gort__sched.idle_m_count, 1);

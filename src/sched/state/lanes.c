@@ -68,6 +68,7 @@ enum lane gort__lanes_oldest(const struct lanes *lanes, uint32_t set) {
 /* ---- Gs ---- */
 
 ALWAYS_INLINE void note_held_locked(struct lanes *lanes, uint16_t classes) {
+    GORT_ASSERT(gort__lock_held(&lanes->lock, RANK_LANES));
     store_relaxed(&lanes->held_classes, load_relaxed(&lanes->held_classes) | classes);
 }
 
