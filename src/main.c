@@ -50,13 +50,13 @@ static struct g *make_main_goroutine(struct program *program) {
                         .options = &options,
                         .id = 1,
                         .ready_at = gort__os_now()};
-    gort__life_announce(guest, &newg);
+    gort__life_note_spawn(guest, &newg);
     struct g *g = gort__life_begin(NULL, &newg, guest->priority);
     g->origin.options = NULL;
     g->thread_locks = 1;
     g->tied = true;
     g->m = m;
-    m->locked = g;
+    m->tied_g = g;
     gort__queue(NULL, g, CAUSE_EVENT);
     gort__leave(guest);
     return g;

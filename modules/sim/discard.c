@@ -107,7 +107,7 @@ static void quarantine(struct task *task) {
         struct g *g = (*place)->g;
         if ((*place)->fake_stack) {
             g->tool_state = (*place)->fake_stack;
-            gort__sanitizers_bury(g);
+            gort__sanitizers_destroy(g);
         }
         gort__stack_give(&(struct stack *){&g->stack}, 1);
     }

@@ -114,7 +114,7 @@ void gort__sim_task_bury(struct task *task) {
     gort__sim_tasks.latest = gort__sim_tasks.latest == task ? NULL : gort__sim_tasks.latest;
     gort__segments_release(task->g);
     if (gort__observed_by(OBSERVER_SANITIZER)) {
-        gort__sanitizers_bury(task->g);
+        gort__sanitizers_destroy(task->g);
     }
 }
 
@@ -276,14 +276,14 @@ void gort__switch_away(struct g *self) {
 void gort__park_slowly(struct g *self, int64_t deadline) {
     require_goroutine(self);
     if (gort__cancelled(self) && gort__wait_cancel(self)) {
-        gort__ready_elsewhere(self, self);
+        gort__ready_slowly(self, self);
     } else if (deadline != NEVER) {
         gort__timer_arm(self, &self->deadline, gort__wait_expire, deadline);
     }
     gort__switch_away(self);
 }
 
-void gort__ready_elsewhere(struct g *self, struct g *g) {
+void gort__ready_slowly(struct g *self, struct g *g) {
     if (self != &machine.g0) {
         gort__sim_clock_note_progress();
     }
@@ -294,12 +294,12 @@ void gort__ready_elsewhere(struct g *self, struct g *g) {
 }
 
 void gort__ready_owner(struct g *self, struct g *g) {
-    gort__ready_elsewhere(self, g);
+    gort__ready_slowly(self, g);
 }
 
 void gort__ready_all(struct g *self, struct g_list *list) {
     for (struct g *g; (g = gort__g_list_take(list));) {
-        gort__ready_elsewhere(self, g);
+        gort__ready_slowly(self, g);
     }
 }
 
@@ -341,7 +341,7 @@ static int spawn(struct stack_pool *pool, struct newg origin, enum priority prio
         return -ENOMEM;
     }
     gort__stack_take(pool, &stack, 1);
-    if (gort__stack_is_bare(stack) && !gort__stack_protect(stack)) {
+    if (gort__stack_is_unguarded(stack) && !gort__stack_protect(stack)) {
         gort__stack_give(&stack, 1);
         return -ENOMEM;
     }

@@ -60,7 +60,7 @@ static bool is_pinned(const cpu_set_t *cpus, const struct os_affinity *its) {
     return !are_equal(cpus, &its->cpus) && !(get_usual(&usual) && are_equal(cpus, &usual));
 }
 
-bool gort__os_thread_draw_near(int thread_id, const struct os_affinity *its) {
+bool gort__os_thread_confine(int thread_id, const struct os_affinity *its) {
     long cpu = GORT_OS_CALL(sched_getcpu());
     cpu_set_t cpus;
     if (cpu < 0 || !gort__os_affinity_get(thread_id, &cpus) || !CPU_ISSET((size_t)cpu, &cpus) ||

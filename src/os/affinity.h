@@ -28,7 +28,7 @@ void gort__os_affinity_set_model(int thread_id);
 
 /* Confines a sleeping thread to the caller's CPU, and returns whether it did. A thread that the
  * program has pinned is left alone. */
-bool gort__os_thread_draw_near(int thread_id, const struct os_affinity *its);
+bool gort__os_thread_confine(int thread_id, const struct os_affinity *its);
 /* On that thread, to undo it: takes the CPUs that the model has now. */
 void gort__os_thread_roam(struct os_affinity *own);
 

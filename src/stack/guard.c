@@ -145,7 +145,7 @@ void gort__guards_forget(struct slots slots) {
     atomic_fetch_and(&block->bare, ~slots.bits);
 }
 
-bool gort__stack_is_bare(const struct stack *stack) {
+bool gort__stack_is_unguarded(const struct stack *stack) {
     struct slots slot = gort__slot_of(stack);
     return load_relaxed(&gort__block_of(slot)->bare) & slot.bits;
 }

@@ -27,7 +27,7 @@ bool gort__guards_ran_out(void);
 bool gort__guards_are_spent(void);
 
 /* For whoever holds the stack. */
-bool gort__stack_is_bare(const struct stack *stack);
+bool gort__stack_is_unguarded(const struct stack *stack);
 /* Guards a bare stack even if the share is spent. Returns false if the kernel refuses. */
 bool gort__stack_protect(const struct stack *stack);
 /* Returns false unless it had a guard made by mprotect, and is now bare. */

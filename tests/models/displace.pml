@@ -2,7 +2,7 @@
  *
  * Mirrors:  gort__displace_soon(), gort__displace(), gort__displaced(), gort__displacement_end(),
  *           give_up_on_displaced(), clear_requests(), watch_locked(), gort__keep_watch_locked(),
- *           mind_idle_ps().
+ *           review_idle_ps().
  *
  * Promise:  a request or a timer is served with no signal and no help from the monitor. No more than
  *           one thread computes without a P. With the monitor's help, background work is never left
@@ -123,7 +123,7 @@ active proctype plain_thread() {
     fi
 }
 
-inline mind_idle_ps() {
+inline review_idle_ps() {
 #ifdef WITHOUT_STAYING_AWAKE
     monitor_asleep = p == IDLE && !ANY_WORK
 #else
@@ -139,7 +139,7 @@ inline give_up_on(i) {
 #endif
 }
 
-inline make_pass() { give_up_on(0); give_up_on(1); mind_idle_ps() }
+inline make_pass() { give_up_on(0); give_up_on(1); review_idle_ps() }
 
 /* It makes one pass at any moment, and another whenever nobody else can move (`timeout`). */
 active proctype monitor() {

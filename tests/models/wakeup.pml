@@ -1,10 +1,10 @@
 /* wakeup.pml: who wakes whom, among spinners, idle Ms, the watcher and the monitor.
  *
- * Mirrors:  find_work(), delegate(), go_idle(), pass_p_and_go_idle(), gort__search(),
+ * Mirrors:  find_work(), wake_others(), go_idle(), pass_p_and_go_idle(), gort__search(),
  *           gort__wake_ps(), gort__wake_p_locked(), start_spinner_locked(), gort__last_look(),
  *           give_to_waiting_m_locked(), gort__offer_work(), gort__offer_work_on(), keep_watch(),
  *           gort__keep_watch_locked(), gort__m_idle_and_unlock(), watch_locked(),
- *           gort__timer_arm(), gort__poller_wait(), gort__watcher_interrupt(), mind_idle_ps().
+ *           gort__timer_arm(), gort__poller_wait(), gort__watcher_interrupt(), review_idle_ps().
  *
  * Promise:  when all falls quiet, nothing that a thread with no P has queued is left, with no help
  *           from the monitor. With its help, no other G is left and no timer is left unfired either.
@@ -157,7 +157,7 @@ inline stop_watching() {
 }
 
 /* Its calls to gort__wake_ps() and gort__keep_watch() only save time, and are left out. */
-inline delegate() {
+inline wake_others() {
 #ifdef WITHOUT_LOWERING_FIRST
     seen = ANY_WORK;
     d_step { seen = seen && spinning[me] && spinners == 1; stop_spinning() };
@@ -237,7 +237,7 @@ find_work: /* It may or may not become a spinner, and only a spinner is sure to 
         };
         goto idle
     fi;
-    delegate();
+    wake_others();
     if
     :: d_step { passes -> passes = false; p_is_coming = false; choose_role_locked() }; goto idle
     :: !passes -> run_goroutine()
@@ -282,7 +282,7 @@ done:
     skip
 }
 
-inline mind_idle_ps() {
+inline review_idle_ps() {
 #ifndef WITHOUT_BACKSTOP
     last_look();
 #endif
@@ -304,7 +304,7 @@ active proctype monitor() {
                 :: else -> assert(!monitor_asleep && passes < 3); passes++
                 fi
             fi;
-            mind_idle_ps()
+            review_idle_ps()
         }
     od
 }

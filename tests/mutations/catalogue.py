@@ -64,7 +64,7 @@ RULES = (
     Mutation("shed", "sync/overload.c",
              "        let_others_arrive(last_hold);\n",
              "", "turns.a_mutex_with_a_deadline_sheds"),
-    Mutation("late-spawns", "sched/policy/late_spawn.h",
+    Mutation("late-spawns", "sched/policy/spread.h",
              "return !has_foreground_work;",
              "return true;", "policy.late_spawns_wait"),
     Mutation("shared-tasks", "sched/policy/parallel.h",

@@ -1,7 +1,6 @@
 /* When work moves between Ps. */
 #include "table.h"
 
-#include "sched/policy/late_spawn.h"
 #include "sched/policy/spread.h"
 
 TEST_PLAIN(a_thief_takes_only_what_would_otherwise_wait) {

@@ -5,7 +5,7 @@
 
 #include "sched/event/timer.h"
 #include "sched/goroutine/spawn.h"
-#include "sched/policy/late_spawn.h"
+#include "sched/policy/spread.h"
 
 static void unlist_locked(struct late_spawn *spawn) {
     gort__list_remove(&spawn->home->list, &spawn->link);

@@ -2,7 +2,7 @@
  * output.
  *
  * It waits on its poster's P, where it does not count as work, so no thread is woken for it. It is
- * spawned when that P has nothing else to do, or after a delay (policy/late_spawn.h). That is an
+ * spawned when that P has nothing else to do, or after a delay (policy/spread.h). That is an
  * ordinary timer, so whatever makes up for a P that is neglecting its timers serves its late spawns
  * too.
  *

@@ -39,12 +39,12 @@ SIM_REPLACES void gort__g_exit(struct g *self) {
     end_on_g0(self);
 }
 
-void gort__life_bury(struct p *p, struct g *g) {
+void gort__life_free(struct p *p, struct g *g) {
     if (g->segments) {
         gort__segments_release(g);
     }
     if (gort__observed_by(OBSERVER_SANITIZER)) {
-        gort__sanitizers_bury(g);
+        gort__sanitizers_destroy(g);
     }
     g->tied = false;
     g->thread_locks = 0;

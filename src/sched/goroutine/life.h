@@ -6,7 +6,7 @@
 #include "sched/state/observe.h"
 
 /* Counts a newg as a live goroutine, before anybody can start it. */
-ALWAYS_INLINE void gort__life_announce(struct g *self, const struct newg *newg) {
+ALWAYS_INLINE void gort__life_note_spawn(struct g *self, const struct newg *newg) {
     GORT_COUNT(self, spawns, 1);
     if (gort__observed_by(OBSERVER_SANITIZER)) {
         gort__sanitizers_spawn(newg);
@@ -24,7 +24,7 @@ struct g *gort__life_begin(struct p *p, const struct newg *newg, enum priority p
 /* Outside the runtime, once its deferred calls have run: ends the calling goroutine. */
 NORETURN void gort__g_exit(struct g *self);
 /* On g0: frees m->ended. */
-void gort__life_bury(struct p *p, struct g *g);
+void gort__life_free(struct p *p, struct g *g);
 
 /* The layer above sets these before any G needs them. Each clears the field that it is for. */
 extern INTERNAL void (*_Atomic gort__release_locals)(struct g *self); /* outside the runtime */

@@ -69,7 +69,7 @@ static void regain_p(struct m *m, struct g *self) {
     gort__switch_to_g0(self);
 }
 
-static void yield_as_long(struct p *p, struct g *self) {
+static void yield_at_end_of_slice(struct p *p, struct g *self) {
     count_preemption(p, self);
     gort__call_for_tick(p);
     gort__keep_if_needed(self);
@@ -86,7 +86,7 @@ void gort__make_way(struct g *self) {
     if (!p) {
         regain_p(m, self);
     } else if (must) {
-        yield_as_long(p, self);
+        yield_at_end_of_slice(p, self);
     }
 }
 

@@ -58,7 +58,7 @@ void gort__switch_from_g0(struct m *m, struct g *g) {
         gort__back_off(&round);
     }
     if (!gort__set_running(g)) {
-        gort__reclaim_settle(g);
+        gort__reclaim_undo(g);
     }
     gort__turn_begin(p);
     gort__latency_end(p, g);

@@ -37,7 +37,7 @@ static void take_as_sign(void) {
     }
 }
 
-void gort__exceptions_settle_in(struct m *m) {
+void gort__exceptions_set_up(struct m *m) {
     m->exceptions = __cxa_get_globals ? __cxa_get_globals() : &m->no_exceptions;
     if (atomic_load(&sign_count) != own.sign_count) {
         ask_to_look(m);

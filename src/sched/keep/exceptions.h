@@ -14,7 +14,7 @@
 #include "sched/state/m.h"
 
 /* On a thread that is becoming `m`. */
-void gort__exceptions_settle_in(struct m *m);
+void gort__exceptions_set_up(struct m *m);
 
 /* Inside the runtime, for an object that has a frame on the caller's stack for the first time.
  * Returns whether its exceptions cannot be seen at all, so that it must count as stateful. */

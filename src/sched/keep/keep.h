@@ -37,7 +37,7 @@ void gort__keep_end(struct g *self);
 static inline void gort__update_tie(struct g *self) {
     const struct keeping *keeping = &self->m->keeping;
     self->tied = self->thread_locks > 0 || keeping->owned_locks > 0 || keeping->cause != KEEP_NOT;
-    self->m->locked = self->tied ? self : NULL;
+    self->m->tied_g = self->tied ? self : NULL;
 }
 
 /* For whoever has stopped the world: what keeps g on its thread, or "". */

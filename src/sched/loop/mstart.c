@@ -43,10 +43,10 @@ struct m *gort__m_new(void) {
     return m;
 }
 
-void gort__m_settle_in(struct m *m) {
+void gort__m_set_up(struct m *m) {
     m->errno_slot = __errno_location();
     m->keeping.owned_locks = 0; /* the last thread of this record may have ended with some */
-    gort__exceptions_settle_in(m);
+    gort__exceptions_set_up(m);
     if (!m->is_main) {
         m->signal_stack.ss_sp = gort__os_thread_signal_stack(&m->thread);
         gort__os_thread_name("gort");
@@ -67,7 +67,7 @@ void gort__m_settle_in(struct m *m) {
 }
 
 /* The user's thread-local destructors come after this, and are a plain thread's. */
-void gort__m_move_out(struct m *m) {
+void gort__m_tear_down(struct m *m) {
     gort__os_signals_block(NULL);
     gort__signals_forget(m);
     sigaltstack(&m->previous_signal_stack, NULL);

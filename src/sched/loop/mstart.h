@@ -13,7 +13,7 @@ void gort__ms_stop(void);
 struct m *gort__m_new(void);
 
 /* On the thread itself, first and last. */
-void gort__m_settle_in(struct m *m);
-void gort__m_move_out(struct m *m);
+void gort__m_set_up(struct m *m);
+void gort__m_tear_down(struct m *m);
 
 #endif

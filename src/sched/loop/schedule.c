@@ -15,17 +15,17 @@
 #include "sched/proc/world.h"
 
 /* Returns false if the G was locked to this thread, which then ends with it. */
-static bool bury_ended(struct m *m) {
+static bool free_ended(struct m *m) {
     struct g *g = m->ended;
     if (!g) {
         return true;
     }
     m->ended = NULL;
-    gort__life_bury(load_relaxed(&m->p), g);
-    if (!m->locked) {
+    gort__life_free(load_relaxed(&m->p), g);
+    if (!m->tied_g) {
         return true;
     }
-    m->locked = NULL;
+    m->tied_g = NULL;
     gort__p_hand_off(gort__m_unbind(m));
     gort__sched_lock();
     gort__threads_lose_locked(m);
@@ -37,15 +37,15 @@ static struct g *await_locked(struct m *m) {
     if (load_relaxed(&m->p)) {
         gort__p_hand_off(gort__m_unbind(m));
     }
-    store_relaxed(&m->awaits_locked, true);
+    store_relaxed(&m->awaits_tied, true);
     gort__m_await_p(m);
-    store_relaxed(&m->awaits_locked, false);
-    return m->locked;
+    store_relaxed(&m->awaits_tied, false);
+    return m->tied_g;
 }
 
 /* The G about to run may run for long, so whatever this M leaves undone must go to another. The
  * last spinner answers for every P's work, and any other M for its own. */
-static void delegate(struct m *m, struct p *p, bool searched) {
+static void wake_others(struct m *m, struct p *p, bool searched) {
     bool was_last_spinner = gort__stop_spinning(m);
     int spinning = load_relaxed(&gort__sched.spinning_count);
     if (load_relaxed(&gort__sched.idle_p_count) > 0 && !load_relaxed(&gort__sched.thread_wanted) &&
@@ -79,7 +79,7 @@ static struct g *find_work(struct m *m, struct p *p) {
     g = g ? g : gort__tick(m, p);
     g = g ? g : gort__search(m, p);
     if (g) {
-        delegate(m, p, searched);
+        wake_others(m, p, searched);
     }
     return g;
 }
@@ -125,7 +125,7 @@ static struct g *next_goroutine(struct m *m) {
     if (!load_relaxed(&m->p)) {
         note_stop_without_p(m);
     }
-    if (m->locked) {
+    if (m->tied_g) {
         return await_locked(m);
     }
     for (;;) {
@@ -144,10 +144,10 @@ static struct g *next_goroutine(struct m *m) {
 }
 
 void gort__schedule(struct m *m) {
-    gort__m_settle_in(m);
-    for (struct g *g; bury_ended(m) && (g = next_goroutine(m));) {
+    gort__m_set_up(m);
+    for (struct g *g; free_ended(m) && (g = next_goroutine(m));) {
         gort__switch_from_g0(m, g);
         gort__world_forbid_parking(&m->g0);
     }
-    gort__m_move_out(m);
+    gort__m_tear_down(m);
 }

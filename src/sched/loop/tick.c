@@ -10,7 +10,6 @@
 #include "sched/goroutine/late_spawn.h"
 #include "sched/goroutine/pick.h"
 #include "sched/loop/steal.h"
-#include "sched/policy/late_spawn.h"
 #include "sched/policy/spread.h"
 #include "sched/proc/ready.h"
 #include "sched/proc/threads.h"

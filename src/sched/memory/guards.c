@@ -67,7 +67,7 @@ static bool is_first_time(_Atomic bool *told) {
 }
 
 void gort__guard_for_run(struct g *g) {
-    if (!gort__stack_is_bare(&g->stack)) {
+    if (!gort__stack_is_unguarded(&g->stack)) {
         return;
     }
     if (gort__guards_are_spent()) {

@@ -25,7 +25,7 @@ enum {
     SLICES_WHEN_SHORT = 10,      /* the same, once address space has run out */
     REST_PER_G = 1000,           /* in ns: keeps merely walking to about 1% of a core */
     GS_PER_STEP = 256,
-    SWEEPS_BETWEEN_TIDYINGS = 8, /* of one stack */
+    SWEEPS_BETWEEN_TRIMS = 8, /* of one stack */
 };
 
 #define TICK_BUDGET (250 * MICROSECOND)
@@ -66,7 +66,7 @@ static bool find_unused(const struct g *g, unsigned marks, const char *sp, struc
 /* Spares as much below the frames as a small stack has, since that is likely to be wanted again.
  * A P that is never idle gives up its cache here too, so that what it does not need can go stale.
  */
-static void tidy(const struct g *g, unsigned marks) {
+static void trim(const struct g *g, unsigned marks) {
     struct iovec unused;
     if (find_unused(g, marks, load_relaxed(&g->sp), &unused) && unused.iov_len > STACK_SMALL_SIZE) {
         gort__os_discard(unused.iov_base, unused.iov_len - STACK_SMALL_SIZE);
@@ -74,13 +74,13 @@ static void tidy(const struct g *g, unsigned marks) {
     gort__cache_flush(load_relaxed(&gort__current_m()->p));
 }
 
-void gort__reclaim_settle(struct g *g) {
+void gort__reclaim_undo(struct g *g) {
     unsigned marks = gort__await_holder(g);
     if (marks & G_MARK_UNGUARDED) {
         gort__guard_for_run(g);
     }
     if (marks & G_MARK_TRIM) {
-        tidy(g, marks);
+        trim(g, marks);
     }
     if (marks & G_MARK_PACKED) {
         gort__unpack(g);
@@ -116,8 +116,8 @@ static void visit(struct g *g, struct batch *batch) {
     }
 }
 
-static bool is_due_for_tidying(const struct g *g) {
-    return ((uintptr_t)g / STACK_RECORD_SIZE + sweep.number) % SWEEPS_BETWEEN_TIDYINGS == 0 &&
+static bool is_due_for_trim(const struct g *g) {
+    return ((uintptr_t)g / STACK_RECORD_SIZE + sweep.number) % SWEEPS_BETWEEN_TRIMS == 0 &&
            gort__stack_limit(&g->stack) > STACK_SMALL_SIZE &&
            !(load_relaxed(&g->marks) & (G_MARK_PACKED | G_MARK_SWEPT | G_MARK_TRIM));
 }
@@ -147,7 +147,7 @@ static bool walk_some(void) {
         if (state == G_WAITING) {
             visit(g, &batch);
         }
-        if (is_due_for_tidying(g)) {
+        if (is_due_for_trim(g)) {
             atomic_fetch_or(&g->marks, G_MARK_TRIM);
         }
         sweep.unfinished |= state == G_RUNNING; /* it may park or end with no switch to show it */
@@ -162,15 +162,6 @@ static int64_t rest_length(void) {
     return usual > REST_PER_G * sweep.walked ? usual : REST_PER_G * sweep.walked;
 }
 
-/* An idle P is ours while we hold the lock. */
-static void empty_idle_caches(void) {
-    gort__sched_lock();
-    for (struct p *p = gort__sched.idle_ps; p; p = p->next_idle) {
-        gort__cache_flush(p);
-    }
-    gort__sched_unlock();
-}
-
 static void go_on_to(enum phase phase) {
     sweep.phase = phase;
     sweep.cursor = (struct stack_cursor){0};
@@ -182,7 +173,9 @@ static void step(void) {
         go_on_to(WALKING);
     } else if (sweep.phase == WALKING && !walk_some()) {
         gort__pack_pause();
-        empty_idle_caches();
+        gort__sched_lock();
+        gort__flush_idle_caches_locked();
+        gort__sched_unlock();
         sweep.unfinished |= gort__stacks_age();
         go_on_to(UNMAPPING_BLOCKS);
     } else if (sweep.phase == UNMAPPING_BLOCKS &&

@@ -6,7 +6,7 @@
 
 /* On g0, before resuming a G that has marks: waits for any holder (hold.h) to finish with it,
  * unpacks it and guards it if need be, and clears them. It cannot fail. */
-void gort__reclaim_settle(struct g *g);
+void gort__reclaim_undo(struct g *g);
 
 /* Inside the runtime, on no segment of g: frees those of a goroutine that has ended. */
 void gort__segments_release(struct g *g);

@@ -49,16 +49,8 @@ static void employ_idle_ps(void) {
     gort__last_look();
 }
 
-/* An idle P is ours while we hold the lock. Its stacks go back to the pool to be trimmed. */
-static void flush_idle_caches_locked(void) {
-    GORT_ASSERT_SCHED_LOCKED();
-    for (struct p *p = gort__sched.idle_ps; p; p = p->next_idle) {
-        gort__cache_flush(p);
-    }
-}
-
 /* Returns whether no goroutine ran for a whole pass. If so, the next to run wakes the monitor. */
-static bool mind_idle_ps(struct monitor *monitor) {
+static bool review_idle_ps(struct monitor *monitor) {
     uint64_t switches = gort__switch_count();
     bool none_ran = switches == monitor->switches;
     monitor->switches = switches;
@@ -75,7 +67,7 @@ static bool mind_idle_ps(struct monitor *monitor) {
                 !load_relaxed(&gort__sched.thread_wanted) && !gort__sched.throttled.first &&
                 !gort__all_work() && load_relaxed(&gort__sched.displaced_at) == 0;
     if (idle) {
-        flush_idle_caches_locked();
+        gort__flush_idle_caches_locked();
     }
     store_relaxed(&gort__sched.monitor_asleep, idle);
     gort__sched_unlock();
@@ -108,8 +100,8 @@ static int64_t make_pass(struct monitor *monitor) {
     struct stall_report report = gort__relieve_stalls(now);
     report.due = gort__earlier(
         report.due, gort__detached_release(now, now > monitor->due ? now - monitor->due : 0));
-    gort__shortage_mind(&monitor->shortage, now);
-    bool idle = mind_idle_ps(monitor);
+    gort__shortage_review(&monitor->shortage, now);
+    bool idle = review_idle_ps(monitor);
     int64_t next = tick_services(monitor, now, idle);
     if (!idle) {
         now = gort__os_now();

@@ -24,7 +24,7 @@ static struct thread_uses count_uses(void) {
             continue;
         }
         if (g == &m->g0) {
-            uses.locked += load_relaxed(&m->awaits_locked);
+            uses.locked += load_relaxed(&m->awaits_tied);
         } else if (load_relaxed(&m->p)) {
             uses.running++;
         } else if (load_relaxed(&m->attention) & M_NO_P) {
@@ -55,7 +55,7 @@ static void warn(int64_t waited) {
         uses.blocked, uses.preempted, uses.locked, uses.running);
 }
 
-void gort__shortage_mind(struct shortage *shortage, int64_t now) {
+void gort__shortage_review(struct shortage *shortage, int64_t now) {
     if (likely(gort__threads_are_plentiful())) {
         if (now - shortage->last_short >= CALM) {
             gort__threads_end_loans();

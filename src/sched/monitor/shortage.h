@@ -13,7 +13,7 @@ struct shortage {
 };
 
 /* At each pass: lends out the reserve if need be, and reports a long wait. */
-void gort__shortage_mind(struct shortage *shortage, int64_t now);
+void gort__shortage_review(struct shortage *shortage, int64_t now);
 
 /* Whether goroutines wait for a thread, at the limit, while each is locked to a parked G. */
 bool gort__every_thread_is_locked(void);

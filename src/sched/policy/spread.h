@@ -84,4 +84,18 @@ static inline int64_t gort__poll_unless_since(bool has_foreground_work, int64_t 
     return has_foreground_work ? now - POLL_PERIOD : NEVER;
 }
 
+/* ---- Late spawns (goroutine/late_spawn.h) ---- */
+
+/* Whether a tick starts them. They go before the P asks for events or steals, either of which would
+ * delay a lone reply. Nor do they wait for background work. */
+static inline bool gort__late_spawns_are_due(bool has_foreground_work) {
+    return !has_foreground_work;
+}
+
+/* When they start on a P that stays busy. That is as often as it asks for events, so output waits
+ * no longer than input does. */
+static inline int64_t gort__late_spawns_due_by(int64_t first_posted) {
+    return first_posted + POLL_PERIOD;
+}
+
 #endif

@@ -124,7 +124,7 @@ static void wake(struct g *self, struct p *p, struct g *g, enum cause cause) {
     }
 }
 
-SIM_REPLACES void gort__ready_elsewhere(struct g *self, struct g *g) {
+SIM_REPLACES void gort__ready_slowly(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
     wake(self, p, g, cause_of_waking(self, p));
 }

@@ -64,13 +64,13 @@ ALWAYS_INLINE bool gort__ready_quickly(struct p *p, struct g *g) {
 }
 
 /* Every other case. */
-void gort__ready_elsewhere(struct g *self, struct g *g);
+void gort__ready_slowly(struct g *self, struct g *g);
 
 /* Makes a parked G runnable. */
 ALWAYS_INLINE void gort__ready(struct g *self, struct g *g) {
     struct p *p = gort__p_of(self);
     if (unlikely(!p || !gort__ready_quickly(p, g))) {
-        gort__ready_elsewhere(self, g);
+        gort__ready_slowly(self, g);
     }
 }
 

@@ -29,7 +29,7 @@ static uint64_t count_queued(void) {
 static uint64_t *holder_of(const struct m *m, gort_stats *stats) {
     const struct g *g = load_relaxed(&m->g);
     if (g == &m->g0) {
-        return load_relaxed(&m->awaits_locked) ? &stats->threads_locked : &stats->threads_idle;
+        return load_relaxed(&m->awaits_tied) ? &stats->threads_locked : &stats->threads_idle;
     }
     enum g_state state = gort__g_state(g);
     return state == G_SYSCALL     ? &stats->threads_in_calls

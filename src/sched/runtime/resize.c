@@ -142,7 +142,7 @@ static void stop_all(struct g *self) {
 }
 
 /* Its work goes to the first P, which no resize removes. */
-static void dissolve(struct p *p) {
+static void remove_p(struct p *p) {
     struct p *first = gort__procs[0];
     for (struct g *g; (g = gort__runq_take_next(&p->runq)) || (g = gort__runq_pop(&p->runq));) {
         gort__lanes_put(&first->lanes[PRIORITY_NORMAL], LANE_WOKEN, g);
@@ -164,7 +164,7 @@ static void shrink(int count) {
         }
     }
     for (int id = count; id < gort__proc_count(); id++) {
-        dissolve(gort__procs[id]);
+        remove_p(gort__procs[id]);
     }
     store_release(&gort__sched.proc_count, count);
 }

@@ -50,7 +50,7 @@ static bool is_off_cpu(int thread_id) {
 
 /* Returns false if the kernel would take no signal. With no timer to be had, a thread that goes to
  * sleep at this very moment is interrupted after all. */
-static bool urge(struct m *m, enum world_scope scope) {
+static bool ask_to_halt(struct m *m, enum world_scope scope) {
     if (scope != WORLD_EXCEPT_ASLEEP) {
         return gort__signals_send(m);
     }
@@ -62,7 +62,7 @@ static bool urge(struct m *m, enum world_scope scope) {
 }
 
 static int await_halts(enum world_scope scope, int64_t deadline) {
-    int64_t urge_at = 0;
+    int64_t ask_at = 0;
     int64_t accepted_at = gort__os_now();
     for (unsigned round = 0;; gort__back_off(&round)) {
         int64_t now = gort__os_now();
@@ -70,7 +70,7 @@ static int await_halts(enum world_scope scope, int64_t deadline) {
         bool refused = false;
         FOR_EACH_M(m) {
             if (m != load_relaxed(&gort__world.stopper_m) && !has_halted(m, scope)) {
-                refused |= now >= urge_at && !urge(m, scope);
+                refused |= now >= ask_at && !ask_to_halt(m, scope);
                 all &= m->halt != HALT_NONE;
             }
         }
@@ -83,9 +83,9 @@ static int await_halts(enum world_scope scope, int64_t deadline) {
         if (now >= deadline) {
             return -ETIMEDOUT;
         }
-        if (now >= urge_at) {
+        if (now >= ask_at) {
             accepted_at = refused ? accepted_at : now;
-            urge_at = now + (scope == WORLD_EXCEPT_ASLEEP ? LOOK_INTERVAL : SIGNAL_INTERVAL);
+            ask_at = now + (scope == WORLD_EXCEPT_ASLEEP ? LOOK_INTERVAL : SIGNAL_INTERVAL);
         }
     }
 }

@@ -92,7 +92,7 @@ static void clear_red_zones(struct stack *stack) {
 }
 
 /* A fake stack is freed by switching away from it for good. */
-UNINSTRUMENTED static void bury(struct g *g) {
+UNINSTRUMENTED static void destroy(struct g *g) {
     struct bounds bounds = {0};
     void *fake_stack = g->tool_state;
     g->tool_state = NULL;
@@ -164,7 +164,7 @@ const struct sanitizer gort__address_sanitizer = {
     .open = add_root_if_exiting,
     .close = clear_red_zones,
     .moved = moved,
-    .bury = bury,
+    .destroy = destroy,
     .leaving = leaving,
     .arrived = arrived,
 };

@@ -21,7 +21,7 @@ struct sanitizer {
 
     void (*create)(struct g *g);
     void (*begin)(struct g *self);
-    void (*bury)(struct g *g);
+    void (*destroy)(struct g *g);
     void (*leaving)(struct g *from, struct g *to);
     void (*arrived)(struct g *self);
 };

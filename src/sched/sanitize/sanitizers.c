@@ -40,8 +40,8 @@ void gort__sanitizers_begin(struct g *self) {
     TELL(begin, self);
 }
 
-void gort__sanitizers_bury(struct g *g) {
-    TELL(bury, g);
+void gort__sanitizers_destroy(struct g *g) {
+    TELL(destroy, g);
     TELL(close, &g->stack);
 }
 

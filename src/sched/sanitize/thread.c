@@ -131,7 +131,7 @@ static void create(struct g *g) {
     __tsan_set_fiber_name(g->tool_state, name);
 }
 
-static void bury(struct g *g) {
+static void destroy(struct g *g) {
     sigset_t mask;
     gort__os_signals_block(&mask);
     __tsan_destroy_fiber(g->tool_state);
@@ -158,6 +158,6 @@ const struct sanitizer gort__thread_sanitizer = {
     .open = forget_accesses,
     .create = create,
     .begin = begin,
-    .bury = bury,
+    .destroy = destroy,
     .leaving = leaving,
 };

@@ -44,7 +44,7 @@ ALWAYS_INLINE unsigned gort__cache_for(const struct spawn_options *options) {
 static inline size_t gort__gs_take(struct stack_pool *pool, struct stack **out, size_t most) {
     struct stacks_taken taken = gort__stack_take(pool, out, most);
     for (size_t i = 0; i < taken.count && (taken.are_cold || gort__guards_ran_out()); i++) {
-        uint8_t marks = gort__stack_is_bare(out[i]) ? G_MARK_UNGUARDED : 0;
+        uint8_t marks = gort__stack_is_unguarded(out[i]) ? G_MARK_UNGUARDED : 0;
         marks |= taken.are_cold ? G_MARK_COLD : 0;
         atomic_fetch_or(&((struct g *)out[i])->marks, marks);
     }
@@ -111,6 +111,15 @@ static inline void gort__cache_flush(struct p *p) {
             gort__stack_unreserve(gort__default_pool(cache), p->reserved_stacks[cache]);
             p->reserved_stacks[cache] = 0;
         }
+    }
+}
+
+/* Gives the stacks of the idle Ps back to the pools, where they can be trimmed. An idle P belongs
+ * to whoever holds the lock. */
+static inline void gort__flush_idle_caches_locked(void) {
+    GORT_ASSERT_SCHED_LOCKED();
+    for (struct p *p = gort__sched.idle_ps; p; p = p->next_idle) {
+        gort__cache_flush(p);
     }
 }
 

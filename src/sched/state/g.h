@@ -30,7 +30,7 @@ enum g_state {
     G_DEAD,      /* in a free list */
 };
 
-/* Marks on a G that is not running. They make whoever resumes it call gort__reclaim_settle() first,
+/* Marks on a G that is not running. They make whoever resumes it call gort__reclaim_undo() first,
  * and are apart from the state so that wakers need not care about them. See hold.h. */
 enum {
     G_MARK_HELD = 1,      /* somebody else is working on its stack */

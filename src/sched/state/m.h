@@ -60,14 +60,14 @@ struct m {
     _Atomic(struct p *) p;
     int *errno_slot;
     struct exceptions *exceptions;
-    struct forks *forks;        /* of its G, or NULL: a short cut for parallel/task.c */
-    uint32_t announcements;     /* depth of gort_syscall_enter */
-    bool spinning;              /* counted in sched.spinning_count */
-    int64_t detached_for;       /* the CPU time that its G has been seen to use while detached */
-    uint32_t detached_calls;    /* and the calls into gort that it has made */
-    long sleeps_seen;           /* how often its thread had slept by then */
-    struct g *locked;           /* the only G that it may run */
-    _Atomic bool awaits_locked; /* and that G is not running */
+    struct forks *forks;      /* of its G, or NULL: a short cut for parallel/task.c */
+    uint32_t announcements;   /* depth of gort_syscall_enter */
+    bool spinning;            /* counted in sched.spinning_count */
+    int64_t detached_for;     /* the CPU time that its G has been seen to use while detached */
+    uint32_t detached_calls;  /* and the calls into gort that it has made */
+    long sleeps_seen;         /* how often its thread had slept by then */
+    struct g *tied_g;         /* the only G that it may run */
+    _Atomic bool awaits_tied; /* and that G is not running */
     struct g *chosen; /* for g0: a G that was dequeued but could not be switched to directly */
     struct g *ended;  /* for g0: a G to bury */
 

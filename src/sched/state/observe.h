@@ -30,7 +30,7 @@ ALWAYS_INLINE void gort__trace(enum trace_event event, struct p *p, const struct
 }
 
 /* The sanitizers' side (sanitizers.c), called only while OBSERVER_SANITIZER is set. A G's life runs
- * from `create` to `bury`, both on another stack than its own, and is never followed at once by
+ * from `create` to `destroy`, both on another stack than its own, and is never followed at once by
  * another life on the same stack. `create` may erase the stack, so the first frame comes after it.
  * `leaving` and `arrived` bracket each gort__arch_switch(), in the function that calls it. */
 void gort__sanitizers_start(void); /* sets OBSERVER_SANITIZER if there is one */
@@ -38,7 +38,7 @@ void gort__sanitizers_adopt(struct m *m);
 void gort__sanitizers_spawn(const struct newg *newg);
 void gort__sanitizers_create(struct g *g);
 void gort__sanitizers_begin(struct g *self); /* on its own stack, before its function */
-void gort__sanitizers_bury(struct g *g);
+void gort__sanitizers_destroy(struct g *g);
 void gort__sanitizers_leaving(struct g *from, struct g *to);
 void gort__sanitizers_arrived(struct g *self);
 

@@ -50,7 +50,7 @@ void gort__sched_unlock(void) {
     gort__racy();
     /* The kernel sees no idle CPU yet, and often queues the thread behind a busy one for a tick. */
     if (m && yields_cpu && load_relaxed(&m->thread_id) != 0) {
-        m->on_wakers_cpu = gort__os_thread_draw_near(load_relaxed(&m->thread_id), &m->usual_cpus);
+        m->on_wakers_cpu = gort__os_thread_confine(load_relaxed(&m->thread_id), &m->usual_cpus);
     }
     while (m) {
         struct m *next = m->next_to_wake;
