@@ -73,6 +73,24 @@ class FollowTheSource(unittest.TestCase):
                 named = set(re.findall(r"(?<![\w#])(?:gort|GORT)_\w*[A-Za-z]\b", prose(page)))
                 self.assertEqual(named - known, set())
 
+    def test_the_readmes_claims_have_tests(self) -> None:
+        top = " ".join(read(PAGES[0]).partition("```c\n")[0].split())
+        page = ROOT / "docs/testing.md"
+        table = read(page).partition("| The README says | Tests |\n| --- | --- |\n")[2]
+        rows = re.findall(r"(?m)^\| (.*) \| (.*) \|$", table.partition("\n\n")[0])
+        for claim, tests in rows:
+            with self.subTest(claim):
+                self.assertIn(claim, top)
+                self.assertIn("](", tests)
+                for name, path in re.findall(r"\[`(\w+)`\]\(([^)]+)\)", tests):
+                    case = rf"(?m)^TEST(_PLAIN)?\({name}\b|^{name}\(\) {{|^    def {name}\("
+                    self.assertTrue(re.search(case, read(page.parent / path)), f"no {name}")
+        items = top.split(" - **")[1:]
+        self.assertTrue(items)
+        for item in items:
+            text = item.partition("You need")[0]
+            self.assertTrue(any(claim in text for claim, _ in rows), f"no test of: {text}")
+
     def test_the_map_of_the_source_names_real_files(self) -> None:
         named = set(re.findall(r"`(\w+\.[ch])`", prose(SCHEDULER)))
         self.assertEqual(named - {path.name for path in (ROOT / "src").rglob("*")}, set())
