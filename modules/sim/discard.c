@@ -55,7 +55,7 @@ static void discard(struct task *task) {
         forgive_leaks(task);
     }
     g->segments = NULL; /* kept, for the same reason as the stack */
-    gort__sim_task_bury(task);
+    gort__sim_task_destroy(task);
     gort__list_append(&discarded, &task->link);
 }
 

@@ -108,7 +108,7 @@ ALWAYS_INLINE void await_turn(struct task *task) {
     gort__leave(self);
 }
 
-void gort__sim_task_bury(struct task *task) {
+void gort__sim_task_destroy(struct task *task) {
     gort__list_remove(&gort__sim_tasks.all, &task->link);
     gort__sim_tasks.live--;
     gort__sim_tasks.latest = gort__sim_tasks.latest == task ? NULL : gort__sim_tasks.latest;
@@ -147,7 +147,7 @@ static void take_turn(struct actor *actor) {
     }
     gort__sim_order_note_turn((struct spot){{actor->goroutine, task->calls, task->turns_in_call}});
     if (gort__g_state(g) == G_DEAD) {
-        gort__sim_task_bury(task);
+        gort__sim_task_destroy(task);
         gort__stack_give(&(struct stack *){&g->stack}, 1);
     }
 }

@@ -61,7 +61,7 @@ uint64_t gort__sim_tasks_in_state(enum g_state state);
 void gort__sim_task_offer(struct task *task, uintptr_t object);
 struct step *gort__sim_task_step(struct task *task, const char *what, const void *site);
 /* Takes a task that will not run again out of the live ones. */
-void gort__sim_task_bury(struct task *task);
+void gort__sim_task_destroy(struct task *task);
 
 /* For a goroutine: lets the others go first, or gives up its turn for good. */
 void gort__sim_yield(void);

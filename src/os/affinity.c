@@ -72,7 +72,7 @@ bool gort__os_thread_confine(int thread_id, const struct os_affinity *its) {
     return set(thread_id, &cpus);
 }
 
-void gort__os_thread_roam(struct os_affinity *own) {
+void gort__os_thread_unconfine(struct os_affinity *own) {
     cpu_set_t usual;
     if (!get_usual(&usual)) {
         copy(&usual, &own->cpus);

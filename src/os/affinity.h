@@ -30,6 +30,6 @@ void gort__os_affinity_set_model(int thread_id);
  * program has pinned is left alone. */
 bool gort__os_thread_confine(int thread_id, const struct os_affinity *its);
 /* On that thread, to undo it: takes the CPUs that the model has now. */
-void gort__os_thread_roam(struct os_affinity *own);
+void gort__os_thread_unconfine(struct os_affinity *own);
 
 #endif

@@ -6,7 +6,7 @@
  *           begin_without_p(), gort__syscall_end(), end_without_p(), may_stay_detached(),
  *           gort__make_way(), gort__make_way_in_place(), go_on_detached(), gort__displace(),
  *           on_signal(), disarm(), gort__p_release_locked(), stop_all(), gort__world_stop(),
- *           has_halted(), gort__m_rise(), gort__m_freeze().
+ *           has_halted(), gort__m_rest_end(), gort__m_freeze().
  *
  * Promise:  the P and its span have one owner, and only legal changes of state. A call that may park
  *           has a P, unless its G is detached. A G that computes without a P has a signal coming.

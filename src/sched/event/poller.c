@@ -1,3 +1,7 @@
+/* poller.c: registering descriptors with epoll, and turning their events into runnable Gs.
+ *
+ * Busy Ps and the monitor poll without waiting. Only the watcher sleeps here. With many Ps there
+ * are several epoll instances (shards.h); on a first reading, take there to be only the root. */
 #include "sched/event/poller.h"
 
 #include "os/poll.h"

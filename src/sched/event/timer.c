@@ -1,5 +1,8 @@
-/* timer.c: a P's wheel under its lock. After a firing there is a pause, until the next multiple of
- * TIMER_GRID, in which the timers that were already armed wait so as to fire together. */
+/* timer.c: arming, disarming and firing the timers in a P's wheel.
+ *
+ * Waking a thread costs more than firing a timer. So after a firing there is a pause, until the
+ * next multiple of TIMER_GRID, and the timers that were already armed wait to fire together at its
+ * end. */
 #include "sched/event/timer.h"
 
 #include "base/random.h"
@@ -8,8 +11,8 @@
 /* Bounds how long the lock is held, and leaves the woken Gs' stacks time to stay in the cache. */
 enum { FIRE_BATCH = 64 };
 
-/* A time that has passed goes behind those already due, which could otherwise be overtaken for
- * ever. A timer that is armed for less than a pause is not to be kept waiting. */
+/* A time that has already passed is moved to just after the last firing, or it could overtake those
+ * that are due again and again. A timer that is armed to fire within the pause ends the pause. */
 static void add_locked(struct timers *timers, struct wheel_entry *entry) {
     GORT_ASSERT(gort__lock_held(&timers->lock, RANK_TIMERS));
     entry->when = entry->when > timers->ran_at ? entry->when : timers->ran_at + 1;

@@ -1,4 +1,7 @@
-/* enter.c: the slow way in, for an M of which something is wanted. */
+/* enter.c: the slow way into the runtime, for an M that has a flag set in its attention.
+ *
+ * gort__attend() does what each flag asks, as far as the kind of call allows: it stops for a stop
+ * of the world, ends an announced call, and gives up the P or gets one. */
 #include "sched/goroutine/enter.h"
 
 #include "sched/goroutine/preempt.h"
@@ -8,6 +11,8 @@
 #include "sched/proc/world.h"
 #include "sched/state/observe.h"
 
+/* These two run under gort__arch_capture(), which saves the G's registers for whoever reads its
+ * stack while the thread sleeps. */
 static void freeze(struct switch_frame *frame, void *arg) {
     struct m *m = arg;
     m->captured = frame;
@@ -37,8 +42,9 @@ unsigned gort__enter_past_retakes(struct m *m) {
     }
 }
 
-/* It is the signal that ends a detachment, with a count of calls in case that is blocked. When
- * threads run short, the G queues for a P instead, and so leaves its thread to others. */
+/* Whether a detached G may make this call without getting a P. Normally the signal makes it get one
+ * when its slice is over; the count of calls is for a thread that has blocked the signal. When
+ * threads run short it queues for a P, and so leaves its thread to others. */
 static bool may_stay_detached(struct m *m) {
     return (load_relaxed(&m->attention) & (M_DETACHED | M_ANNOUNCED)) == M_DETACHED &&
            atomic_load(&m->timer_armed) && ++m->detached_calls < MOST_DETACHED_CALLS &&
@@ -70,6 +76,8 @@ struct g *gort__attend(struct m *m, enum entry entry) {
         entry = ENTRY_PLAIN;
         may_move = false;
     }
+    /* A G that may change thread makes way by joining a queue. One that may not has to sleep with
+     * its thread, which is dearer, so a plain call does that only when it is overdue. */
     unsigned heeded = may_move || entry == ENTRY_PROLOGUE ? M_NO_P | M_PREEMPT | M_OVERDUE
                       : entry == ENTRY_PLAIN              ? M_OVERDUE
                                                           : 0;

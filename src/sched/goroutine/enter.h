@@ -30,9 +30,10 @@ enum entry {
 
 /* Sets m->inside, once any retake has been decided. Returns m->attention. */
 unsigned gort__enter_past_retakes(struct m *m);
+/* Enters, and deals with the flags in m->attention. Returns the caller. */
 struct g *gort__attend(struct m *m, enum entry entry);
 
-/* The left-hand side above. Returns m->attention. */
+/* The entering side of the protocol at the top of this file. Returns m->attention. */
 ALWAYS_INLINE unsigned gort__step_inside(struct m *m) {
     GORT_ASSERT(!load_relaxed(&m->inside));
     store_relaxed(&m->inside, true);

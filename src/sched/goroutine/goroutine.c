@@ -1,4 +1,5 @@
-/* goroutine.c: the calls by which a goroutine looks after itself. */
+/* goroutine.c: small public calls about the calling goroutine: its id, its priority, when it became
+ * ready, and checks for preemption. */
 #include "base/observers.h"
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/forker.h"

@@ -1,4 +1,8 @@
-/* life.c: one that ends hands its G straight to the next newg, if that wants such a stack. */
+/* life.c: starting and ending a goroutine.
+ *
+ * gort__life_begin() gives a newg a G, whose first frame is gort__goroutine(). That is a loop: when
+ * a goroutine ends and the next to run is a newg that wants the same kind of stack, the newg takes
+ * over the G, with no switch. */
 #include "sched/goroutine/life.h"
 
 #include "sched/goroutine/pick.h"
@@ -10,6 +14,7 @@
 void (*_Atomic gort__release_locals)(struct g *self);
 void (*_Atomic gort__release_ctx)(struct g *self);
 
+/* Makes g the goroutine that the newg describes. */
 ALWAYS_INLINE void become(struct g *g, const struct newg *newg, enum priority priority) {
     g->origin = *newg;
     gort__latency_inherit(g);
@@ -19,7 +24,7 @@ ALWAYS_INLINE void become(struct g *g, const struct newg *newg, enum priority pr
     store_relaxed(&g->turns, 0);
 }
 
-/* Returns the caller's P, having entered the runtime. */
+/* Runs the goroutine's last clean-ups, and enters the runtime. Returns its P. */
 ALWAYS_INLINE struct p *finish(struct g *self) {
     gort__release_belongings(self);
     gort__enter_with_p();
@@ -28,6 +33,7 @@ ALWAYS_INLINE struct p *finish(struct g *self) {
     return p;
 }
 
+/* g0 frees the G, once nothing runs on its stack. */
 NORETURN static void end_on_g0(struct g *self) {
     gort__g_move(self, G_RUNNING, G_DEAD);
     self->m->ended = self;

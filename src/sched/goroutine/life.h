@@ -40,7 +40,8 @@ ALWAYS_INLINE void gort__release_belongings(struct g *self) {
     }
     struct spawn_options *options = self->origin.options;
     if (options && options->end) {
-        /* A dump must not find what is being freed, and holds a sleeper only as it enters. */
+        /* A dump must not read options that are being freed. It lets a thread that was asleep run
+         * on until that enters the runtime, so this enters first. */
         gort__enter_as(ENTRY_QUIET);
         self->origin.options = NULL;
         gort__leave(self);

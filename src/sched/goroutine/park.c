@@ -13,7 +13,7 @@ int64_t gort__wait_expire(struct g *self, struct timer *timer, struct g_list *wo
     return NEVER;
 }
 
-/* For a waiter that has claimed its own wait. */
+/* For a waiter that has claimed its own wait, and so never stops: undoes gort__wait_begin(). */
 static void carry_on(struct g *self) {
     gort__g_move(self, G_WAITING, G_RUNNABLE);
     gort__g_move(self, G_RUNNABLE, G_RUNNING);
@@ -37,9 +37,11 @@ static void block_thread(struct g *self, int64_t deadline) {
     gort__g_move(self, G_RUNNABLE, G_RUNNING);
 }
 
+/* If the P has no other work, this M is about to go idle, and will see to it then that the timer is
+ * watched. Otherwise gort__timer_arm() must. */
 static void park_until(struct g *self, int64_t deadline) {
     struct p *p = gort__p_of(self);
-    if (p && !gort__p_has_work(p)) { /* this M is about to look into it */
+    if (p && !gort__p_has_work(p)) {
         gort__timers_add(&p->timers, &self->deadline, gort__wait_expire, deadline);
     } else {
         gort__timer_arm(self, &self->deadline, gort__wait_expire, deadline);

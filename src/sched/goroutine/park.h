@@ -21,6 +21,7 @@
 #include "sched/proc/ready.h"
 #include "sched/proc/watch.h"
 
+/* Whether a wait can still be claimed: no; yes; or yes, and by its context too. */
 enum claim { CLAIM_TAKEN, CLAIM_OPEN, CLAIM_CANCELLABLE };
 
 enum wait_flags {

@@ -1,4 +1,9 @@
-/* preempt.c: a goroutine gives up its P, or finds another after losing one. */
+/* preempt.c: a goroutine gives up its P, or finds another after losing one.
+ *
+ * There are two ways to do either. At a call that may park, the G joins a queue as if it had
+ * yielded, and its thread goes on to run others. Anywhere else it may hold a lock of libc's or the
+ * address of a thread-local, so it stops *in place*: its thread sleeps with it until another M
+ * passes it a P. */
 #include "sched/goroutine/preempt.h"
 
 #include "sched/goroutine/signals.h"
@@ -108,7 +113,8 @@ static void regain_p_in_place(struct m *m, struct g *g) {
     await_p_in_place(m, g);
 }
 
-/* Whoever gets the P does not run before sched.lock is released, so until then it is still ours. */
+/* Passes the P to another M, and sleeps in LANE_PREEMPTED. That M does not run before sched.lock is
+ * released, so until then the P is still ours to queue on. */
 static void give_up_p_in_place(struct m *m, struct p *p, struct g *g) {
     gort__turn_end(p, g);
     p->span.preempted = gort__lanes_count(p->span.lanes, LANE_PREEMPTED);
@@ -132,7 +138,9 @@ static void give_up_p_in_place(struct m *m, struct p *p, struct g *g) {
     await_p_in_place(m, g);
 }
 
-/* If a G that keeps blocking kept the P, the monitor would only have to notice that again. */
+/* A detached G pays for the CPU time that it has used, and waits for a P once that comes to a
+ * slice. If it is still blocking it gives the P straight back: otherwise the monitor would only
+ * have to notice that again. */
 static void go_on_detached(struct m *m, struct g *g) {
     if (gort__detached_pay(m)) {
         atomic_fetch_and(&m->attention, ~(unsigned)M_OVERDUE);

@@ -1,9 +1,9 @@
-/* quick.h: a short way through the runtime, for a goroutine of which nothing is wanted.
+/* quick.h: entering and parking in the usual case, for the quickest channel operations.
  *
- * Each step is the usual case of one in enter.h, ready.h or park.h, and leaves every other case to
- * that. Two things make it quicker. The M and the P stay in registers, where the general steps
- * fetch them again after every store. And it makes no calls: the frames that a goroutine resumes in
- * are not those that the processor expects, so each return from one may be mispredicted. */
+ * These are made of the same steps as gort__enter() and gort__park(), and leave every other case to
+ * those. Two things make them quicker. The M and the P stay in registers, where the general forms
+ * fetch them again after every store. And they make no calls: a goroutine resumes in other frames
+ * than the processor expects, so each return from one may be mispredicted. */
 #ifndef GORT_SCHED_GOROUTINE_QUICK_H
 #define GORT_SCHED_GOROUTINE_QUICK_H
 

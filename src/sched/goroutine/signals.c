@@ -1,4 +1,7 @@
-/* signals.c: arming each thread's timer, and the handler. */
+/* signals.c: arming each thread's CPU timer, and the handler of the signal that it sends.
+ *
+ * The same signal also stops the world, cancels system calls and samples for the CPU profile.
+ * on_signal() tells those apart, and passes on any that is the program's own. */
 #include "sched/goroutine/signals.h"
 
 #include "os/images.h"
@@ -55,8 +58,8 @@ bool gort__signals_send(struct m *m) {
     return error != -EAGAIN;
 }
 
-/* Whether this signal came from one of our two sends. If it has lost its tag, that is judged by
- * whether one was due. */
+/* Whether gort__signals_send() or gort__signals_send_to() sent this signal. At RLIMIT_SIGPENDING
+ * the kernel delivers one without its tag, and then we go by whether one was due. */
 static bool was_sent(struct m *m, const siginfo_t *info) {
     bool tagged = info->si_code == SI_QUEUE && info->si_value.sival_ptr == &handler;
     if (!tagged && !gort__os_signal_is_blank(info)) {
@@ -79,7 +82,8 @@ bool gort__signals_send_to(int thread_id) {
            gort__os_signal_thread(thread_id, handler.signo, &handler) == 0;
 }
 
-/* A request may have come just before the timer stopped, so that is checked afterwards. */
+/* The monitor may have found the timer armed, and counted on it, just before it stopped. So the
+ * requests are read afterwards, and it is armed again if one stands. */
 static void disarm(struct m *m) {
     int timer = load_relaxed(&m->cpu_timer);
     if (timer >= 0) {

@@ -1,4 +1,8 @@
-/* spawn.c: reserves a stack, and queues a newg on the caller's P or else on any. */
+/* spawn.c: gort_go, and the other ways to make a goroutine.
+ *
+ * A spawn makes no stack. It reserves the address space for one, so that starting cannot fail
+ * later, and queues a newg. spawn() is the usual way, to LANE_NEW of the caller's P. spawn_into()
+ * is for callbacks and for callers with no P. */
 #include "sched/goroutine/spawn.h"
 
 #include "sched/proc/priority.h"
@@ -35,13 +39,14 @@ static NOINLINE int spawn_into(struct g *self, struct placing place, struct newg
     gort__life_note_spawn(self, &newg);
     gort__latency_begin_new(p, &newg);
     if (!gort__queue_newg(p, place, &newg)) {
-        GORT_COUNT(self, spawns, UINT64_MAX);
+        GORT_COUNT(self, spawns, UINT64_MAX); /* subtracts one */
         gort__stack_unreserve(gort__pool_for(newg.options), 1);
         return -ENOMEM;
     }
     return 0;
 }
 
+/* LANE_NEW has a fixed size. When it is full, its older half moves to the backlog. */
 static NOINLINE bool make_room(struct lanes *lanes) {
     while (gort__newq_room(&lanes->newq) == 0) {
         if (!gort__lanes_half_to_backlog(lanes)) {

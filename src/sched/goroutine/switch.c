@@ -28,6 +28,7 @@ NOINLINE void gort__switch_to_g0(struct g *self) {
 SIM_REPLACES NOINLINE void gort__switch_away(struct g *self) {
     struct m *m = self->m;
     struct p *p = load_relaxed(&m->p);
+    /* It is detached, so it cannot pick another G. Its turn began when its last call ended. */
     if (unlikely(!p)) {
         int64_t now = gort__os_now();
         store_relaxed(&self->waiting_since, now);
@@ -53,6 +54,7 @@ void gort__switch_for_good(struct g *self, struct g *next) {
 
 void gort__switch_from_g0(struct m *m, struct g *g) {
     struct p *p = load_relaxed(&m->p);
+    /* g may have been woken while it was still switching away on another thread. */
     void *sp;
     for (unsigned round = 0; !(sp = load_acquire(&g->sp));) {
         gort__back_off(&round);

@@ -1,4 +1,5 @@
-/* tie.c: gort_lock_thread, and the count of locks that know their owner. */
+/* tie.c: the two ways in which a goroutine's own calls tie it to its thread: gort_lock_thread, and
+ * holding a pthread lock that records which thread owns it. */
 #include "sched/goroutine/tie.h"
 
 #include "sched/goroutine/enter.h"

@@ -1,4 +1,4 @@
-/* yield.c: gort_yield. */
+/* yield.c: gort_yield. The caller joins the back of its lane, and switches to whoever is next. */
 #include "os/wait.h"
 #include "sched/goroutine/pick.h"
 #include "sched/goroutine/switch.h"
@@ -13,6 +13,7 @@ ALWAYS_INLINE bool only_yielders_are_next(const struct p *p, const struct g *sel
            (p->span.open & gort__lanes_with_work(lanes)) == LANE_BIT(LANE_YIELDED);
 }
 
+/* If nobody else is in its lane, that lane is passed over once (policy/share.h). */
 static NOINLINE void queue_behind_others(struct p *p, struct g *self) {
     struct placing place = gort__place_of(self, CAUSE_YIELD);
     if (gort__p_has_work(p) || gort__tick_is_due(p)) {
@@ -37,7 +38,7 @@ SIM_REPLACES void gort_yield(void) {
     gort__g_move(self, G_RUNNING, G_RUNNABLE);
     gort__latency_begin(p, self);
     store_relaxed(&self->waiting_since, load_relaxed(&p->clock));
-    if (likely(only_yielders_are_next(p, self))) { /* then one hold of the lock does for both */
+    if (likely(only_yielders_are_next(p, self))) { /* so it can queue and pick under one lock */
         gort__switch_to_chosen(self, gort__lanes_rotate(p->span.lanes, LANE_YIELDED, self));
     } else {
         queue_behind_others(p, self);

@@ -16,8 +16,8 @@ WEAK_IMPORT struct exceptions *__cxa_get_globals(void);
 static const char *const libstdcxx[] = {"libstdc++.so", NULL};
 static const char *const personality[] = {"__gxx_personality_v0", NULL};
 
-/* Whoever finds an object in the word cache, and so does not examine it, sees the sign that it
- * gave. */
+/* How many signs of new C++ code there have been. A thread that finds an object in the word cache
+ * does not examine it, but sees the count that examining it raised. */
 static _Atomic uint64_t sign_count;
 static const char *_Atomic first_addition;
 

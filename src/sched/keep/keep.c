@@ -1,3 +1,5 @@
+/* keep.c: ties a G to its thread when its stack calls for that, unties it when it runs again, and
+ * counts such Gs for gort_read_stats. */
 #include "sched/keep/keep.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* known_safe.c: the table of those addresses, which only grows. */
+/* known_safe.c: looking up and adding return addresses in the table of known_safe.h. */
 #include "sched/keep/known_safe.h"
 
 /* An address may lie in any slot of its own cache line. */

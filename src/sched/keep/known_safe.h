@@ -1,4 +1,4 @@
-/* known_safe.h: the return addresses that need no further thought.
+/* known_safe.h: a table of the return addresses beneath which a G may change thread.
  *
  * An address is known to be safe if its object is not stateful and is never unloaded, and its frame
  * is simple: it has a frame record, or else a small fixed size. That is so for nearly all of a

@@ -1,7 +1,7 @@
 /* look.c: a walk of the caller's stack that remembers the shape of each frame.
  *
  * A return address determines how its frame is left: where the caller's stack pointer, frame
- * pointer and return address are. That and the object_kind of its object fit in one word, so the
+ * pointer and return address are. That and the kind of its object fit in one word, so the
  * unwinder is needed once for each place in the program, however many chains of calls lead through
  * it. A cache of whole chains would miss at every park of a goroutine that walks a tree.
  *

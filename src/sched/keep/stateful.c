@@ -61,7 +61,7 @@ enum object_kind gort__object_kind_of(const struct os_image *image) {
     return (enum object_kind)kind;
 }
 
-/* ---- Exceptions ---- */
+/* ---- Objects that the program has vouched for ---- */
 
 /* Keys, from the first slot on. Relaxed: they publish nothing else. */
 static _Atomic uint64_t allowed[1024];

@@ -60,7 +60,7 @@ void gort__m_set_up(struct m *m) {
     atomic_fetch_or(&m->attention, gort__retakes_need_fences() ? M_FENCE : 0);
     atomic_store(&m->thread_id, gort__os_thread_id());
     pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
-    gort__m_rise(m);
+    gort__m_rest_end(m);
     if (!m->is_main) {
         gort__threads_arrived();
     }
@@ -72,5 +72,5 @@ void gort__m_tear_down(struct m *m) {
     gort__signals_forget(m);
     sigaltstack(&m->previous_signal_stack, NULL);
     gort__m = NULL;
-    gort__m_rest(m);
+    gort__m_rest_begin(m);
 }

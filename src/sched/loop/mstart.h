@@ -1,4 +1,4 @@
-/* mstart.h: the record of an M, and fitting a thread out to be one. */
+/* mstart.h: making an M's record, and preparing a thread to be that M. */
 #ifndef GORT_SCHED_LOOP_MSTART_H
 #define GORT_SCHED_LOOP_MSTART_H
 

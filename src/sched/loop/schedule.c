@@ -1,5 +1,8 @@
-/* schedule.c: an M finds a G, runs it, and starts again. With none to find, it gives up its P and
- * sleeps. */
+/* schedule.c: the main loop of every M. It finds a G, runs it, and starts again.
+ *
+ * Read it from the bottom. gort__schedule() is the loop, next_goroutine() deals with an M that has
+ * no P or is tied to a G, and find_work() is the search. With nothing to run, the M gives up its P
+ * and sleeps. Most switches never come here, since one G jumps straight to the next (switch.h). */
 #include "sched/loop/schedule.h"
 
 #include "sched/goroutine/pick.h"
@@ -14,7 +17,8 @@
 #include "sched/proc/threads.h"
 #include "sched/proc/world.h"
 
-/* Returns false if the G was locked to this thread, which then ends with it. */
+/* A G cannot free the stack that it is running on, so g0 does it afterwards. Returns false if the G
+ * was tied to this thread, which then ends with it. */
 static bool free_ended(struct m *m) {
     struct g *g = m->ended;
     if (!g) {
@@ -33,7 +37,9 @@ static bool free_ended(struct m *m) {
     return false;
 }
 
-static struct g *await_locked(struct m *m) {
+/* This M may run only its tied G, which has stopped. So it gives its P away, and sleeps until the M
+ * that picks that G passes it one (pass_p_and_go_idle()). */
+static struct g *await_tied(struct m *m) {
     if (load_relaxed(&m->p)) {
         gort__p_hand_off(gort__m_unbind(m));
     }
@@ -43,8 +49,14 @@ static struct g *await_locked(struct m *m) {
     return m->tied_g;
 }
 
-/* The G about to run may run for long, so whatever this M leaves undone must go to another. The
- * last spinner answers for every P's work, and any other M for its own. */
+/* The G about to run may run for long, so whatever this M leaves undone must go to another:
+ *
+ * - If more is queued here than it can start on, it wakes spinners to steal that.
+ * - If it was the last spinner, those who queued work on any P have counted on it to find that
+ *   work, and have woken nobody. So it looks once more (idle.h).
+ * - It may have been the one to watch the timers and descriptors.
+ *
+ * `searched` says that the P had no work of its own. */
 static void wake_others(struct m *m, struct p *p, bool searched) {
     bool was_last_spinner = gort__stop_spinning(m);
     int spinning = load_relaxed(&gort__sched.spinning_count);
@@ -70,6 +82,7 @@ static void wake_others(struct m *m, struct p *p, bool searched) {
     }
 }
 
+/* Tries the lanes that are open, then all of this P's, and then the other Ps. */
 static struct g *find_work(struct m *m, struct p *p) {
     if (load_relaxed(&gort__sched.resizing)) {
         return NULL;
@@ -98,7 +111,7 @@ static bool go_idle(struct m *m) {
     return gort__m_idle_and_unlock(m);
 }
 
-/* For a G that can run only on its own thread. */
+/* g can run only on its own thread, which is asleep. So the P goes there, and this M goes idle. */
 static bool pass_p_and_go_idle(struct m *m, struct g *g) {
     gort__sched_lock();
     gort__sched.yields_cpu = gort__g_state(g) == G_PREEMPTED;
@@ -106,7 +119,8 @@ static bool pass_p_and_go_idle(struct m *m, struct g *g) {
     return gort__m_idle_and_unlock(m);
 }
 
-/* Its G may have parked while detached. The monitor may be asleep, and has no P to tell it so. */
+/* This M has no P: its G has stopped while detached, or the thread is new. No P's count of switches
+ * shows that, so the monitor, which may be asleep, is told here. */
 static void note_stop_without_p(struct m *m) {
     gort__drop_requests(m);
     gort__sched_lock();
@@ -126,7 +140,7 @@ static struct g *next_goroutine(struct m *m) {
         note_stop_without_p(m);
     }
     if (m->tied_g) {
-        return await_locked(m);
+        return await_tied(m);
     }
     for (;;) {
         struct p *p = load_relaxed(&m->p);

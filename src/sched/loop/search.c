@@ -58,9 +58,9 @@ static void nap(struct m *m, int64_t length) {
     int64_t now = gort__os_now();
     length = gort__earlier(length, gort__next_timer() - now);
     if (length > 0) {
-        gort__m_rest(m);
+        gort__m_rest_begin(m);
         gort__os_nap(length);
-        gort__m_rise(m);
+        gort__m_rest_end(m);
     }
 }
 

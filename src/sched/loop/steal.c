@@ -1,4 +1,7 @@
-/* steal.c: carries out policy/spread.h's decisions about which work moves. */
+/* steal.c: moving work from another P's queues to one's own.
+ *
+ * A thief looks at its victims twice, a few microseconds apart. The difference tells
+ * policy/spread.h whether their work is really waiting, or is about to run where it is. */
 #include "sched/loop/steal.h"
 
 #include "sched/policy/spread.h"
@@ -49,6 +52,7 @@ bool gort__has_work_for(const struct p *p, const struct p *home) {
     return gort__p_work(home) & usable_lanes(p);
 }
 
+/* From the lane that has waited longest, or else from LANE_NEW. */
 static uint32_t steal_lanes(struct p *p, struct p *victim, enum priority priority) {
     struct lanes *to = &p->lanes[priority];
     struct lanes *from = &victim->lanes[priority];
@@ -61,6 +65,8 @@ static uint32_t steal_lanes(struct p *p, struct p *victim, enum priority priorit
 
 /* ---- Stealing ---- */
 
+/* Takes from the first place that has anything, among those that `stealable` allows, going down the
+ * priorities as far as `least`. Only the normal priority has a ring and a `next`. */
 static bool steal(struct p *p, struct p *victim, unsigned stealable, enum priority least) {
     uint32_t count = 0;
     FOR_EACH_PRIORITY(priority) {
@@ -75,16 +81,16 @@ static bool steal(struct p *p, struct p *victim, unsigned stealable, enum priori
 }
 
 static struct victim_view view_of(const struct p *victim, enum priority least) {
-    struct victim_view victim_view = {
+    struct victim_view view = {
         .is_running = gort__p_state(victim) == P_RUNNING && !gort__shuffled(2),
         .switches = load_relaxed(&victim->switches),
         .ring_head = load_relaxed(&victim->runq.head),
         .ring_tail = load_relaxed(&victim->runq.tail),
     };
     FOR_EACH_PRIORITY(priority) {
-        victim_view.queued += priority >= least ? gort__lanes_length(&victim->lanes[priority]) : 0;
+        view.queued += priority >= least ? gort__lanes_length(&victim->lanes[priority]) : 0;
     }
-    return victim_view;
+    return view;
 }
 
 void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count,

@@ -29,6 +29,8 @@ static bool has_foreground_work(const struct p *p) {
     return gort__p_lanes_from(p, PRIORITY_NORMAL) != 0;
 }
 
+/* Does for another P what that P is not getting to: fires its late timers, steals from it if the
+ * policy says so, and takes goroutines that have waited much longer than ours. */
 static void visit(struct m *m, struct p *p, struct p *other, int64_t now) {
     gort__gather_timers(m, &other->timers, now - TIMER_GRACE);
     bool is_busy = gort__p_has_work(p); /* otherwise a search follows */
@@ -67,7 +69,8 @@ static void gather(struct m *m, struct p *p, int64_t now, int64_t span) {
 
 /* ---- Choosing ---- */
 
-/* An M that is one of the last few leaves new goroutines to the others (threads.h). */
+/* When threads are running out, this M may be kept in reserve. It then starts no ordinary
+ * goroutine, which might block and so use it up (threads.h). */
 static uint32_t allowed_lanes(struct p *p) {
     if (likely(gort__threads_may_start(p))) {
         return ALL_LANES;
@@ -80,7 +83,8 @@ static uint32_t allowed_lanes(struct p *p) {
     return ALL_LANES & ~LANES_STARTING;
 }
 
-/* Returns NULL if a thief has got there first. */
+/* Takes the first of a lane, and gives it a stack if it has not started. Returns NULL if a thief
+ * has got there first. */
 static struct g *take_from(struct p *p, struct placing place) {
     struct lanes *lanes = &p->lanes[place.priority];
     if (place.lane < LANE_CALLBACK) {
@@ -103,7 +107,8 @@ struct g *gort__tick(struct m *m, struct p *p) {
     if (unlikely(load_relaxed(&p->lanes[PRIORITY_NORMAL].busy) & LANE_BIT(LANE_WOKEN))) {
         gort__lanes_refill(&p->lanes[PRIORITY_NORMAL], &p->runq);
     }
-    /* A chain of wake-ups runs in the time of whoever began it, but not beyond that span. */
+    /* A G in `next` runs in its waker's time. That ends with the span, or two Gs that woke each
+     * other could keep the P for ever. */
     struct g *follower = gort__runq_take_next(&p->runq);
     if (follower) {
         gort__queue_in_ring(p, follower);

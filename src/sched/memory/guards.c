@@ -1,5 +1,7 @@
-/* guards.c: a hand goes round the stacks that have a guard, and takes that of the next one which is
- * not running. So a goroutine that runs often seldom loses its own.
+/* guards.c: moves guards from stacks that are not running to those that are about to.
+ *
+ * A cursor, the `hand`, goes round the stacks that have a guard, and takes that of the next one
+ * which is not running. So a goroutine that runs often seldom loses its own.
  *
  * Checking a canary at each switch would spare the two system calls. But a large frame can step
  * over one, and the neighbour whose frames were overwritten may run before the check. */

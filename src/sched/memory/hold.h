@@ -1,4 +1,4 @@
-/* hold.h: keeping a G from being resumed while somebody else works on its stack.
+/* hold.h: a *hold* keeps a G from being resumed while somebody else works on its stack.
  *
  * The holder sets G_MARK_HELD and then reads the G's state and sp, sequentially consistent. It may
  * work on the frames if the G is still G_WAITING and sp is not NULL. A waker moves the state before

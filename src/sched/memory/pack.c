@@ -1,4 +1,5 @@
-/* pack.c: packed frames lie end to end on slabs.
+/* pack.c: copies a parked G's frames to a slab so that its stack's pages can be discarded, and
+ * copies them back before it runs.
  *
  * A slab is the memory of a smallest stack, so the pools find it and give it back to the kernel.
  * One packer at a time adds to it, and whoever removes its last item frees it. Goroutines that park

@@ -1,4 +1,5 @@
-/* pack_early.c: the sweep would come too late to lower the peak, so whoever adds to it packs.
+/* pack_early.c: packs private stacks as fast as new ones come into use. The sweep would come too
+ * late to lower the peak of memory, so the threads that add to it do the packing.
  *
  * A ring remembers the last private stacks to be given a page. Each that joins pushes out the
  * oldest, which is packed if it is parked, and stands for a free stack to be discarded if it is

@@ -8,7 +8,7 @@
  *
  * A stack that is in constant use, by one goroutine or by a series, is never caught that way. If it
  * is large it could keep megabytes from one deep call for ever. So each sweep marks a few of those
- * to be tidied, which is done by the thread that next resumes one, and so needs no hold. */
+ * to be trimmed, which is done by the thread that next resumes one, and so needs no hold. */
 #include "sched/memory/reclaim.h"
 
 #include "base/options.h"
@@ -63,9 +63,9 @@ static bool find_unused(const struct g *g, unsigned marks, const char *sp, struc
     return stack != NULL;
 }
 
-/* Spares as much below the frames as a small stack has, since that is likely to be wanted again.
- * A P that is never idle gives up its cache here too, so that what it does not need can go stale.
- */
+/* Discards the pages below g's frames, apart from as much as a small stack has, which is likely to
+ * be wanted again. A P that is never idle also gives up its cache here, so that the stacks which it
+ * does not need can be freed. */
 static void trim(const struct g *g, unsigned marks) {
     struct iovec unused;
     if (find_unused(g, marks, load_relaxed(&g->sp), &unused) && unused.iov_len > STACK_SMALL_SIZE) {

@@ -1,17 +1,20 @@
-/* interrupter.c: looks again and again at each thread whose call has been cancelled.
+/* interrupter.c: signals each thread whose call has been cancelled, for as long as it blocks.
  *
  * No call outside the scope may see the signal, even as EINTR. So it is sent under the lock that
  * the thread takes on leaving. If one was sent, the thread then makes a system call of its own, on
  * the way out of which the kernel delivers whatever is pending.
  *
- * Nothing tells us when a thread blocks again, so the cost is kept down in three ways:
- *   - The pause between looks doubles until a signal is sent, and grows with the number of signals
- *     too, so that code that ignores the error does not spin.
- *   - A thread that was asleep, and whose CPU clock has stood still, needs no further look.
- *   - A wait that has been left alone is not signalled again. Were it signalled at a steady rate,
- * one that starts its timeout afresh after EINTR would never end. The last two can be wrong: a
- * clock may be coarse, and a new wait may pass for that one. So they are doubted from time to time,
- * ever more seldom. */
+ * Nothing tells us when a thread blocks again, so we look at it again and again. The cost is kept
+ * down in three ways:
+ *
+ * - The pause between looks doubles until a signal is sent, and grows with the number of signals
+ *   too, so that code that ignores the error does not spin.
+ * - A thread that was asleep, and whose CPU clock has stood still, needs no further look.
+ * - A wait that has been left alone is not signalled again. Were it signalled at a steady rate, one
+ *   that starts its timeout afresh after EINTR would never end.
+ *
+ * The last two can be wrong: a clock may be coarse, and a new wait may pass for the old one. So
+ * they are checked from time to time, ever more seldom. */
 #include "sched/monitor/interrupter.h"
 
 #include "base/race.h"
@@ -68,7 +71,7 @@ void gort__interrupter_remove(struct interruptible *call) {
     gort__unlock(&interrupter.lock, RANK_M);
     store_relaxed(&call->result, SIGNAL_RESULT_NONE);
     if (signalled) {
-        gort__os_thread_id();
+        gort__os_thread_id(); /* any system call will do */
     }
 }
 

@@ -1,4 +1,8 @@
-/* monitor.c: one pass after another over all the Ps, to do what their own Ms are not doing. */
+/* monitor.c: the monitor's loop. It makes a pass over all the Ps, to do what their own Ms are not
+ * doing, and sleeps until the next.
+ *
+ * make_pass() lists the duties. The monitor has no P and runs no goroutine, so it goes on when
+ * every M is in a loop or blocked. */
 #include "sched/monitor/monitor.h"
 
 #include "sched/event/poller.h"
@@ -23,6 +27,7 @@ struct monitor {
     bool looked_twice;
 };
 
+/* Polls and fires timers for Ps whose threads are all in long turns, or blocked. */
 static void gather_neglected(struct monitor *monitor, int64_t now) {
     struct g_list woken = {0};
     if (gort__poller_is_unattended(now - POLL_PATIENCE)) {

@@ -1,6 +1,8 @@
-/* shortage.c: a program may need every thread that its limit allows, so the reserve cannot be kept
- * for ever. When no new goroutine has been able to start for a while, one thread is lent. The loan
- * lasts until threads have been plentiful again for some time. */
+/* shortage.c: lends out the reserve of threads, and warns when goroutines wait long for one.
+ *
+ * A program may need every thread that its limit allows, so the reserve cannot be kept for ever.
+ * When no new goroutine has been able to start for a while, one thread is lent. The loan lasts
+ * until threads have been plentiful again for some time. */
 #include "sched/monitor/shortage.h"
 
 #include "sched/event/poller.h"

@@ -1,4 +1,8 @@
-/* stall.c: finds out what policy/verdict.h needs to know about each P, and does as it says. */
+/* stall.c: preemption and retaking, as the monitor does them.
+ *
+ * A pass first surveys every P for work that is being kept waiting. Then examine() describes each
+ * running turn to policy/verdict.h, and does as it says: leaves it, asks it to make way, or takes
+ * its P. */
 #include "sched/monitor/stall.h"
 
 #include "sched/goroutine/signals.h"
@@ -54,7 +58,9 @@ static void survey(struct pass *pass, const struct p *p) {
     }
 }
 
-/* Returns the count that the P would answer for by making way, or NULL. */
+/* Fills in what is waiting for this P. If it has a better claim, returns its entry in delayed_ps,
+ * for the caller to lower if this P makes way. So no more Ps make way than there are delayed
+ * ones. */
 static int *describe_others(struct pass *pass, const struct p *p, struct situation *s) {
     int64_t timer = gort__timers_next(&p->timers);
     s->fresh_work_in = timer == NEVER ? NEVER : timer > pass->now ? timer - pass->now : 0;

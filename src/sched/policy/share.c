@@ -1,4 +1,4 @@
-/* share.c: the accounts behind share.h. */
+/* share.c: charging a span's time to its lane and priority, and choosing the next of each. */
 #include "sched/policy/share.h"
 
 /* The lanes whose turns may be too short to read the clock after each. */
@@ -80,7 +80,8 @@ static enum priority choose_priority(const struct time_share shares[PRIORITY_COU
     return chosen;
 }
 
-/* A lane that has had no work is a little ahead of all that have, and no more than that. */
+/* A lane that has been empty would have used far less than the busy ones, and could keep the P
+ * until it had caught up. So its account is first raised to within LANE_CREDIT of theirs. */
 static enum lane least_used(struct time_share *share, uint32_t candidates) {
     int64_t lowest = share->least - LANE_CREDIT;
     enum lane chosen = gort__first_lane(candidates);
@@ -92,6 +93,7 @@ static enum lane least_used(struct time_share *share, uint32_t candidates) {
     return chosen;
 }
 
+/* Unless that would leave nothing. */
 static uint32_t without(uint32_t set, uint32_t unwanted) {
     return set & ~unwanted ? set & ~unwanted : set;
 }

@@ -1,4 +1,4 @@
-/* spread.c: a thief's decisions. */
+/* spread.c: what a thief may take from a victim, and how long a spinner goes on looking. */
 #include "sched/policy/spread.h"
 
 unsigned gort__stealable_at_once(const struct victim_view *victim) {

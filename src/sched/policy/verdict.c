@@ -1,5 +1,7 @@
-/* verdict.c: a P is taken from a thread that is not using it, and a goroutine that is using one is
- * asked for it when its time is up. Neither is done for nobody's sake. */
+/* verdict.c: decides whether a running goroutine keeps its P.
+ *
+ * A P is taken from a thread that is not using it, and a goroutine that is using one is asked for
+ * it when its time is up. Apart from in long calls, neither is done unless other work waits. */
 #include "sched/policy/verdict.h"
 
 /* ---- What a thread is doing ---- */

@@ -1,4 +1,7 @@
-/* detached.c: the budget, kept as the time until which it has been spent. */
+/* detached.c: the budget of CPU time for detached goroutines.
+ *
+ * It is kept as one time, `spent_until`. Each kernel tick that a detached thread uses moves that
+ * forward, and a thread must wait while it is too far ahead of the clock. */
 #include "sched/proc/detached.h"
 
 #include "os/cpus.h"

@@ -1,4 +1,4 @@
-/* idle.c: the list of idle Ps, and finding a thread for a P. */
+/* idle.c: the list of idle Ps, finding a thread for a P, and waking spinners and the watcher. */
 #include "sched/proc/idle.h"
 
 #include "sched/event/poller.h"
@@ -13,8 +13,9 @@ void gort__wake_monitor_locked(void) {
     }
 }
 
-/* The first P takes the timers of callers that have none, at any time. Room in a newq is the one
- * measure of it that a thief never makes too low for a moment. */
+/* Whether p is idle, with no work and no timers. The first P never counts, since callers with no P
+ * add timers to it at any time. LANE_NEW is judged by its room, because a thief can make its count
+ * too low for a moment. */
 static bool is_inert(const struct p *p) {
     if (gort__p_state(p) != P_IDLE || p->id == 0 || !gort__runq_is_empty(&p->runq) ||
         gort__timers_next(&p->timers) != NEVER) {
@@ -77,7 +78,7 @@ static struct m *take_idle_m_locked(void) {
     return m;
 }
 
-void gort__rouse_m_locked(void) {
+void gort__alert_idle_m_locked(void) {
     GORT_ASSERT_SCHED_LOCKED();
     if (gort__sched.watcher) {
         gort__sched.wake_watcher = true;
@@ -90,12 +91,12 @@ void gort__rouse_m_locked(void) {
 
 /* ---- Passing a P on ---- */
 
-/* The M does not pass through a tick, which would have seen to it that a displaceable P is watched.
- */
+/* The M goes straight back to its G, and not through the main loop. So it is seen to here that a
+ * displaceable P has a watcher. */
 void gort__resume_on_thread_locked(struct m *m, struct p *p) {
     gort__m_give_p_locked(m, p);
     if (load_relaxed(&p->span.is_displaceable) && !gort__sched.watcher) {
-        gort__rouse_m_locked();
+        gort__alert_idle_m_locked();
     }
 }
 
@@ -213,6 +214,8 @@ void gort__wake_p_locked(void) {
     atomic_store(&gort__sched.thread_wanted, true);
     gort__threads_want_spare_locked();
     gort__wake_monitor_locked();
+    /* There is no idle M. Until one is made, the idle Ps go to Gs that have threads of their
+     * own. */
     while (gort__sched.idle_ps && (gort__all_work() & LANES_WITH_THREADS)) {
         struct p *p = gort__p_take_idle_locked();
         if (!give_to_waiting_m_locked(p)) {
@@ -221,9 +224,10 @@ void gort__wake_p_locked(void) {
     }
 }
 
-/* The spinners are counted before they exist, so that of all the Ps that see the same need only one
- * goes on to the lock. Those that cannot be had are taken back under it. By then either no P is
- * idle, and whoever makes one so will look, or gort__wake_p_locked() answers for the rest. */
+/* Many Ps may see the need for a spinner at once. The spinners are counted before they exist, so
+ * that only the P which wins that exchange goes on to the lock. If there turn out to be too few
+ * idle Ps or Ms, the count is lowered again. Somebody may have relied on it meanwhile, so
+ * gort__wake_p_locked() then looks on their behalf. */
 void gort__wake_ps(int spinning, int count) {
     if (!atomic_compare_exchange_strong(&gort__sched.spinning_count, &spinning, spinning + count)) {
         return;
@@ -294,11 +298,12 @@ void gort__keep_watch_locked(int64_t when) {
     } else if (gort__sched.idle_ps) {
         gort__wake_p_locked(); /* a spinner that finds nothing becomes the watcher */
     } else {
-        gort__rouse_m_locked();
+        gort__alert_idle_m_locked();
     }
 }
 
-/* An interruption is remembered, so the watcher reads the timers again whatever it is doing. */
+/* Makes sure that there is a watcher, and that it wakes by `when`. An interruption is remembered,
+ * so one that is only about to sleep reads the timers again too. */
 static void keep_watch(int64_t when) {
     int64_t until = load_relaxed(&gort__sched.watching_until);
     while (when < until) {

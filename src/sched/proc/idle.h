@@ -1,7 +1,7 @@
 /* idle.h: idle Ps and idle Ms, and putting them to work. (sleep.h has an idle M's own side.)
  *
  * A spinning M has a P and is looking for work. While there is one, nobody wakes another, and so it
- * answers for whatever is published meanwhile:
+ * must find whatever work is published meanwhile:
  *
  * - Work from a thread that has no P is never missed. Its publisher adds it to some P's lanes and
  *   then reads spinning_count, and a spinner lowers spinning_count and then reads the lanes, with a
@@ -10,8 +10,8 @@
  *   the rest of a channel operation. A spinner that is just giving up may miss it. It is then only
  *   late: the owner will run it, and if that is busy for long the monitor wakes another.
  *
- * Timers and descriptors are minded by the running Ps, and while a P is idle or displaceable by the
- * watcher.
+ * Timers and descriptors are checked by the running Ps, and while a P is idle or displaceable by
+ * the watcher.
  *
  * When there is no idle M for a P, it goes to a G that waits with a thread of its own. That G may
  * hold a lock of libc's without which no thread can be made. */
@@ -76,7 +76,7 @@ void gort__wake_p(void);
 /* Starts up to `count`, unless there are no longer `spinning` of them. */
 void gort__wake_ps(int spinning, int count);
 /* Has the watcher, or else another idle M, look at what is wanted of it. It is given no P. */
-void gort__rouse_m_locked(void);
+void gort__alert_idle_m_locked(void);
 
 ALWAYS_INLINE bool gort__spinner_wanted(void) {
     return load_relaxed(&gort__sched.spinner_wanted);
@@ -96,8 +96,9 @@ ALWAYS_INLINE void gort__offer_work(void) {
 /* For a thread that has added to the lanes of a P that it does not own. */
 void gort__offer_work_on(const struct p *p);
 
-/* Whether any P seems to hold work: for the caller's own M (0) or for one
- * that it would wake (1). New goroutines count only if that M could be spared for them. */
+/* Whether any P seems to have work, for the caller's own M (`ms_to_wake` is 0) or for one that it
+ * would wake (1). New goroutines count only if starting them would leave the reserve of threads
+ * whole. */
 bool gort__any_work(int ms_to_wake);
 /* The earliest timer of any P. */
 int64_t gort__next_timer(void);
@@ -112,7 +113,7 @@ void gort__keep_watch(const struct p *p, int64_t when);
  * to sleep is already idle when it calls this, and so is likely to wake itself. */
 void gort__last_look(void);
 
-/* Ends the monitor's deep sleep. */
+/* The monitor sleeps with no deadline while every P is idle. This wakes it. */
 void gort__wake_monitor_locked(void);
 
 #endif

@@ -1,4 +1,7 @@
-/* priority.c: sched.lowest and sched.highest change only here, under sched.lock. */
+/* priority.c: keeps the range of priorities that Ps look at, and the count of displaced goroutines.
+ *
+ * Background work is paused by raising sched.lowest. That and sched.highest change only here, under
+ * sched.lock. */
 #include "sched/proc/priority.h"
 
 #include "sched/policy/verdict.h"
@@ -30,7 +33,7 @@ void gort__displace_soon(void) {
         load_relaxed(&gort__sched.spinning_count) == 0) {
         gort__sched_lock();
         gort__sched.displace_wanted = true;
-        gort__rouse_m_locked();
+        gort__alert_idle_m_locked();
         gort__sched_unlock();
     }
 }

@@ -38,7 +38,8 @@ static void offer_from_outside(struct p *p, struct placing place) {
     }
 }
 
-/* Only its own thread can run g, so waking another to come and find it would be a detour. */
+/* If only its own thread can run g, gives that thread an idle P. Waking a spinner to find g and
+ * pass its P on would take two wake-ups. */
 static bool give_idle_p(struct g *g, struct placing place) {
     if (!(LANE_BIT(place.lane) & LANES_WITH_THREADS) ||
         load_relaxed(&gort__sched.idle_p_count) == 0) {
@@ -107,7 +108,8 @@ static bool make_runnable(struct g *self, struct p *p, struct g *g) {
     return true;
 }
 
-/* It is g0 that fires timers and polls. */
+/* A waker that is a g0 is firing timers or polling, and one with no P is outside the scheduler.
+ * Both count as events. */
 static enum cause cause_of_waking(const struct g *self, const struct p *p) {
     return p && self != &self->m->g0 ? CAUSE_GOROUTINE : CAUSE_EVENT;
 }

@@ -43,6 +43,7 @@ struct p *gort__m_lose_p(struct m *m) {
     return p;
 }
 
+/* After the barrier: takes the P, if m is outside the runtime and still in the same turn. */
 static bool decide(const struct retake *retake, struct m *m) {
     if (atomic_load(&m->inside) || load_relaxed(&m->p) != retake->p ||
         load_relaxed(&retake->p->switches) != retake->switches) {
@@ -61,7 +62,8 @@ static bool decide(const struct retake *retake, struct m *m) {
     return true;
 }
 
-/* An M that is changing Ps may be met twice, so none is let go before all are decided. */
+/* An M that is changing Ps may be found through two of them. So M_RETAKE is cleared only once every
+ * decision has been made. */
 void gort__retake(struct retake *retakes, size_t count) {
     GORT_ASSERT(count <= MOST_RETAKES);
     struct m *asked[MOST_RETAKES];

@@ -1,4 +1,8 @@
-/* sleep.c: an idle M is either on the idle list, asleep on its note, or is the one watcher.
+/* sleep.c: how an M with no P waits for one.
+ *
+ * One idle M is the watcher, which sleeps in the poller until the next timer. The rest are on the
+ * idle list, each asleep on its own futex (m->note). One that stays there for long ends its
+ * thread.
  *
  * The watcher sets watching_until to NEVER under sched.lock, and only then reads the timers. So
  * whoever arms one and then takes the lock has either been seen, or sees that the watcher must be
@@ -16,13 +20,13 @@
 #define RETIREMENT_AGE (5 * SECOND)
 
 bool gort__m_sleep(struct m *m, int64_t deadline) {
-    gort__m_rest(m);
+    gort__m_rest_begin(m);
     bool woken = gort__note_sleep(&m->note, deadline);
     if (woken && m->on_wakers_cpu) {
         m->on_wakers_cpu = false;
-        gort__os_thread_roam(&m->usual_cpus);
+        gort__os_thread_unconfine(&m->usual_cpus);
     }
-    gort__m_rise(m);
+    gort__m_rest_end(m);
     return woken;
 }
 
@@ -43,7 +47,8 @@ static void take_p_as_spinner_locked(struct m *m) {
     }
 }
 
-/* Returns with the lock held again, and with what the poller has claimed in `woken`. */
+/* One sleep as the watcher. Returns with the lock held again, and with the Gs that the poller has
+ * claimed in `woken`. If there is work, it takes an idle P if it can. */
 static void watch_locked(struct m *m, struct g_list *woken) {
     GORT_ASSERT_SCHED_LOCKED();
     gort__sched.watcher = m;
@@ -55,11 +60,11 @@ static void watch_locked(struct m *m, struct g_list *woken) {
     gort__racy();
     store_relaxed(&gort__sched.watching_until, until);
     gort__last_look();
-    gort__m_rest(m);
+    gort__m_rest_begin(m);
     long slack = gort__os_slack_lower(until == NEVER ? NEVER : until - gort__os_now());
     gort__poller_wait(until, woken);
     gort__os_slack_restore(slack);
-    gort__m_rise(m);
+    gort__m_rest_end(m);
     bool has_work = woken->first || (until != NEVER && until <= gort__os_now());
 
     gort__sched_lock();

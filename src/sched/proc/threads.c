@@ -6,8 +6,8 @@
 enum {
     DEFAULT_THREAD_LIMIT = 10000,
     OWN_THREADS = 2, /* the monitor and the creator */
-    /* Ms beyond one a P that count as spare before they exist, so that most programs pay nothing
-     * for the reserve. */
+    /* So many Ms, beyond one for each P, count as spare before they exist. Most programs then make
+     * no thread just for the reserve. */
     TAKEN_FOR_GRANTED = 6,
 };
 
@@ -78,7 +78,7 @@ bool gort__threads_can_spare(int count) {
     return missing <= 0;
 }
 
-/* The lock keeps two Ms from each counting on the other. */
+/* The lock keeps two Ms from each counting the other as part of the reserve. */
 bool gort__threads_may_start(struct p *p) {
     if (likely(count_unused(load_relaxed(&threads.m_count)) >= gort__threads_in_reserve())) {
         store_relaxed(&p->m_is_in_reserve, false);
@@ -109,7 +109,8 @@ void gort__threads_end_loans(void) {
 
 /* ---- Supply and demand ---- */
 
-/* Beyond the reserve and one more, more are likely to be needed while the next is made. */
+/* How many unused Ms to have: the reserve, one for the next need, and some in proportion to the
+ * rest, which are likely to be needed while the next is being made. */
 static int wanted_unused(int m_count) {
     return gort__threads_in_reserve() + 1 + m_count / 16;
 }

@@ -1,4 +1,5 @@
-/* watch.c: what a caller with no P adds is the first P's to mind. */
+/* watch.c: arming timers and registering descriptors, so that some thread is sure to notice them.
+ * The timers of a caller with no P go to the first P. */
 #include "sched/proc/watch.h"
 
 #include "sched/proc/idle.h"

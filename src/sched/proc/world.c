@@ -25,13 +25,13 @@ void gort__world_release(void) {
 
 /* ---- An M's side ---- */
 
-void gort__m_rest(struct m *m) {
+void gort__m_rest_begin(struct m *m) {
     store_release(&m->resting, true);
 }
 
 /* Sequentially consistent: this store and then the load of `stopped`, against the stopper's store
  * of that and then its load of `resting`. So the stopper never counts an M that goes on to run. */
-void gort__m_rise(struct m *m) {
+void gort__m_rest_end(struct m *m) {
     for (;;) {
         atomic_store(&m->resting, false);
         gort__racy();
@@ -39,15 +39,15 @@ void gort__m_rise(struct m *m) {
             load_relaxed(&gort__world.stopper_m) == m) {
             return;
         }
-        gort__m_rest(m);
+        gort__m_rest_begin(m);
         gort__os_futex_wait(&gort__world.stopped, true, NEVER);
     }
 }
 
 void gort__m_freeze(struct m *m) {
     if (atomic_load(&gort__world.stopped)) {
-        gort__m_rest(m);
-        gort__m_rise(m);
+        gort__m_rest_begin(m);
+        gort__m_rest_end(m);
     }
 }
 

@@ -26,9 +26,10 @@ void gort__world_release(void);
 
 bool gort__world_is_stopped_by(const struct g *self);
 
-/* An M's side. Between gort__m_rest() and gort__m_rise() it counts as stopped. */
-void gort__m_rest(struct m *m);
-void gort__m_rise(struct m *m);
+/* An M's side. It *rests* while it sleeps in the runtime, and then counts as stopped without being
+ * signalled. Ending a rest waits until the world has started again. */
+void gort__m_rest_begin(struct m *m);
+void gort__m_rest_end(struct m *m);
 /* In the signal handler or on entering: if another has stopped the world, stays until it starts. */
 void gort__m_freeze(struct m *m);
 bool gort__world_is_stopped(void);

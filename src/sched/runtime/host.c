@@ -1,6 +1,8 @@
-/* host.c: the monitor is the one thread that no program pins, so its CPUs are those that the
- * container allows. The default number of Ps follows them, and so does a thread that has been
- * confined for a moment.
+/* host.c: keeps the number of Ps in step with the CPUs, and reaps orphans in a container.
+ *
+ * The monitor is the one thread that no program pins, so its CPUs are those that the container
+ * allows. The default number of Ps follows them, and a thread that has been confined for a moment
+ * goes back to them.
  *
  * An idle runtime is not woken to look. It looks at its next pass, which gort_maxprocs asks for.
  *

@@ -1,6 +1,7 @@
-/* resize.c: a resize stops the Ps, but not the goroutines. One that does not give up its P has it
- * retaken, and runs on without one for a moment. So a resize needs no signal, and waits for
- * nobody. */
+/* resize.c: making the Ps, and changing how many there are.
+ *
+ * A resize stops the Ps, but not the goroutines. One that does not give up its P has it retaken,
+ * and runs on without one for a moment. So a resize needs no signal, and waits for nobody. */
 #include "sched/runtime/resize.h"
 
 #include <string.h>

@@ -1,4 +1,6 @@
-/* runtime.c: starting costs no thread and no mapping. Those come when something needs them.
+/* runtime.c: starting the runtime on first use, and gort_runtime_stop.
+ *
+ * Starting makes no thread and no stack. Those come when something needs them.
  *
  * A plain thread counts itself among the holders and then reads the phase; a stop sets the phase
  * and then reads the count, all sequentially consistent. So either the thread waits for the stop to

@@ -1,4 +1,4 @@
-/* stopper.c: waits for each M to halt, signalling those that run on. */
+/* stopper.c: stopping the world. It waits for each M to halt, and signals those that run on. */
 #include "sched/runtime/stopper.h"
 
 #include "os/wait.h"

@@ -1,4 +1,7 @@
-/* lanes.c: the lanes that are under the lock. */
+/* lanes.c: adding to, taking from and moving between the first-in, first-out lanes.
+ *
+ * Each change also updates the hints (`busy`, `length`, `since`), which other threads read without
+ * the lock. */
 #include "sched/state/lanes.h"
 
 #include "sched/state/held_locks.h"
@@ -252,7 +255,7 @@ bool gort__lanes_half_to_backlog(struct lanes *lanes) {
     return vacancy != NULL;
 }
 
-/* Room is the one measure of a newq that a thief never makes too low for a moment. */
+/* It goes by the newq's room, because a thief can make the count too low for a moment. */
 bool gort__lanes_all_to_backlog(struct lanes *lanes) {
     while (gort__newq_room(&lanes->newq) < NEWQ_SLOTS) {
         if (!gort__lanes_half_to_backlog(lanes)) {

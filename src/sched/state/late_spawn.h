@@ -1,6 +1,4 @@
-/* late_spawn.h: the records of a late spawn and of a P's list of them. goroutine/late_spawn.h has
- * the calls.
- */
+/* late_spawn.h: the records of a late spawn and of a P's list (see goroutine/late_spawn.h). */
 #ifndef GORT_SCHED_STATE_LATE_SPAWN_H
 #define GORT_SCHED_STATE_LATE_SPAWN_H
 
@@ -13,7 +11,7 @@ struct late_spawn {
     struct link link;
     gort_fn fn;               /* its argument is the late spawn */
     const void *spawn_pc;     /* for dumps */
-    struct late_spawns *home; /* where it was last posted, or NULL. Its user's to read and write */
+    struct late_spawns *home; /* where it was last posted, or NULL */
     bool is_listed;           /* under that list's lock */
 };
 

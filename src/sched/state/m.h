@@ -65,11 +65,11 @@ struct m {
     bool spinning;            /* counted in sched.spinning_count */
     int64_t detached_for;     /* the CPU time that its G has been seen to use while detached */
     uint32_t detached_calls;  /* and the calls into gort that it has made */
-    long sleeps_seen;         /* how often its thread had slept by then */
+    long sleeps_seen;         /* how often its thread had slept, at the last payment */
     struct g *tied_g;         /* the only G that it may run */
     _Atomic bool awaits_tied; /* and that G is not running */
     struct g *chosen; /* for g0: a G that was dequeued but could not be switched to directly */
-    struct g *ended;  /* for g0: a G to bury */
+    struct g *ended;  /* for g0: a G that has ended, to be freed */
 
     struct keeping keeping;
 

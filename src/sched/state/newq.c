@@ -1,4 +1,5 @@
-/* newq.c: the sides of newq.h's protocol that take the lock. */
+/* newq.c: the two operations on a newq that take its lock: a thief's removal, and an owner's
+ * removal that may have met a thief. */
 #include "sched/state/newq.h"
 
 #include "sched/policy/spread.h"

@@ -28,7 +28,7 @@ struct counters {
     _Atomic int64_t objects; /* channels and the like, made less freed */
 };
 
-/* To the next wait that latency.h times. */
+/* How many more waits pass before latency.h times one, and how many that one stands for. */
 struct countdown {
     _Atomic int32_t left;
     _Atomic unsigned weight_log2;
@@ -57,12 +57,12 @@ struct p {
     struct open_span span;
     struct countdown countdown;
     uint32_t cached_count[DEFAULT_POOLS];
-    uint32_t reserved_stacks[DEFAULT_POOLS]; /* stacks that it has reserved */
+    uint32_t reserved_stacks[DEFAULT_POOLS]; /* not yet given to a newg (cache.h) */
     uint64_t next_id, last_id;
     uint64_t random;
     struct counters counters;
     _Atomic uint64_t syscalls;
-    _Atomic uint64_t ticks, starts; /* the second counts spans of ordinary new goroutines */
+    _Atomic uint64_t ticks, starts; /* `starts` counts the spans that begin a goroutine */
     _Atomic bool m_is_in_reserve;   /* its M starts nothing but callbacks (threads.h) */
     uint32_t neighbour;             /* the P that it visited last */
     struct newg starting;           /* where one from a lane under the lock is copied to */

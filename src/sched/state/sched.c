@@ -1,4 +1,5 @@
-/* sched.c: the shared state itself, and the wake-ups that follow its lock. */
+/* sched.c: defines the shared state, and makes the wake-ups that were put off while its lock was
+ * held. */
 #include "sched/state/sched.h"
 
 #include "os/io.h"
@@ -48,7 +49,9 @@ void gort__sched_unlock(void) {
     gort__review_spinner_wanted();
 
     gort__racy();
-    /* The kernel sees no idle CPU yet, and often queues the thread behind a busy one for a tick. */
+    /* This thread is about to sleep, but the kernel does not know that. It often queues the woken
+     * one behind a busy thread for a whole tick. So that one is confined to this CPU until it
+     * runs. */
     if (m && yields_cpu && load_relaxed(&m->thread_id) != 0) {
         m->on_wakers_cpu = gort__os_thread_confine(load_relaxed(&m->thread_id), &m->usual_cpus);
     }

@@ -44,7 +44,7 @@ struct sched {
     _Atomic bool exiting;        /* gort_runtime_stop is ending the threads */
     _Atomic bool monitor_asleep; /* until a P is put to work */
 
-    /* Wake-ups that gort__sched_unlock() owes. */
+    /* Wake-ups that gort__sched_unlock() is to make. */
     struct m *ms_to_wake;
     bool yields_cpu; /* the caller is about to sleep, so the last M that it chose gets its CPU */
     bool wake_watcher, wake_monitor, wake_creator;

@@ -1,4 +1,4 @@
-/* span.c: carries a P's time to the policy's accounts, and its grants back to the P. */
+/* span.c: opening a span with the policy's grant, charging it when it closes, and timing turns. */
 #include "sched/state/span.h"
 
 #include "sched/state/work.h"
@@ -51,7 +51,8 @@ void gort__span_change_priority(struct p *p, enum priority priority) {
     gort__span_open(p, (struct grant){.place = {priority, LANE_YIELDED}}, now);
 }
 
-/* The span's own end is set only now, since it is the tick being due that brings the turn here. */
+/* A span opens with a tick due after one turn, so that its first turn ends here and is timed. If
+ * that turn was short, the tick is put off until the end of the grant. */
 void gort__turn_end(struct p *p, struct g *g) {
     struct open_span *span = &p->span;
     if (span->turn_began == 0) {
