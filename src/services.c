@@ -14,7 +14,9 @@
 #include "sched/state/service.h"
 #include "sync/keys.h"
 
-#define UNLESS_LINKED __attribute__((weak)) const struct service
+/* An alias, since clang assumes that whatever replaces a weak constant has the same value. */
+#define UNLESS_LINKED(name, stand_in) \
+    extern const struct service name __attribute__((weak, alias(#stand_in)))
 
 static void refuse_if(bool is_set, const char *setting, const char *tool, const char *function) {
     if (is_set) {
@@ -36,11 +38,15 @@ static void refuse_profiles(void) {
     refuse_if(is_set, "GORT_PROFILE", "profiler", "gort_profile_start");
 }
 
-UNLESS_LINKED gort__interrupter_service = {0};
-UNLESS_LINKED gort__keys_service = {0};
-UNLESS_LINKED gort__io_service = {0};
-UNLESS_LINKED gort__trace_service = {.start = refuse_traces};
-UNLESS_LINKED gort__profile_service = {.start = refuse_profiles};
+static const struct service nothing = {0};
+static const struct service no_tracer = {.start = refuse_traces};
+static const struct service no_profiler = {.start = refuse_profiles};
+
+UNLESS_LINKED(gort__interrupter_service, nothing);
+UNLESS_LINKED(gort__keys_service, nothing);
+UNLESS_LINKED(gort__io_service, nothing);
+UNLESS_LINKED(gort__trace_service, no_tracer);
+UNLESS_LINKED(gort__profile_service, no_profiler);
 
 /* Any program may crash or deadlock. */
 extern INTERNAL const struct service gort__debug_service;
