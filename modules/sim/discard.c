@@ -61,7 +61,7 @@ static void discard(struct task *task) {
 
 /* A group or a wait group that started it counts it as ended, since that may be the test's. This
  * comes after all have been discarded, so that none is woken by it. */
-static void tell_sponsor(struct g *g) {
+static void tell_supervisor(struct g *g) {
     struct spawn_options *options = g->origin.options;
     if (options && options->end) {
         g->origin.options = NULL;
@@ -86,7 +86,7 @@ void gort__sim_discard_host(int host) {
     }
     for (struct link *link = earlier ? earlier->next : discarded.first; link; link = link->next) {
         gort__sim_locks_release(((struct task *)link)->g, false);
-        tell_sponsor(((struct task *)link)->g);
+        tell_supervisor(((struct task *)link)->g);
     }
 }
 

@@ -34,7 +34,7 @@ struct connection {
 /* ---- A connection ---- */
 
 static void serve(void *arg) {
-    const struct connection *conn = gort__sponsor_of(gort__self())->owner;
+    const struct connection *conn = gort__supervisor_of(gort__self())->owner;
     GORT_DEFER_CLOSE(conn->fd);
     conn->server->handle(conn->fd, conn->server->draining, arg);
 }
@@ -54,9 +54,9 @@ static bool start_handler(gort_server *server, gort_fd fd, void *arg) {
         return false;
     }
     *conn = (struct connection){server, fd};
-    struct sponsor sponsor = {.ended = end_connection, .owner = conn};
+    struct supervisor supervisor = {.ended = end_connection, .owner = conn};
     gort_waitgroup_add(&server->handlers, 1);
-    if (gort__launch(&server->attr, serve, arg, sponsor, server->spawn_pc) == 0) {
+    if (gort__launch(&server->attr, serve, arg, supervisor, server->spawn_pc) == 0) {
         return true;
     }
     gort_waitgroup_done(&server->handlers);
@@ -91,7 +91,7 @@ static int admit(gort_server *server, gort_fd fd, void *arg) {
 
 /* If the handlers get copies of `arg`, it is this goroutine's own. */
 static void accept_connections(void *arg) {
-    gort_server *server = gort__sponsor_of(gort__self())->owner;
+    gort_server *server = gort__supervisor_of(gort__self())->owner;
     int error = admit(server, server->first, arg);
     while (!error) {
         error = admit(server, -EAGAIN, arg);
@@ -145,7 +145,7 @@ static int start_loop(gort_server *server, void *arg) {
     gort_waitgroup_add(&server->loop, 1);
     int error =
         gort__launch(&attr, accept_connections, arg,
-                     (struct sponsor){.ended = end_loop, .owner = server}, server->spawn_pc);
+                     (struct supervisor){.ended = end_loop, .owner = server}, server->spawn_pc);
     if (error && server->first >= 0) {
         gort_close(server->first);
     }
@@ -182,7 +182,7 @@ int gort_server_start(gort_server **server, gort_fd listener, size_t limit, cons
 static bool is_called_by_a_handler(const gort_server *server) {
     const struct g *self = gort__self();
     return self->origin.fn == serve &&
-           ((const struct connection *)gort__sponsor_of(self)->owner)->server == server;
+           ((const struct connection *)gort__supervisor_of(self)->owner)->server == server;
 }
 
 int gort_server_stop(gort_server *server, gort_time deadline) {

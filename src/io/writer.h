@@ -40,9 +40,9 @@ struct gort_writer {
     size_t limit;
     gort_ctx *ctx; /* the sender's; closing ends it */
 
-    struct roll_entry { /* under the lock of its roll (writers.c) */
+    struct registry_entry { /* under the lock of its registry (writers.c) */
         struct link link;
-        struct roll *roll;
+        struct registry *registry;
         uint64_t owed; /* what the exit waits for `sent` to reach */
         uint64_t seen; /* `sent` at its last look */
         int64_t seen_since;

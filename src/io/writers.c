@@ -1,4 +1,4 @@
-/* writers.c: the rolls of open writers, whose output the exit waits for.
+/* writers.c: the registries of open writers, whose output the exit waits for.
  *
  * The exiting thread only watches, while the senders run as they always do. It never parks and
  * waits for no lock, so exit() works from a signal handler too. */
@@ -16,20 +16,20 @@
 #define PAUSE (250 * MICROSECOND)
 
 /* One for each P, up to this many, so that Ps do not share a lock. */
-enum { ROLL_COUNT = 128 };
+enum { REGISTRY_COUNT = 128 };
 enum { MOST_FUNCTIONS = 16 };
 
-static struct roll {
+static struct registry {
     OWN_CACHE_LINE struct lock lock;
     struct list writers;
-} rolls[ROLL_COUNT];
+} registries[REGISTRY_COUNT];
 
 static _Atomic gort_write_fn known[MOST_FUNCTIONS]; /* those that writers have been made with */
 
 /* One wait for the writers. */
 struct flush_wait {
     int64_t began, now;
-    bool has_counted[ROLL_COUNT];
+    bool has_counted[REGISTRY_COUNT];
     uint64_t lost; /* bytes */
     int cause;
 };
@@ -37,8 +37,8 @@ struct flush_wait {
 /* Goroutines go on writing during an exit, so only what has been taken at its first look is owed.
  * A reader that has gone, as `head` does, is no news. */
 static bool is_awaited_locked(gort_writer *w, struct flush_wait *wait, bool is_first_look) {
-    GORT_ASSERT(gort__lock_held(&w->entry.roll->lock, RANK_LEAF));
-    struct roll_entry *entry = &w->entry;
+    GORT_ASSERT(gort__lock_held(&w->entry.registry->lock, RANK_LEAF));
+    struct registry_entry *entry = &w->entry;
     uint64_t sent = load_relaxed(&w->sent);
     if (is_first_look) {
         entry->owed = load_relaxed(&w->taken);
@@ -64,17 +64,17 @@ static bool any_is_awaited(struct flush_wait *wait) {
     struct g *self = m && !load_relaxed(&m->inside) ? gort__enter_as(ENTRY_QUIET) : NULL;
     bool any = false;
     wait->now = gort__os_now();
-    for (int i = 0; i < ROLL_COUNT; i++) {
-        if (!gort__try_lock(&rolls[i].lock, RANK_LEAF)) {
+    for (int i = 0; i < REGISTRY_COUNT; i++) {
+        if (!gort__try_lock(&registries[i].lock, RANK_LEAF)) {
             any |= wait->now - wait->began < LAST_PATIENCE;
             continue;
         }
-        for (struct link *link = rolls[i].writers.first; link; link = link->next) {
+        for (struct link *link = registries[i].writers.first; link; link = link->next) {
             gort_writer *w = CONTAINER_OF(link, gort_writer, entry.link);
             any |= is_awaited_locked(w, wait, !wait->has_counted[i]);
         }
         wait->has_counted[i] = true;
-        gort__unlock(&rolls[i].lock, RANK_LEAF);
+        gort__unlock(&registries[i].lock, RANK_LEAF);
     }
     if (self) {
         gort__leave(self);
@@ -100,7 +100,7 @@ __attribute__((destructor(102))) static void await_writers(void) {
 
 /* In the child of a fork, whose output this is not. */
 static void forget_writers(void) {
-    memset(rolls, 0, sizeof rolls);
+    memset(registries, 0, sizeof registries);
 }
 
 /* A write function may need a library that cleans up in an atexit handler, as OpenSSL does. The
@@ -125,17 +125,17 @@ SIM_REPLACES void gort__writer_enrol(gort_writer *w) {
     precede_cleanups_of(w->write);
     struct g *self = gort__enter();
     const struct p *p = gort__p_of(self);
-    struct roll *roll = w->entry.roll = &rolls[p ? p->id % ROLL_COUNT : 0];
-    gort__lock(&roll->lock, RANK_LEAF);
-    gort__list_append(&roll->writers, &w->entry.link);
-    gort__unlock(&roll->lock, RANK_LEAF);
+    struct registry *registry = w->entry.registry = &registries[p ? p->id % REGISTRY_COUNT : 0];
+    gort__lock(&registry->lock, RANK_LEAF);
+    gort__list_append(&registry->writers, &w->entry.link);
+    gort__unlock(&registry->lock, RANK_LEAF);
     gort__leave(self);
 }
 
 SIM_REPLACES void gort__writer_strike_off(gort_writer *w) {
     struct g *self = gort__enter();
-    gort__lock(&w->entry.roll->lock, RANK_LEAF);
-    gort__list_remove(&w->entry.roll->writers, &w->entry.link);
-    gort__unlock(&w->entry.roll->lock, RANK_LEAF);
+    gort__lock(&w->entry.registry->lock, RANK_LEAF);
+    gort__list_remove(&w->entry.registry->writers, &w->entry.link);
+    gort__unlock(&w->entry.registry->lock, RANK_LEAF);
     gort__leave(self);
 }

@@ -130,7 +130,7 @@ static gort_ctx *allocate(int64_t deadline) {
     ctx->done.owner = &gort__ctx_as_owner;
     atomic_init(&ctx->ending, 0);
     atomic_init(&ctx->error, 0);
-    atomic_init(&ctx->offshoots, NULL);
+    atomic_init(&ctx->p_branches, NULL);
     ctx->sharing = (struct sharing){0};
     atomic_init(&ctx->timed, false);
     ctx->deadline = deadline;

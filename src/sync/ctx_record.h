@@ -28,18 +28,18 @@ struct branch {
     gort_ctx *ctx;
 };
 
-/* A branch other than the trunk. */
-struct offshoot {
+/* One P's branch: any but the trunk. */
+struct p_branch {
     char gap[64]; /* keeps it off its neighbour's cache lines */
     struct branch branch;
     _Atomic size_t references; /* to the context; written under the branch's lock */
     gort_chan done;            /* is closed at the same instant as the context's own */
 };
 
-struct offshoots {
+struct p_branches {
     char gap[64];   /* every use reads the count, so it is kept off the preceding block's lines */
     unsigned count; /* a power of two */
-    struct offshoot of[];
+    struct p_branch of[];
 };
 
 /* What every user reads is kept more than a cache line from the count of references. */
@@ -47,10 +47,10 @@ struct gort_ctx {
     gort_chan done;
 
     /* Each is set once, under the trunk's lock: `ending` before `done` is closed, `error` after,
-     * and `offshoots` before either or never. */
+     * and `p_branches` before either or never. */
     _Atomic int ending, error;
-    _Atomic(struct offshoots *) offshoots;
-    struct sharing sharing; /* until there are offshoots */
+    _Atomic(struct p_branches *) p_branches;
+    struct sharing sharing; /* until there are p_branches */
     _Atomic bool timed;     /* whoever clears it is to disarm the timer */
     int64_t deadline;       /* the earliest of its own and its ancestors' */
 
@@ -63,7 +63,7 @@ struct gort_ctx {
     struct timer timer;
     struct list unstarted_hooks; /* the timer's, while that is armed */
 
-    _Atomic size_t references; /* those that no offshoot counts; at least 1 while there are any */
+    _Atomic size_t references; /* those that no p_branch counts; at least 1 while there are any */
 };
 
 /* ---- branch.c. All of it is called outside the runtime, unless it says otherwise. ---- */
@@ -82,19 +82,19 @@ extern INTERNAL const struct chan_owner gort__ctx_as_owner;
 /* Branches are numbered from 0, which is the trunk. These three may be called anywhere. */
 
 static inline unsigned gort__ctx_branch_count(const gort_ctx *ctx) {
-    const struct offshoots *offshoots = load_acquire(&ctx->offshoots);
-    return 1 + (offshoots ? offshoots->count : 0);
+    const struct p_branches *p_branches = load_acquire(&ctx->p_branches);
+    return 1 + (p_branches ? p_branches->count : 0);
 }
 
 static inline struct branch *gort__ctx_branch(gort_ctx *ctx, unsigned number) {
-    return number == 0 ? &ctx->trunk : &load_acquire(&ctx->offshoots)->of[number - 1].branch;
+    return number == 0 ? &ctx->trunk : &load_acquire(&ctx->p_branches)->of[number - 1].branch;
 }
 
 static inline unsigned gort__branch_number(const struct branch *branch) {
     return branch == &branch->ctx->trunk
                ? 0
-               : 1 + (unsigned)(CONTAINER_OF(branch, struct offshoot, branch) -
-                                load_acquire(&branch->ctx->offshoots)->of);
+               : 1 + (unsigned)(CONTAINER_OF(branch, struct p_branch, branch) -
+                                load_acquire(&branch->ctx->p_branches)->of);
 }
 
 /* The caller already keeps the memory in some other way. */

@@ -67,8 +67,8 @@ static void note_result(gort_group *g, int result) {
 }
 
 static void run_member(void *arg) {
-    const struct sponsor *sponsor = gort__sponsor_of(gort__self());
-    note_result(sponsor->owner, sponsor->member(arg));
+    const struct supervisor *supervisor = gort__supervisor_of(gort__self());
+    note_result(supervisor->owner, supervisor->member(arg));
 }
 
 static void run_plain_member(void *arg) {
@@ -91,7 +91,7 @@ static int start_member(gort_group *g, const gort_attr *attr, gort_group_fn fn, 
     }
     gort_attr own = *attr;
     own.ctx = own.ctx ? own.ctx : g->ctx;
-    return gort__launch(&own, run_member, arg, (struct sponsor){leave_place, g, fn}, spawn_pc);
+    return gort__launch(&own, run_member, arg, (struct supervisor){leave_place, g, fn}, spawn_pc);
 }
 
 static int add_member(gort_group *g, const gort_attr *attr, gort_group_fn fn, void *arg,

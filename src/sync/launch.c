@@ -12,7 +12,7 @@
 
 struct launch {
     struct spawn_options options;
-    struct sponsor sponsor;
+    struct supervisor supervisor;
     gort_ctx *ctx;                       /* a reference, or NULL */
     _Alignas(max_align_t) char copies[]; /* the name, and then the argument */
 };
@@ -21,8 +21,8 @@ static struct launch *launch_of(struct spawn_options *options) {
     return CONTAINER_OF(options, struct launch, options);
 }
 
-const struct sponsor *gort__sponsor_of(const struct g *self) {
-    return &launch_of(self->origin.options)->sponsor;
+const struct supervisor *gort__supervisor_of(const struct g *self) {
+    return &launch_of(self->origin.options)->supervisor;
 }
 
 static void begin_under_ctx(struct g *self, struct spawn_options *options) {
@@ -37,13 +37,13 @@ static void discard(struct launch *launch) {
     free(launch);
 }
 
-/* The sponsor hears last, since it may then free whatever the goroutine was using. */
+/* The supervisor hears last, since it may then free whatever the goroutine was using. */
 static void end(struct g *self, struct spawn_options *options) {
     (void)self;
-    struct sponsor sponsor = launch_of(options)->sponsor;
+    struct supervisor supervisor = launch_of(options)->supervisor;
     discard(launch_of(options));
-    if (sponsor.ended) {
-        sponsor.ended(sponsor.owner);
+    if (supervisor.ended) {
+        supervisor.ended(supervisor.owner);
     }
 }
 
@@ -65,8 +65,8 @@ static size_t alignment_of(const void *arg, size_t size) {
 }
 
 /* Inlined so that the common spawns, whose attributes are constant, pay only for what they use. */
-ALWAYS_INLINE int launch_with(const gort_attr *attr, gort_fn fn, void *arg, struct sponsor sponsor,
-                              const void *spawn_pc) {
+ALWAYS_INLINE int launch_with(const gort_attr *attr, gort_fn fn, void *arg,
+                              struct supervisor supervisor, const void *spawn_pc) {
     size_t name_size = attr->name ? strlen(attr->name) + 1 : 0;
     size_t alignment = attr->arg_size > 0 ? alignment_of(arg, attr->arg_size) : 1;
     size_t size = sizeof(struct launch) + name_size + (alignment - 1);
@@ -86,7 +86,7 @@ ALWAYS_INLINE int launch_with(const gort_attr *attr, gort_fn fn, void *arg, stru
         .private_stack = attr->flags & GORT_PRIVATE_STACK,
         .priority_flags = attr->flags & (GORT_BACKGROUND | GORT_URGENT),
     };
-    launch->sponsor = sponsor;
+    launch->supervisor = supervisor;
     launch->ctx = attr->ctx ? gort_ctx_retain(attr->ctx) : NULL;
     if (attr->arg_size > 0) {
         char *copy = launch->copies + name_size;
@@ -106,12 +106,12 @@ bool gort__attr_is_valid(const gort_attr *attr) {
            (attr->reserved[0] | attr->reserved[1] | attr->reserved[2]) == 0;
 }
 
-int gort__launch(const gort_attr *attr, gort_fn fn, void *arg, struct sponsor sponsor,
+int gort__launch(const gort_attr *attr, gort_fn fn, void *arg, struct supervisor supervisor,
                  const void *spawn_pc) {
     if (attr->arg_size > 0 && !arg) {
         return -EINVAL;
     }
-    return launch_with(attr, fn, arg, sponsor, spawn_pc);
+    return launch_with(attr, fn, arg, supervisor, spawn_pc);
 }
 
 /* A million packed goroutines would each be a tenth larger with a record of their own. */
@@ -129,7 +129,7 @@ int gort_go_with(const gort_attr *attr, gort_fn fn, void *arg) {
     if (attr && is_only_private(attr)) {
         return gort__spawn(fn, arg, &only_private, spawn_pc);
     }
-    return attr ? gort__launch(attr, fn, arg, (struct sponsor){0}, spawn_pc)
+    return attr ? gort__launch(attr, fn, arg, (struct supervisor){0}, spawn_pc)
                 : gort__spawn(fn, arg, NULL, spawn_pc);
 }
 
@@ -137,6 +137,6 @@ int gort_go_copy(gort_fn fn, const void *arg, size_t size) {
     if (unlikely(!fn || (size > 0 && !arg))) {
         return -EINVAL;
     }
-    return launch_with(&(gort_attr){.arg_size = size}, fn, (void *)arg, (struct sponsor){0},
+    return launch_with(&(gort_attr){.arg_size = size}, fn, (void *)arg, (struct supervisor){0},
                        __builtin_return_address(0));
 }

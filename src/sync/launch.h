@@ -5,7 +5,7 @@
 #include "sched/state/g.h"
 
 /* Whoever counts the goroutine among its own. */
-struct sponsor {
+struct supervisor {
     gort_fn ended; /* called on `owner` as the last thing that the goroutine does; may be NULL */
     void *owner;
     gort_group_fn member; /* for a group, which spawns a function of its own to call this one */
@@ -14,11 +14,11 @@ struct sponsor {
 bool gort__attr_is_valid(const gort_attr *attr);
 
 /* Outside the runtime: gort_go_with, given valid arguments. A failure has done nothing. */
-int gort__launch(const gort_attr *attr, gort_fn fn, void *arg, struct sponsor sponsor,
+int gort__launch(const gort_attr *attr, gort_fn fn, void *arg, struct supervisor supervisor,
                  const void *spawn_pc);
 
 /* For a goroutine that gort__launch() started. */
-const struct sponsor *gort__sponsor_of(const struct g *self);
+const struct supervisor *gort__supervisor_of(const struct g *self);
 
 /* gort_go_with, for a goroutine that will serve others than the caller, at the normal priority. */
 static inline int gort__go_for_all(const gort_attr *attr, gort_fn fn, void *arg) {

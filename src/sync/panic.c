@@ -48,7 +48,7 @@ struct recovery {
 };
 
 /* A panic that will be recovered, or an exit. */
-struct journey {
+struct unwind_plan {
     struct departure departure;
     struct recovery *goal; /* NULL for the end of the goroutine */
     bool is_allocated;
@@ -79,9 +79,9 @@ static void call_latest(struct g *self) {
     const gort_defer *call = self->defers;
     self->defers = call->previous;
     call->fn(call->arg);
-    const struct journey *journey = (struct journey *)gort__departure_of(self->unwinding);
-    if (unlikely(journey)) {
-        join_tasks(self, journey->goal);
+    const struct unwind_plan *plan = (struct unwind_plan *)gort__departure_of(self->unwinding);
+    if (unlikely(plan)) {
+        join_tasks(self, plan->goal);
     }
 }
 
@@ -210,20 +210,20 @@ static void call_off(struct g *self, const struct recovery *goal) {
             continue;
         }
         *link = record->outer;
-        struct journey *journey = (struct journey *)gort__departure_of(record);
-        if (journey) {
-            gort__ban_end(&journey->departure.ban);
-            free(journey->is_allocated ? journey : NULL);
+        struct unwind_plan *plan = (struct unwind_plan *)gort__departure_of(record);
+        if (plan) {
+            gort__ban_end(&plan->departure.ban);
+            free(plan->is_allocated ? plan : NULL);
         }
     }
 }
 
-static NORETURN void arrive(struct g *self, const struct journey *journey) {
-    struct recovery *goal = journey->goal;
+static NORETURN void arrive(struct g *self, const struct unwind_plan *plan) {
+    struct recovery *goal = plan->goal;
     if (goal) {
         goal->way_out = gort__is_panicking(self) ? OUT_BY_PANIC : OUT_BY_EXIT;
         if (goal->message && goal->message_size > 0) {
-            gort__format(goal->message, goal->message_size, "%s", journey->message);
+            gort__format(goal->message, goal->message_size, "%s", plan->message);
         }
     }
     call_off(self, goal);
@@ -236,8 +236,8 @@ static NORETURN void arrive(struct g *self, const struct journey *journey) {
 
 static void reach_frame(struct departure *departure, uintptr_t sp) {
     struct g *self = gort__self();
-    const struct journey *journey = (struct journey *)departure;
-    const struct recovery *goal = journey->goal;
+    const struct unwind_plan *plan = (struct unwind_plan *)departure;
+    const struct recovery *goal = plan->goal;
     bool is_last = sp == NO_MORE_FRAMES || (goal && sp == goal->sp);
     while (self->defers != (goal ? goal->defers : NULL) &&
            (is_last || gort__is_beyond(self, self->defers, sp))) {
@@ -249,7 +249,7 @@ static void reach_frame(struct departure *departure, uintptr_t sp) {
         call_latest(self);
     }
     if (is_last) {
-        arrive(self, journey);
+        arrive(self, plan);
     }
 }
 
@@ -258,19 +258,19 @@ static NORETURN void depart(struct g *self, enum unwinding_kind kind, struct rec
                             const char *message) {
     call_off(self, goal);
     join_tasks(self, goal);
-    struct journey *allocated = calloc(1, sizeof *allocated);
-    struct journey *journey =
-        allocated ? allocated : memset(alloca(sizeof *journey), 0, sizeof *journey);
-    journey->departure.unwinding = (struct unwinding){self->unwinding, kind};
-    journey->departure.reach = reach_frame;
-    journey->goal = goal;
-    journey->is_allocated = allocated != NULL;
-    gort__format(journey->message, sizeof journey->message, "%s", message);
-    self->unwinding = &journey->departure.unwinding;
+    struct unwind_plan *allocated = calloc(1, sizeof *allocated);
+    struct unwind_plan *plan =
+        allocated ? allocated : memset(alloca(sizeof *plan), 0, sizeof *plan);
+    plan->departure.unwinding = (struct unwinding){self->unwinding, kind};
+    plan->departure.reach = reach_frame;
+    plan->goal = goal;
+    plan->is_allocated = allocated != NULL;
+    gort__format(plan->message, sizeof plan->message, "%s", message);
+    self->unwinding = &plan->departure.unwinding;
     if (!allocated) {
-        reach_frame(&journey->departure, NO_MORE_FRAMES);
+        reach_frame(&plan->departure, NO_MORE_FRAMES);
     }
-    gort__depart(&journey->departure);
+    gort__depart(&plan->departure);
 }
 
 void gort_panic(const char *format, ...) {

@@ -1,11 +1,11 @@
-/* references.pml: the references to a context, counted in it and in its offshoots.
+/* references.pml: the references to a context, counted in it and in its p_branches.
  *
  * Mirrors:  gort_ctx_retain(), gort__ctx_drop_reference(), try_count(), gather_some(),
  *           gather_all().
  *
  * Promise:  exactly one release is the last, and it is the one that leaves none.
- * Bounds:   two offshoots and two holders. One's reference starts in the context and the other's in
- *           an offshoot. That one may swap it for another, thrice. Each step may use either offshoot.
+ * Bounds:   two branches and two holders. One's reference starts in the context and the other's in
+ *           a branch. That one may swap it for another, thrice. Each step may use either branch.
  * Ordering: sequentially consistent. */
 
 byte own = 1, counts[2], live = 2, lasts, finished;

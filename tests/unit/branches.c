@@ -17,7 +17,7 @@ static void use_in_every_way(void) {
 
 /* As if some other P had used it each time before. */
 static void make_branches(void) {
-    while (!root->offshoots) {
+    while (!root->p_branches) {
         root->sharing.last_user = (uint16_t)(gort__user_number() + 1);
         use_in_every_way();
     }
@@ -36,7 +36,7 @@ static void come_and_go(void *arg) {
 TEST_PLAIN(one_user_grows_no_branches) {
     root = gort_ctx_new(NULL, GORT_FOREVER);
     come_and_go(NULL);
-    CHECK(!root->offshoots);
+    CHECK(!root->p_branches);
     gort_ctx_release(root);
 }
 
