@@ -35,7 +35,6 @@ SIM_REPLACES bool gort__hook_go_home(uint64_t home) {
 
 static void destroy(gort_hook *hook) {
     struct g *self = gort__enter();
-    atomic_fetch_sub(&gort__sched.hook_count, 1);
     gort__timer_disarm(&hook->retry); /* it may still be returning from the try that succeeded */
     gort__leave(self);
     gort__branch_unpin(hook->branch);
@@ -118,7 +117,6 @@ gort_hook *gort_ctx_on_cancel(gort_ctx *ctx, gort_fn fn, void *arg) {
 
     struct list due = {0};
     struct g *self = gort__enter();
-    atomic_fetch_add(&gort__sched.hook_count, 1);
     gort__lock(&branch->lock, RANK_CTX);
     gort__list_append(&branch->hooks, &hook->link);
     if (load_relaxed(&ctx->error) != 0) {

@@ -57,7 +57,6 @@ struct sched {
     OWN_CACHE_LINE _Atomic(struct m *) all_ms; /* only grows; skip those whose thread_id is 0 */
     _Atomic int thread_count;                  /* the runtime's own, which excludes gort_main's */
     _Atomic uint64_t issued_ids;
-    _Atomic int hook_count;         /* functions that wait for a context to end */
     struct counters counters;       /* for callers without a P, which add atomically */
     struct countdown countdown;     /* likewise */
     _Atomic uint64_t time_at_limit; /* the monitor's */
