@@ -8,6 +8,7 @@
 #include "sched/policy/spread.h"
 
 static void unlist_locked(struct late_spawn *spawn) {
+    GORT_ASSERT(gort__lock_held(&spawn->home->lock, RANK_LATE_SPAWNS));
     gort__list_remove(&spawn->home->list, &spawn->link);
     spawn->is_listed = false;
 }
