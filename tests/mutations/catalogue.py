@@ -110,7 +110,7 @@ RULES = (
              "s->work_waits ? full : NEVER",
              "NEVER", "policy.the_verdict"),
     Mutation("short-slice", "sched/policy/verdict.c",
-             "is_cut_short ? gort__earlier(full, SHORT_SLICE - s->running) : full",
+             "is_cut_short ? gort__earlier(full, SHORT_SLICE - s->age) : full",
              "full", "policy.the_verdict"),
     Mutation("delayed", "sched/policy/verdict.h",
              "queue->waited > IMBALANCE || !queue->has_thread ||",
