@@ -184,7 +184,53 @@ TEST_PLAIN(newest_first_lasts_two_milliseconds_and_the_backlog_opens_one_branch)
         CHECK_EQ(run_span(&m).place.lane, LANE_NEW);
         CHECK_EQ(m.moved_to_backlog, turn == 20);
     }
+    withdraw(&m, PRIORITY_NORMAL, LANE_NEW);
     CHECK_EQ(run_span(&m).place.lane, LANE_BACKLOG);
+}
+
+TEST_PLAIN(a_goroutine_spawned_between_two_branches_goes_before_the_second) {
+    for (int64_t turn = 4 * US; turn <= SLICE; turn *= 2) {
+        struct machine m = {0};
+        offer(&m, PRIORITY_NORMAL, LANE_BACKLOG, turn);
+        for (int branch = 0; branch < 5; branch++) {
+            struct span root = {gort__share_grant(m.shares, &m.demand, 0).place, turn, 1, 0};
+            CHECK_EQ(root.place.lane, LANE_BACKLOG);
+            offer(&m, PRIORITY_NORMAL, LANE_NEW, turn);
+            gort__share_charge(m.shares, &root, &m.demand, SLICE);
+            for (m.moved_to_backlog = false; !m.moved_to_backlog;) {
+                run_span(&m);
+            }
+            offer(&m, PRIORITY_NORMAL, LANE_NEW, 10);
+            CHECK_EQ(run_span(&m).place.lane, LANE_NEW);
+            withdraw(&m, PRIORITY_NORMAL, LANE_NEW);
+        }
+    }
+}
+
+TEST_PLAIN(a_span_is_extended_once_to_keep_a_woken_goroutine_out_of_the_ring) {
+    static const struct {
+        struct placing ended;
+        bool was_extension;
+        uint32_t normal, urgent;
+        bool extends;
+    } rows[] = {
+        {{PRIORITY_NORMAL, LANE_EVENT}, false, LANE_BIT(LANE_WOKEN), 0, true},
+        {{PRIORITY_NORMAL, LANE_YIELDED + 3}, false, LANE_BIT(LANE_WOKEN), 0, true},
+        {{PRIORITY_NORMAL, LANE_CALLBACK}, false, LANE_BIT(LANE_WOKEN), 0, true},
+        {{PRIORITY_NORMAL, LANE_EVENT}, true, LANE_BIT(LANE_WOKEN), 0, false},
+        {{PRIORITY_NORMAL, LANE_EVENT}, false, LANE_BIT(LANE_NEW), 0, false},
+        {{PRIORITY_NORMAL, LANE_EVENT}, false, LANE_BIT(LANE_WOKEN), LANE_BIT(LANE_EVENT), false},
+        {{PRIORITY_NORMAL, LANE_EVENT + 4}, false, LANE_BIT(LANE_WOKEN), 0, false},
+        {{PRIORITY_NORMAL, LANE_LONG}, false, LANE_BIT(LANE_WOKEN), 0, false},
+        {{PRIORITY_NORMAL, LANE_WOKEN}, false, LANE_BIT(LANE_WOKEN), 0, false},
+        {{PRIORITY_NORMAL, LANE_NONE}, false, LANE_BIT(LANE_WOKEN), 0, false},
+        {{PRIORITY_BACKGROUND, LANE_EVENT}, false, LANE_BIT(LANE_WOKEN), 0, false},
+    };
+    FOR_EACH_ROW(row, rows) {
+        struct demand demand = {{[PRIORITY_NORMAL] = row->normal, [PRIORITY_URGENT] = row->urgent}};
+        CHECK_ROW(row, rows, gort__share_extends(row->ended, row->was_extension, &demand),
+                  row->extends);
+    }
 }
 
 TEST_PLAIN(each_priority_has_its_share) {

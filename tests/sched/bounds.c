@@ -391,6 +391,54 @@ TEST(the_backlog_waits_for_only_so_many_children, "native", "procs=1") {
     }
 }
 
+static gort_chan *crowd_gate, *beat;
+static _Atomic int64_t beat_sent_at, beat_waited;
+
+static void work_once_woken(void *unused) {
+    started++;
+    recv_int(crowd_gate);
+    count_unit(unused);
+}
+
+static void receive_beat(void *unused) {
+    (void)unused;
+    for (int i = 0; i < 4; i++) { /* its first turn touches a new stack */
+        gort_yield();
+    }
+    started++;
+    recv_int(beat);
+    beat_waited = units - beat_sent_at;
+}
+
+/* Its turn is long enough to end its span. */
+static void send_beat(void *unused) {
+    (void)unused;
+    burn_cpu(2 * UNIT);
+    beat_sent_at = units;
+    send_int(beat, 0);
+}
+
+/* The crowd has had only short turns so far, so it is in the ring, the receiver's lane. */
+TEST(one_that_an_event_wakes_in_turn_waits_behind_no_unknown_crowd, "native", "procs=1",
+     "unset=GORT_DEBUG") {
+    int size = 200;
+    crowd_gate = int_chan(0);
+    beat = int_chan(0);
+    spawn_many(&others, size, work_once_woken, NULL);
+    WAIT_UNTIL(started == size);
+    spawn(&others, receive_beat, NULL);
+    WAIT_UNTIL(started == size + 1);
+    for (int i = 0; i < size; i++) {
+        send_int(crowd_gate, 0);
+    }
+    gort_timer *timer = gort_timer_new_func(GORT_MILLISECOND, send_beat, NULL);
+    gort_waitgroup_wait(&others);
+    gort_timer_free(timer);
+    CHECK_LE(beat_waited, size * HEAVY_UNITS / 8);
+    gort_chan_release(crowd_gate);
+    gort_chan_release(beat);
+}
+
 static void lock_after_work(void *mutex) {
     burn_cpu(HEAVY_UNITS * UNIT);
     started++;

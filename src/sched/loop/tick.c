@@ -97,6 +97,24 @@ static struct g *take_from(struct p *p, struct placing place) {
     return newg ? gort__life_begin(p, newg, place.priority) : NULL;
 }
 
+/* A G in `next` runs in its waker's time. That ends with the span, or two Gs that woke each other
+ * could keep the P for ever. Returns that G if the policy extends the span for it instead. */
+static struct g *settle_next(struct p *p, int64_t now) {
+    struct g *follower = gort__runq_take_next(&p->runq);
+    if (!follower) {
+        return NULL;
+    }
+    struct placing ended = gort__span_place(p);
+    struct demand demand = gort__p_demand(p, ALL_LANES);
+    if (!gort__share_extends(ended, p->span.is_extension, &demand)) {
+        gort__queue_in_ring(p, follower);
+        return NULL;
+    }
+    gort__span_close(p, now);
+    gort__span_open(p, gort__share_extension(p->shares, ended), now);
+    return follower;
+}
+
 struct g *gort__tick(struct m *m, struct p *p) {
     int64_t now = gort__os_now();
     store_relaxed(&p->clock, now);
@@ -107,17 +125,14 @@ struct g *gort__tick(struct m *m, struct p *p) {
     if (unlikely(load_relaxed(&p->lanes[PRIORITY_NORMAL].busy) & LANE_BIT(LANE_WOKEN))) {
         gort__lanes_refill(&p->lanes[PRIORITY_NORMAL], &p->runq);
     }
-    /* A G in `next` runs in its waker's time. That ends with the span, or two Gs that woke each
-     * other could keep the P for ever. */
-    struct g *follower = gort__runq_take_next(&p->runq);
-    if (follower) {
-        gort__queue_in_ring(p, follower);
+    struct g *g = settle_next(p, now);
+    if (g) {
+        return g;
     }
     gather(m, p, now, gort__span_close(p, now));
 
     uint32_t allowed = allowed_lanes(p);
     struct grant grant;
-    struct g *g;
     do {
         struct demand demand = gort__p_demand(p, allowed);
         grant = gort__share_grant(p->shares, &demand, passed);

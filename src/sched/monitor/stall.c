@@ -30,10 +30,6 @@ struct pass {
 
 /* ---- Finding out ---- */
 
-static struct placing place_of_span(const struct p *p) {
-    return (struct placing){load_relaxed(&p->span.priority), load_relaxed(&p->span.lane)};
-}
-
 static bool is_delayed(const struct pass *pass, const struct p *p, enum priority priority,
                        uint32_t set) {
     if (!(gort__p_lanes(p, priority) & set)) {
@@ -227,7 +223,7 @@ static void examine(struct pass *pass, struct p *p) {
         return;
     }
 
-    struct situation situation = {.place = place_of_span(p),
+    struct situation situation = {.place = gort__span_place(p),
                                   .has_idle_p = pass->has_idle_p,
                                   .is_overloaded = pass->is_overloaded};
     int *answered = describe_others(pass, p, &situation);

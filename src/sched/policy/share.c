@@ -4,6 +4,12 @@
 /* The lanes whose turns may be too short to read the clock after each. */
 #define LANES_OF_SHORT_TURNS \
     (LANE_BIT(LANE_EVENT) | LANE_BIT(LANE_WOKEN) | LANE_BIT(LANE_YIELDED) | LANES_STARTING)
+/* Those whose turns take 512 us or more: the last two classes of each cause. */
+#define LANES_OF_LONG_TURNS                                                  \
+    ((LANE_BIT(LANE_EVENT) | LANE_BIT(LANE_WOKEN) | LANE_BIT(LANE_YIELDED) | \
+      LANE_BIT(LANE_TIED)) *                                                 \
+         (3U << (LENGTH_CLASSES - 2)) |                                      \
+     LANES_PAST_SLICE)
 /* Those that a running goroutine adds to. */
 #define LANES_OF_SUCCESSORS (LANE_BIT(LANE_WOKEN) | LANE_BIT(LANE_YIELDED) | LANE_BIT(LANE_NEW))
 
@@ -60,7 +66,8 @@ bool gort__share_charge(struct time_share shares[PRIORITY_COUNT], const struct s
     int64_t length = span->length > 0 ? span->length : 0;
     /* No turn takes two slices, unless the process was stopped or nobody was waiting. */
     int64_t charge = gort__earlier(length, 2 * slice);
-    share->used[lane] += charge + price_of_a_thread(span, slice);
+    enum lane payer = lane == LANE_NEW && share->in_branch ? LANE_BACKLOG : lane;
+    share->used[payer] += charge + price_of_a_thread(span, slice);
     pay_between_priorities(shares, priority, demand, charge);
     fit_spacing(&share->spacing[lane], span->turns, length);
     return newest_first_ends(share, lane, demand->lanes[priority] & LANE_BIT(LANE_NEW), charge);
@@ -106,18 +113,39 @@ struct grant gort__share_grant(struct time_share shares[PRIORITY_COUNT],
     }
     struct time_share *share = &shares[priority];
     uint32_t busy = demand->lanes[priority];
-    uint32_t candidates = without(busy, share->in_branch ? LANE_BIT(LANE_BACKLOG) : 0);
-    enum lane lane = least_used(share, without(candidates, passed));
+    /* A branch runs in the backlog's place and time. If LANE_NEW paid, the next branch would go
+     * ahead of whatever was spawned in between, and bury it. */
+    bool has_branch = share->in_branch && (busy & LANE_BIT(LANE_NEW));
+    uint32_t candidates = has_branch ? (busy & ~LANE_BIT(LANE_NEW)) | LANE_BIT(LANE_BACKLOG) : busy;
+    enum lane chosen = least_used(share, without(candidates, passed));
+    enum lane lane = has_branch && chosen == LANE_BACKLOG ? LANE_NEW : chosen;
 
     struct grant grant = {.place = {priority, lane}, .open = LANE_BIT(lane), .turns = 1};
     if (LANE_BIT(lane) & LANES_OF_SHORT_TURNS) {
         grant.turns += share->spacing[lane];
         /* With no other lane to be fair to, it does not matter whose time its successors use. */
-        grant.open |= candidates == LANE_BIT(lane) ? LANES_OF_SUCCESSORS : 0;
+        grant.open |= candidates == LANE_BIT(chosen) ? LANES_OF_SUCCESSORS : 0;
         grant.open |= lane == LANE_BACKLOG ? LANE_BIT(LANE_NEW) : 0; /* its branch comes first */
     }
     for (enum priority higher = priority + 1; higher < PRIORITY_COUNT; higher++) {
         grant.higher_priority_waits |= demand->lanes[higher] != 0;
     }
     return grant;
+}
+
+/* After a long turn the other lanes have waited enough, and a chain that began in the ring has only
+ * its own kind to wait for there. */
+bool gort__share_extends(struct placing ended, bool was_extension, const struct demand *demand) {
+    uint32_t excluded = LANES_OF_LONG_TURNS | LANE_BIT(LANE_WOKEN) | LANE_BIT(LANE_NONE);
+    return !was_extension && ended.priority == PRIORITY_NORMAL &&
+           !(LANE_BIT(ended.lane) & excluded) &&
+           (demand->lanes[PRIORITY_NORMAL] & LANE_BIT(LANE_WOKEN)) &&
+           !demand->lanes[PRIORITY_URGENT];
+}
+
+struct grant gort__share_extension(const struct time_share shares[PRIORITY_COUNT],
+                                   struct placing ended) {
+    return (struct grant){.place = ended,
+                          .turns = 1U + shares[ended.priority].spacing[ended.lane],
+                          .is_extension = true};
 }

@@ -47,6 +47,7 @@ struct grant {
     uint32_t open;              /* the lanes that may supply further turns */
     uint32_t turns;             /* how many there may be before the next tick */
     bool higher_priority_waits; /* a higher priority is waiting meanwhile */
+    bool is_extension;          /* see below */
 };
 
 /* The lanes to pass over after a yield. With nobody else in its lane, the goroutine is most likely
@@ -58,5 +59,12 @@ static inline uint32_t gort__passed_after_yield(enum lane lane, uint32_t busy) {
 /* Plans the next span. `passed` is a set of lanes that are chosen only if no other can be. */
 struct grant gort__share_grant(struct time_share shares[PRIORITY_COUNT],
                                const struct demand *demand, uint32_t passed);
+
+/* A span may end just as its goroutine has woken another. That one would then wait behind the
+ * whole ring, whose goroutines may be heavy ones that have not been timed yet. So the span is
+ * extended, once, for the chain of wake-ups alone. `demand` leaves that goroutine out. */
+bool gort__share_extends(struct placing ended, bool was_extension, const struct demand *demand);
+struct grant gort__share_extension(const struct time_share shares[PRIORITY_COUNT],
+                                   struct placing ended);
 
 #endif

@@ -44,6 +44,7 @@ struct open_span {
     int64_t turn_began; /* the first; 0 once that has been timed */
     uint32_t passed;    /* the lanes for the next tick to pass over */
     uint32_t preempted; /* as in struct span */
+    bool is_extension;  /* as in struct grant */
     /* The monitor reads these too. */
     _Atomic uint8_t priority, lane;
     _Atomic bool is_displaceable; /* it is background work that keeps nobody waiting */

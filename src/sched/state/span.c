@@ -8,6 +8,7 @@ void gort__span_open(struct p *p, struct grant grant, int64_t now) {
     uint64_t switches = load_relaxed(&p->switches);
     span->lanes = &p->lanes[grant.place.priority];
     span->open = grant.open;
+    span->is_extension = grant.is_extension;
     span->first_switch = switches + 1;
     span->last_switch = switches + grant.turns;
     span->began = now;
@@ -28,7 +29,7 @@ void gort__span_open(struct p *p, struct grant grant, int64_t now) {
 
 int64_t gort__span_close(struct p *p, int64_t now) {
     struct open_span *open = &p->span;
-    struct span span = {.place = {load_relaxed(&open->priority), load_relaxed(&open->lane)},
+    struct span span = {.place = gort__span_place(p),
                         .length = now - open->began,
                         .turns = load_relaxed(&p->switches) + 1 - open->first_switch,
                         .preempted = open->preempted};

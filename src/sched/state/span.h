@@ -28,6 +28,11 @@ static inline void gort__span_abandon(struct p *p, int64_t now) {
 /* For a goroutine that has changed its own priority: the rest of its turn counts as at that one. */
 void gort__span_change_priority(struct p *p, enum priority priority);
 
+/* For anybody: the lane that the open span counts as, or LANE_NONE. */
+static inline struct placing gort__span_place(const struct p *p) {
+    return (struct placing){load_relaxed(&p->span.priority), load_relaxed(&p->span.lane)};
+}
+
 ALWAYS_INLINE bool gort__tick_is_due(const struct p *p) {
     return load_relaxed(&p->switches) >= load_relaxed(&p->tick_at);
 }
