@@ -70,10 +70,11 @@ TEST_PLAIN(busy_ps_even_out_what_is_overdue) {
     CHECK_EQ(gort__helps_from(true, false), PRIORITY_BACKGROUND);
     CHECK_EQ(gort__helps_from(false, true), PRIORITY_NORMAL);
     CHECK_EQ(gort__helps_from(false, false), PRIORITY_COUNT);
-    CHECK_EQ(gort__visits_after(20 * US, 63), 1);
-    CHECK_EQ(gort__visits_after(MS, 63), 13);
-    CHECK_EQ(gort__visits_after(SLICE, 63), 63);
-    CHECK_EQ(gort__visits_after(SLICE, 0), 0);
+    CHECK_EQ(gort__visits_after(0, 19 * US, 63), 0);
+    CHECK_EQ(gort__visits_after(0, 20 * US, 63), 1);
+    CHECK_EQ(gort__visits_after(MS, MS, 63), 13);
+    CHECK_EQ(gort__visits_after(SLICE, SLICE, 63), 63);
+    CHECK_EQ(gort__visits_after(SLICE, SLICE, 0), 0);
     CHECK_EQ(gort__poll_unless_since(true, SECOND), SECOND - MS);
     CHECK_EQ(gort__poll_unless_since(false, SECOND), NEVER);
 }

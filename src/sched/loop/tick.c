@@ -52,8 +52,9 @@ static void gather(struct m *m, struct p *p, int64_t now, int64_t span) {
         gort__late_spawns_are_due(has_foreground_work(p))) {
         gort__late_spawns_start(&m->g0, p);
     }
-    int others = gort__proc_count() - 1;
-    for (int visits = gort__visits_after(span, others); visits > 0; visits--) {
+    int visits = gort__visits_after(span, now - p->visited_at, gort__proc_count() - 1);
+    for (; visits > 0; visits--) {
+        p->visited_at = now;
         struct p *other = gort__next_active_p(&p->neighbour);
         other = other != p ? other : gort__next_active_p(&p->neighbour);
         if (other != p) {

@@ -57,9 +57,12 @@ static inline int gort__wakes_for(uint64_t surplus, int spinning) {
 
 /* ---- A busy P ---- */
 
-/* How many other Ps a tick looks at, after a span of this length. */
-static inline int gort__visits_after(int64_t span, int others) {
-    return (int)gort__earlier(span / (4 * TICK_PERIOD) + 1, others);
+/* How many other Ps a tick looks at, after a span of this length. A visit costs both Ps cache
+ * misses, so where ticks come close together, most make none. */
+static inline int gort__visits_after(int64_t span, int64_t since_last_visit, int others) {
+    return since_last_visit < TICK_PERIOD
+               ? 0
+               : (int)gort__earlier(span / (4 * TICK_PERIOD) + 1, others);
 }
 
 /* The lowest priority that a busy P steals from another as an idle one would, or PRIORITY_COUNT for

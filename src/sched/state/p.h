@@ -66,6 +66,7 @@ struct p {
     _Atomic uint64_t ticks, starts; /* `starts` counts the spans that begin a goroutine */
     _Atomic bool m_is_in_reserve;   /* its M starts nothing but callbacks (threads.h) */
     uint32_t neighbour;             /* the P that it visited last */
+    int64_t visited_at;             /* and when */
     struct newg starting;           /* where one from a lane under the lock is copied to */
     struct time_share shares[PRIORITY_COUNT];
     struct stack *cached[DEFAULT_POOLS][G_CACHE_SIZE]; /* dead Gs, the warmest last */
