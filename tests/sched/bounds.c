@@ -173,10 +173,11 @@ static void await_gate(void *arg) {
     note_run(probe);
 }
 
-/* How long the calling thread has been kept waiting for a CPU, if the kernel counts that. */
+/* How long the calling thread has been kept waiting for a CPU, if the kernel counts that and another
+ * P could work meanwhile. */
 static int64_t kernel_wait(void) {
     char text[80] = "0 0";
-    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    FILE *file = gort_maxprocs() > 1 ? fopen("/proc/thread-self/schedstat", "r") : NULL;
     if (file) {
         CHECK(fgets(text, sizeof text, file));
         CHECK_EQ(fclose(file), 0);
@@ -193,7 +194,7 @@ static void await_gate_locked(void *arg) {
     probe->is_ready = true;
     gort_waitgroup_wait(&probe->gate);
     int64_t ran_at = work_so_far();
-    probe->ran_at = ran_at - (gort_maxprocs() > 1 ? (kernel_wait() - before) / UNIT : 0);
+    probe->ran_at = ran_at - (kernel_wait() - before) / UNIT;
     gort_unlock_thread();
     gort_waitgroup_done(&probe->done);
 }
@@ -310,7 +311,13 @@ static int compare(const void *a, const void *b) {
 static void check_bound(enum waiter waiter) {
     int64_t waits[ROUNDS];
     for (int i = 0; i < ROUNDS; i++) {
+        gort_time began = gort_now();
         waits[i] = measure_wait(waiter);
+        /* Its lane pays for the kernel's delay in passing the P to its thread and back. The other
+         * lanes catch up now, or that would count against the next round. */
+        if (waiter == LOCKED) {
+            gort_sleep(gort_since(began));
+        }
     }
     qsort(waits, ROUNDS, sizeof *waits, compare);
     printf("waiter %d: median %lld, longest %lld, bound %lld\n", waiter,
