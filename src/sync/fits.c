@@ -1,11 +1,5 @@
-/* fits.c: refusing an element that would be copied past the end of the caller's object.
- *
- * The calls are in parentheses, since the macros of the same names would lead back here. */
-#include "sync/chan.h"
-
-ALWAYS_INLINE bool plainly_fits(const gort_chan *ch, size_t room, size_t unit) {
-    return likely(ch) && likely(ch->elem_size <= unit) && likely(ch->elem_size <= room);
-}
+/* fits.c: refusing an element that would be copied past the end of the caller's object. */
+#include "sync/fits.h"
 
 /* This and the two like it below are apart from their callers, so that those need no frame. */
 static NOINLINE gort_chan *check_fully(gort_chan *ch, size_t room, size_t unit) {
@@ -21,23 +15,13 @@ static NOINLINE gort_chan *check_fully(gort_chan *ch, size_t room, size_t unit) 
 }
 
 gort_chan *gort_chan_fits(gort_chan *ch, size_t room, size_t unit) {
-    return plainly_fits(ch, room, unit) ? ch : check_fully(ch, room, unit);
+    return gort__plainly_fits(ch, room, unit) ? ch : check_fully(ch, room, unit);
 }
 
-static NOINLINE int check_and_send(gort_chan *ch, const void *elem, size_t room, size_t unit) {
+NOINLINE int gort__check_and_send(gort_chan *ch, const void *elem, size_t room, size_t unit) {
     return (gort_chan_send)(check_fully(ch, room, unit), elem);
 }
 
-static NOINLINE int check_and_recv(gort_chan *ch, void *elem, size_t room, size_t unit) {
+NOINLINE int gort__check_and_recv(gort_chan *ch, void *elem, size_t room, size_t unit) {
     return (gort_chan_recv)(check_fully(ch, room, unit), elem);
-}
-
-int gort_chan_send_fitting(gort_chan *ch, const void *elem, size_t room, size_t unit) {
-    return plainly_fits(ch, room, unit) ? (gort_chan_send)(ch, elem)
-                                        : check_and_send(ch, elem, room, unit);
-}
-
-int gort_chan_recv_fitting(gort_chan *ch, void *elem, size_t room, size_t unit) {
-    return plainly_fits(ch, room, unit) ? (gort_chan_recv)(ch, elem)
-                                        : check_and_recv(ch, elem, room, unit);
 }
