@@ -50,13 +50,12 @@ struct gort_chan {
 
 /* Gives it one reference. */
 static inline void gort__chan_init(gort_chan *ch, size_t elem_size, size_t capacity) {
-    *ch = (gort_chan){
-        .elem_size = (uint16_t)elem_size,
-        .unusual = __tsan_acquire != NULL,
-        .capacity = capacity,
-        .references = 1,
-        .os_fd = -1,
-    };
+    /* Given an assignment, gcc clears it with `rep stos`, which is slow to start. */
+    static const gort_chan blank = {.references = 1, .os_fd = -1};
+    memcpy(ch, &blank, sizeof blank);
+    ch->elem_size = (uint16_t)elem_size;
+    ch->unusual = __tsan_acquire != NULL;
+    ch->capacity = capacity;
 }
 
 /* The size is tested first, since it is in the cache already. */
