@@ -90,15 +90,9 @@ gort__arch_begin:
     ud2
 end gort__arch_begin
 
+/* It does not ask whether they have changed, since reading MXCSR is slow. */
 internal gort__arch_reset_modes
-    stmxcsr -8(%rsp)
-    fnstcw -4(%rsp)
-    cmpl $0x1f80, -8(%rsp)
-    jne 1f
-    cmpw $0x37f, -4(%rsp)
-    jne 1f
-    ret
-1:  movl $0x1f80, -8(%rsp)
+    movl $0x1f80, -8(%rsp)
     movw $0x37f, -4(%rsp)
     ldmxcsr -8(%rsp)
     fldcw -4(%rsp)
