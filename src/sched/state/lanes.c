@@ -188,8 +188,8 @@ static uint32_t put_newgs_locked(struct lanes *lanes, enum lane lane, const stru
     return count;
 }
 
-static void remove_newgs_locked(struct lanes *lanes, enum lane lane, uint32_t count,
-                                int64_t since) {
+ALWAYS_INLINE void remove_newgs_locked(struct lanes *lanes, enum lane lane, uint32_t count,
+                                       int64_t since) {
     gort__fifo_remove(fifo_of(lanes, lane), count);
     note_taken_locked(lanes, lane, count, since);
 }

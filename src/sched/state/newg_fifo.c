@@ -6,10 +6,6 @@
 /* Each chunk is as large as all the others together. The largest is one huge page. */
 enum { SMALLEST_CHUNK = 64 << 10, LARGEST_CHUNK = 2 << 20 };
 
-static struct newg_chunk *first_chunk(const struct newg_fifo *fifo) {
-    return (struct newg_chunk *)fifo->chunks.first;
-}
-
 static struct newg_chunk *last_chunk(const struct newg_fifo *fifo) {
     return (struct newg_chunk *)fifo->chunks.last;
 }
@@ -36,10 +32,6 @@ static void drop_chunk(struct newg_fifo *fifo, struct newg_chunk *chunk) {
     gort__os_unmap(chunk, chunk->size);
 }
 
-static void lower(uint32_t *most, uint32_t limit) {
-    *most = *most < limit ? *most : limit;
-}
-
 struct newg *gort__fifo_vacancy(struct newg_fifo *fifo, uint32_t *most) {
     struct newg_chunk *chunk = last_chunk(fifo);
     if (!chunk || chunk->tail == chunk->capacity) {
@@ -48,7 +40,7 @@ struct newg *gort__fifo_vacancy(struct newg_fifo *fifo, uint32_t *most) {
     if (!chunk) {
         return NULL;
     }
-    lower(most, chunk->capacity - chunk->tail);
+    *most = (uint32_t)gort__earlier(*most, chunk->capacity - chunk->tail);
     return &chunk->newgs[chunk->tail];
 }
 
@@ -57,20 +49,10 @@ void gort__fifo_publish(struct newg_fifo *fifo, uint32_t count) {
     fifo->count += count;
 }
 
-const struct newg *gort__fifo_front(const struct newg_fifo *fifo, uint32_t *most) {
-    const struct newg_chunk *chunk = first_chunk(fifo);
-    lower(most, chunk->tail - chunk->head);
-    return &chunk->newgs[chunk->head];
-}
-
 /* One small chunk is kept, so that a queue which keeps running empty makes no system calls. */
-void gort__fifo_remove(struct newg_fifo *fifo, uint32_t count) {
-    struct newg_chunk *chunk = first_chunk(fifo);
-    fifo->count -= count;
-    chunk->head += count;
-    if (chunk->head < chunk->tail) {
-        __builtin_prefetch(&chunk->newgs[chunk->head + 8]);
-    } else if (chunk == last_chunk(fifo) && chunk->size == SMALLEST_CHUNK) {
+void gort__fifo_end_first_chunk(struct newg_fifo *fifo) {
+    struct newg_chunk *chunk = gort__fifo_first_chunk(fifo);
+    if (chunk == last_chunk(fifo) && chunk->size == SMALLEST_CHUNK) {
         chunk->head = chunk->tail = 0;
     } else {
         drop_chunk(fifo, chunk);
@@ -99,7 +81,7 @@ void gort__fifo_each(const struct newg_fifo *fifo, newg_visitor visit, void *arg
 }
 
 void gort__fifo_free(struct newg_fifo *fifo) {
-    while (first_chunk(fifo)) {
-        drop_chunk(fifo, first_chunk(fifo));
+    while (gort__fifo_first_chunk(fifo)) {
+        drop_chunk(fifo, gort__fifo_first_chunk(fifo));
     }
 }

@@ -24,7 +24,7 @@ struct newq {
     _Atomic int64_t tail;
     _Atomic int64_t freed; /* follows head, once the newgs before it have been copied out */
     struct lock lock;
-    struct newg slots[NEWQ_SLOTS];
+    OWN_CACHE_LINE struct newg slots[NEWQ_SLOTS]; /* each fills one */
 };
 
 /* May be off, even negative, while a removal is under way. */
