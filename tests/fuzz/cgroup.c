@@ -1,6 +1,7 @@
 /* cgroup.c: the input is the contents of the files below, separated by form feeds. They are served
  * from memory, so whatever path it spells, no real file is opened. */
 #include "fuzz.h"
+#include "os/call.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -55,10 +56,21 @@ static void close_in_memory(int fd) {
     is_open[fd] = false;
 }
 
+static long call_in_memory(long number, long fd, long buffer, long size, long unused) {
+    REQUIRE((number == SYS_read || number == SYS_close) && unused == 0);
+    if (number == SYS_read) {
+        return read_in_memory((int)fd, (void *)buffer, (size_t)size);
+    }
+    close_in_memory((int)fd);
+    return 0;
+}
+
 #define open open_in_memory
 #define read read_in_memory
 #define close close_in_memory
 #include "os/cpus.c" /* NOLINT(bugprone-suspicious-include): to give it the three above */
+#define gort__os_call call_in_memory
+#include "os/procfs.c" /* NOLINT(bugprone-suspicious-include): likewise */
 
 /* The numbers above are not the kernel's, so there is nothing to move. */
 int gort__os_fd_lift(long fd) {

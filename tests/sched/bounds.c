@@ -173,8 +173,8 @@ static void await_gate(void *arg) {
     note_run(probe);
 }
 
-/* How long the calling thread has been kept waiting for a CPU, if the kernel counts that and another
- * P could work meanwhile. */
+/* How long the calling thread has been kept waiting for a CPU, if the kernel counts that and
+ * another P could work meanwhile. */
 static int64_t kernel_wait(void) {
     char text[80] = "0 0";
     FILE *file = gort_maxprocs() > 1 ? fopen("/proc/thread-self/schedstat", "r") : NULL;
