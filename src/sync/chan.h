@@ -58,6 +58,11 @@ static inline void gort__chan_init(gort_chan *ch, size_t elem_size, size_t capac
     ch->capacity = capacity;
 }
 
+/* If not, gort_chan_fits() has the last word. */
+ALWAYS_INLINE bool gort__plainly_fits(const gort_chan *ch, size_t room, size_t unit) {
+    return likely(ch) && likely(ch->elem_size <= unit) && likely(ch->elem_size <= room);
+}
+
 /* The size is tested first, since it is in the cache already. */
 ALWAYS_INLINE bool gort__chan_is_done(const gort_chan *ch) {
     return ch->elem_size == 0 && ch->owner;

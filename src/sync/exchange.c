@@ -8,7 +8,6 @@
 #include "sync/chan.h"
 #include "sync/collision.h"
 #include "sync/ctx_record.h"
-#include "sync/fits.h"
 #include "sync/select.h"
 
 static NOINLINE int exchange_slowly(gort_chan *ch, int op, void *elem, int64_t deadline) {
@@ -195,20 +194,29 @@ int(gort_chan_recv_until)(gort_chan *ch, void *elem, gort_time deadline) {
     return recv_any(ch, elem, deadline.ns);
 }
 
+static NOINLINE int check_and_exchange(gort_chan *ch, int op, void *elem, size_t room,
+                                       size_t unit) {
+    gort_chan_fits(ch, room, unit);
+    return op == GORT_OP_SEND ? (gort_chan_send)(ch, elem) : (gort_chan_recv)(ch, elem);
+}
+
 /* What the macros call. A word is exchanged right here: it takes so few cycles that even a jump to
  * the plain call would show. */
-ALWAYS_INLINE bool word_fits(const gort_chan *ch, size_t room, size_t unit) {
-    return likely(ch && ch->elem_size == WORD && room >= WORD && unit >= WORD);
+ALWAYS_INLINE int exchange_if_fits(gort_chan *ch, int op, void *elem, size_t room, size_t unit) {
+    if (unlikely(!gort__plainly_fits(ch, room, unit))) {
+        return check_and_exchange(ch, op, elem, room, unit);
+    }
+    return likely(ch->elem_size == WORD) ? exchange_word(ch, op, elem, WORD)
+           : op == GORT_OP_SEND          ? (gort_chan_send)(ch, elem)
+                                         : (gort_chan_recv)(ch, elem);
 }
 
 int gort_chan_send_fitting(gort_chan *ch, const void *elem, size_t room, size_t unit) {
-    return word_fits(ch, room, unit) ? exchange_word(ch, GORT_OP_SEND, (void *)elem, WORD)
-                                     : gort__send_if_fits(ch, elem, room, unit);
+    return exchange_if_fits(ch, GORT_OP_SEND, (void *)elem, room, unit);
 }
 
 int gort_chan_recv_fitting(gort_chan *ch, void *elem, size_t room, size_t unit) {
-    return word_fits(ch, room, unit) ? exchange_word(ch, GORT_OP_RECV, elem, WORD)
-                                     : gort__recv_if_fits(ch, elem, room, unit);
+    return exchange_if_fits(ch, GORT_OP_RECV, elem, room, unit);
 }
 
 ALWAYS_INLINE void check_size(const char *call, const gort_chan *ch, size_t size) {

@@ -1,7 +1,7 @@
 /* fits.c: refusing an element that would be copied past the end of the caller's object. */
-#include "sync/fits.h"
+#include "sync/chan.h"
 
-/* This and the two like it below are apart from their callers, so that those need no frame. */
+/* It is apart from its caller, which then needs no frame. */
 static NOINLINE gort_chan *check_fully(gort_chan *ch, size_t room, size_t unit) {
     size_t size = ch ? ch->elem_size : 0;
     if (size > room) {
@@ -16,12 +16,4 @@ static NOINLINE gort_chan *check_fully(gort_chan *ch, size_t room, size_t unit) 
 
 gort_chan *gort_chan_fits(gort_chan *ch, size_t room, size_t unit) {
     return gort__plainly_fits(ch, room, unit) ? ch : check_fully(ch, room, unit);
-}
-
-NOINLINE int gort__check_and_send(gort_chan *ch, const void *elem, size_t room, size_t unit) {
-    return (gort_chan_send)(check_fully(ch, room, unit), elem);
-}
-
-NOINLINE int gort__check_and_recv(gort_chan *ch, void *elem, size_t room, size_t unit) {
-    return (gort_chan_recv)(check_fully(ch, room, unit), elem);
 }
