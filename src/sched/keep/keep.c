@@ -77,16 +77,17 @@ void gort__keep_begin(struct g *self) {
         gort__g_state(self) == G_DEAD) {
         return;
     }
+    /* First, so that whoever reads that figure in gort_read_stats has been warned. */
+    if (atomic_fetch_add(&kept.now, 1) + 1 == WORTH_A_WARNING &&
+        !atomic_exchange(&kept.warned, true)) {
+        warn();
+    }
     const char *name = keeper_name(keeping);
     gort__lock(&m->lock, RANK_M);
     gort__format(keeping->keeper, sizeof keeping->keeper, "%s", name);
     keeping->serial = atomic_fetch_add(&kept.so_far, 1) + 1;
     keeping->is_waiting = true;
     gort__unlock(&m->lock, RANK_M);
-    if (atomic_fetch_add(&kept.now, 1) + 1 == WORTH_A_WARNING &&
-        !atomic_exchange(&kept.warned, true)) {
-        warn();
-    }
     if (gort__os_images_lag()) { /* the creator may take the loader's lock, and we may not */
         gort__note_wake(&gort__sched.creator_note);
     }
