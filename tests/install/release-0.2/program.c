@@ -68,8 +68,8 @@ static int run(int argc, char **argv) {
     (void)argv;
     use_sized_cases();
     use_scopes();
+    use_stats(); /* first, since a goroutine that served a child may be seen on its way out */
     use_children();
-    use_stats();
     /* Libraries built against different releases may share these. */
     printf("%zu %zu %zu %zu %d %d %d %d %d\n", sizeof(gort_command), sizeof(gort_output),
            offsetof(gort_stats, stack_resident), offsetof(gort_stats, waits_ns), GORT_WAIT_BUCKETS,
