@@ -1,6 +1,7 @@
 /* once.c: doing something once. The state only ever moves down this list. */
 #include "base/race.h"
 #include "base/random.h"
+#include "sched/state/held_locks.h"
 #include "sync/mutex.h"
 #include "sync/waitq.h"
 
@@ -21,22 +22,27 @@ static void finish(void *arg) {
         gort__waitq_wake_all(self, &once->state);
         gort__leave(self);
     }
+    gort__held_locks_remove();
 }
 
 static NOINLINE void run_or_wait(struct once *once, gort_fn fn, void *arg) {
     uint64_t state = UNTRIED;
+    gort__held_locks_add(once);
     if (atomic_compare_exchange_strong(&once->state, &state, RUNNING)) {
         GORT_DEFER(finish, once);
         fn(arg);
         return;
     }
+    gort__held_locks_remove();
     state = RUNNING;
     atomic_compare_exchange_strong(&once->state, &state, AWAITED);
     struct g *self = gort__enter_parking();
+    _Atomic uint32_t *waiters = gort__lock_wait_begin(self, once);
     while (load_acquire(&once->state) != DONE) {
         gort__racy();
         gort__waitq_wait(self, &once->state, AWAITED, WAIT_ONCE, 0, NEVER);
     }
+    gort__lock_wait_end(waiters);
     gort__leave(self);
 }
 

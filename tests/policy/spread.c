@@ -79,6 +79,20 @@ TEST_PLAIN(busy_ps_even_out_what_is_overdue) {
     CHECK_EQ(gort__poll_unless_since(false, SECOND), NEVER);
 }
 
+TEST_PLAIN(a_p_takes_no_work_that_its_own_would_keep_waiting) {
+    static const struct {
+        struct demand own;
+        enum priority least;
+    } rows[] = {
+        {{{[PRIORITY_BACKGROUND] = 1}}, PRIORITY_BACKGROUND},
+        {{{[PRIORITY_BACKGROUND] = 1, [PRIORITY_NORMAL] = 1}}, PRIORITY_NORMAL},
+        {{{[PRIORITY_BACKGROUND] = 1, [PRIORITY_URGENT] = 1}}, PRIORITY_URGENT},
+    };
+    FOR_EACH_ROW(row, rows) {
+        CHECK_ROW(row, rows, gort__evens_out_from(&row->own), row->least);
+    }
+}
+
 TEST_PLAIN(late_spawns_wait_for_other_work_but_not_for_long) {
     CHECK(gort__late_spawns_are_due(false) && !gort__late_spawns_are_due(true));
     CHECK_EQ(gort__late_spawns_due_by(SECOND), SECOND + MS);

@@ -103,6 +103,25 @@ TEST(urgent_work_has_most_of_the_time_but_not_all, "procs=1", "native") {
     CHECK_GE(share_of(GORT_URGENT, 0, 500), 1);
 }
 
+/* If the Ps kept taking it from each other, it would earn time on neither. It needs 32 turns of
+ * each P for one of its own, or 640 if the kernel stretches that to two slices. */
+TEST(a_lone_goroutine_has_its_share_of_several_ps, "procs=2", "native", "GORT_DEBUG=slice=1ms") {
+    enum { TURNS = 20 };
+    for (unsigned higher = 0; higher <= GORT_URGENT; higher += GORT_URGENT) {
+        atomic_int high = 0;
+        atomic_int low = 0;
+        gort_set_priority(GORT_URGENT);
+        start_with(higher, 10, take_turns, &high);
+        WAIT_UNTIL(high > 100);
+        start_with(higher ? 0 : GORT_BACKGROUND, 1, take_turns, &low);
+        while (low < TURNS) {
+            CHECK_LE(high, TURNS * 2 * 640);
+            gort_sleep(10 * BRIEFLY);
+        }
+        stop_all();
+    }
+}
+
 static void loop(void *started) {
     for (++*(atomic_int *)started; !stop;) {
     }
@@ -277,6 +296,29 @@ TEST(a_background_holder_of_a_lock_is_hurried, "procs=1", "native", "GORT_DEBUG=
         gort_mutex_unlock(&mutex);
         stop_all();
     }
+}
+
+static void work_once(void *unused) {
+    for (; held_turns < TURNS_HELD; held_turns++) {
+        burn_cpu(5 * TURN);
+        gort_yield();
+    }
+    (void)unused;
+}
+
+static void do_once(void *once) {
+    gort_once_do(once, work_once, NULL);
+}
+
+TEST(so_is_one_that_others_wait_for_at_a_once, "procs=1", "native", "GORT_DEBUG=slice=1ms") {
+    gort_once once = {0};
+    atomic_int turns = 0;
+    start_with(GORT_BACKGROUND, 1, do_once, &once);
+    start_with(0, 10, take_turns, &turns);
+    WAIT_UNTIL(held_turns > 0);
+    do_once(&once);
+    CHECK_LE(turns, TURNS_HELD * 160 / 5);
+    stop_all();
 }
 
 /* ---- All of it at once ---- */

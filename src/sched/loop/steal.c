@@ -114,10 +114,12 @@ void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count,
 }
 
 void gort__even_out(struct p *p, struct p *other, int64_t now) {
+    struct demand own = gort__p_demand(p, usable_lanes(p));
+    enum priority least = gort__evens_out_from(&own);
     FOR_EACH_PRIORITY(priority) {
         struct lanes *to = &p->lanes[priority];
         struct lanes *from = &other->lanes[priority];
-        FOR_EACH_LANE(lane, load_relaxed(&from->busy) & usable_lanes(p)) {
+        FOR_EACH_LANE(lane, priority >= least ? load_relaxed(&from->busy) & usable_lanes(p) : 0) {
             int64_t before = gort__overdue_before(lane, gort__lane_since(to, lane), now);
             if (gort__lane_since(from, lane) < before) {
                 count_steal(p, other, gort__lanes_move(to, from, lane, before));

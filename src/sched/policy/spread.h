@@ -2,7 +2,7 @@
 #ifndef GORT_SCHED_POLICY_SPREAD_H
 #define GORT_SCHED_POLICY_SPREAD_H
 
-#include "sched/policy/lane.h"
+#include "sched/policy/share.h"
 
 /* ---- A P with nothing to do ---- */
 
@@ -72,6 +72,17 @@ static inline enum priority gort__helps_from(bool other_wants_thread, bool has_o
     return other_wants_thread    ? PRIORITY_BACKGROUND
            : has_only_background ? PRIORITY_NORMAL
                                  : PRIORITY_COUNT;
+}
+
+/* The lowest priority that a busy P evens out with others is the highest that it has work for.
+ * Lower work would wait here too, until the other P took it back. Neither would find it waiting at
+ * the end of a span, so it would earn no time. */
+static inline enum priority gort__evens_out_from(const struct demand *own) {
+    enum priority highest = PRIORITY_URGENT;
+    while (highest > PRIORITY_BACKGROUND && !own->lanes[highest]) {
+        highest--;
+    }
+    return highest;
 }
 
 /* The goroutines in another P's lane that joined it before the time returned move to the front of
