@@ -64,8 +64,8 @@ def runtimes(programs: Programs, cell: Cell) -> list[Program]:
     found = [gort, programs.go]
     if cell.title == CALLS.title:
         found.append(replace(programs.beside("bench-pthreads-calls"), name="pthreads"))
-    if cell.title != HTTPD.title:
-        found.append(programs.on_other_library(gort))
+    if programs.other_build and cell.title != HTTPD.title:
+        found.append(programs.in_other_build(gort))
     return [program for program in found if program]
 
 

@@ -28,11 +28,9 @@ class Program:
     name: str
     path: Path
     procs_variable: str
-    libraries: Path | None = None  # where to find libgort, if not where it was linked
 
     def environment(self, procs: int) -> dict[str, str]:
-        libraries = {"LD_LIBRARY_PATH": str(self.libraries)} if self.libraries else {}
-        return {self.procs_variable: str(procs), **libraries}
+        return {self.procs_variable: str(procs)}
 
 
 @dataclass(frozen=True)

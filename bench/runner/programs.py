@@ -46,24 +46,14 @@ class Programs:
     def gort(self) -> Program:
         return self.beside("bench-gort")
 
-    @cached_property
-    def other_gort(self) -> Program:
-        """The other build's own bench-gort."""
+    def in_other_build(self, program: Program) -> Program:
+        """The other build's own copy of one of this build's programs."""
         if not self.other_build:
             raise BenchError("name the other build's directory with --against")
-        path = self.other_build / "bench/bench-gort"
+        path = self.other_build / "bench" / program.path.name
         if not path.exists():
-            raise BenchError(f"no {path}: build the target bench-gort there")
-        return replace(self.gort, name=OTHER_BUILD, path=path)
-
-    def on_other_library(self, program: Program) -> Program | None:
-        """This build's program, running on the other build's libgort."""
-        if not self.other_build:
-            return None
-        for build in self.directory.parent, self.other_build:
-            if not (build / "libgort.so").exists():
-                raise BenchError(f"no {build}/libgort.so: build the shared library there")
-        return replace(program, name=OTHER_BUILD, libraries=self.other_build)
+            raise BenchError(f"no {path}: build the target {path.name} there")
+        return replace(program, name=OTHER_BUILD, path=path)
 
     @cached_property
     def go(self) -> Program | None:

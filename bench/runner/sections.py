@@ -119,7 +119,7 @@ def against_build(run: Run) -> Table:
         "A ratio above 1 is a win for this one.",
         {"workload": -20, "Ps": 2, "unit": -15, "this": 7, "other": 7, "ratio": 7,
          "lowest": 7, "highest": 7})
-    programs = run.programs.gort, run.programs.other_gort
+    programs = run.programs.gort, run.programs.in_other_build(run.programs.gort)
     ratios = []
     for workload in workloads.AGAINST_GO:
         if workload.name not in (run.only or workloads.SCHEDULING):

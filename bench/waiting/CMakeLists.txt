@@ -9,8 +9,6 @@ target_link_libraries(bench-observer PRIVATE bench-ledger)
 
 add_executable(bench-cell cell.c foreground.c background.c)
 target_link_libraries(bench-cell PRIVATE bench-ledger bench-support)
-# With a RUNPATH in place of an RPATH, LD_LIBRARY_PATH can choose another build of gort.
-target_link_options(bench-cell PRIVATE LINKER:--enable-new-dtags)
 
 add_executable(bench-pthreads-calls ../peers/pthreads_calls.c)
 target_link_libraries(bench-pthreads-calls PRIVATE bench-ledger -pthread)
