@@ -99,7 +99,9 @@ struct os_image gort__os_libc_image(void) {
 /* ---- Making the list ---- */
 
 static struct os_image describe(const struct dl_phdr_info *info, bool is_program) {
-    struct os_image image = {.start = UINTPTR_MAX, .bias = info->dlpi_addr};
+    struct os_image image = {.start = UINTPTR_MAX,
+                             .bias = info->dlpi_addr,
+                             .path = is_program ? program_invocation_name : info->dlpi_name};
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         const Elf64_Phdr *segment = &info->dlpi_phdr[i];
         uintptr_t start = image.bias + segment->p_vaddr;
@@ -117,13 +119,13 @@ static struct os_image describe(const struct dl_phdr_info *info, bool is_program
     return image;
 }
 
-static void add_to_list(const struct os_image *image, const char *path) {
+static void add_to_list(const struct os_image *image) {
     size_t index = atomic_fetch_add(&claimed_count, 1);
     if (index < MOST_LISTED) {
         struct listed *entry = &list[index];
-        size_t length = strlen(path);
+        size_t length = strlen(image->path);
         size_t kept = length < sizeof entry->path ? length : sizeof entry->path - 1;
-        memcpy(entry->path, path + length - kept, kept);
+        memcpy(entry->path, image->path + length - kept, kept);
         entry->image = *image;
         entry->image.path = entry->path;
         atomic_store(&entry->ready, true);
@@ -149,7 +151,7 @@ static int consider(struct dl_phdr_info *info, size_t size, void *arg) {
     struct os_image known;
     if ((stays || LISTS_ALL) && has_room && image.end != 0 && !find_listed(image.start, &known)) {
         image.stamp = stays ? 0 : stamp_at(image.start);
-        add_to_list(&image, is_program ? program_invocation_name : info->dlpi_name);
+        add_to_list(&image);
     }
     return 0;
 }
@@ -169,4 +171,23 @@ void gort__os_images_refresh(void) {
 
 bool gort__os_images_lag(void) {
     return LISTS_ALL && atomic_load(&lagging);
+}
+
+/* ---- Asking the loader ---- */
+
+struct search {
+    uintptr_t address;
+    struct os_image *image;
+    int seen;
+};
+
+static int holds_address(struct dl_phdr_info *info, size_t size, void *arg) {
+    (void)size;
+    struct search *search = arg;
+    *search->image = describe(info, search->seen++ == 0);
+    return search->image->end != 0 && gort__os_image_holds(search->image, search->address);
+}
+
+bool gort__os_image_from_loader(uintptr_t address, struct os_image *image) {
+    return dl_iterate_phdr(holds_address, &(struct search){address, image, 0}) != 0;
 }

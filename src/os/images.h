@@ -39,6 +39,9 @@ static inline bool gort__os_has_loader(void) {
     return getauxval(AT_BASE) != 0;
 }
 
+/* Takes the lock of the loader's list, and so misses nothing and gives the whole path. */
+bool gort__os_image_from_loader(uintptr_t address, struct os_image *image);
+
 /* These two may take the loader's lock, but allocate nothing. */
 void gort__os_images_start(void);
 void gort__os_images_refresh(void);

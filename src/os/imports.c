@@ -92,25 +92,58 @@ struct gnu_hash_table {
     uint64_t filter[]; /* then the buckets, and then a word for each symbol */
 };
 
-uintptr_t gort__os_image_function(const struct os_image *image, const char *name) {
+struct exports {
+    uint32_t bucket_count;
+    const uint32_t *buckets; /* the first symbol of each, or 0 */
+    const uint32_t *hashes;  /* by symbol, and odd at the end of a bucket */
+    const Elf64_Sym *symbols;
+    const char *strings;
+};
+
+/* Without a GNU hash table there are no buckets. */
+static struct exports exports_of(const struct os_image *image) {
     if (number_of(image, DT_GNU_HASH) == 0) {
-        return 0;
+        return (struct exports){0};
     }
     const struct gnu_hash_table *table = table_of(image, DT_GNU_HASH);
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
-    const uint32_t *hashes = buckets + table->bucket_count; /* odd at the end of a bucket */
-    const char *strings = table_of(image, DT_STRTAB);
-    const Elf64_Sym *symbols = table_of(image, DT_SYMTAB);
+    return (struct exports){table->bucket_count, buckets,
+                            buckets + table->bucket_count - table->first_symbol,
+                            table_of(image, DT_SYMTAB), table_of(image, DT_STRTAB)};
+}
 
+static uint32_t next_in_bucket(const struct exports *exports, uint32_t i) {
+    return exports->hashes[i] % 2 ? 0 : i + 1;
+}
+
+uintptr_t gort__os_image_function(const struct os_image *image, const char *name) {
+    struct exports all = exports_of(image);
     uint32_t hash = 5381;
     for (const char *c = name; *c; c++) {
         hash = hash * 33 + (uint8_t)*c;
     }
-    for (uint32_t i = buckets[hash % table->bucket_count]; i != 0;
-         i = hashes[i - table->first_symbol] % 2 ? 0 : i + 1) {
-        if (symbols[i].st_shndx != SHN_UNDEF && strcmp(strings + symbols[i].st_name, name) == 0) {
-            return image->bias + symbols[i].st_value;
+    for (uint32_t i = all.bucket_count ? all.buckets[hash % all.bucket_count] : 0; i != 0;
+         i = next_in_bucket(&all, i)) {
+        const Elf64_Sym *symbol = &all.symbols[i];
+        if (symbol->st_shndx != SHN_UNDEF && strcmp(all.strings + symbol->st_name, name) == 0) {
+            return image->bias + symbol->st_value;
         }
     }
     return 0;
+}
+
+const char *gort__os_image_export_at(const struct os_image *image, uintptr_t address,
+                                     uintptr_t *start) {
+    struct exports all = exports_of(image);
+    for (uint32_t bucket = 0; bucket < all.bucket_count; bucket++) {
+        for (uint32_t i = all.buckets[bucket]; i != 0; i = next_in_bucket(&all, i)) {
+            const Elf64_Sym *symbol = &all.symbols[i];
+            if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) != STT_TLS &&
+                address - (image->bias + symbol->st_value) < symbol->st_size) {
+                *start = image->bias + symbol->st_value;
+                return all.strings + symbol->st_name;
+            }
+        }
+    }
+    return NULL;
 }

@@ -19,5 +19,8 @@ bool gort__os_image_locates_tls(const struct os_image *image);
 /* The address of a function that it defines and exports, or 0. Unlike dlsym, this does not wait for
  * a dlopen, whose constructors may be waiting for the caller. It needs a GNU hash table. */
 uintptr_t gort__os_image_function(const struct os_image *image, const char *name);
+/* The other way about: the name of the export that holds an address, and its start; or NULL. */
+const char *gort__os_image_export_at(const struct os_image *image, uintptr_t address,
+                                     uintptr_t *start);
 
 #endif

@@ -1,17 +1,19 @@
 #include "os/loader.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <stddef.h>
 #include <string.h>
 
+#include "os/imports.h"
+
+/* dladdr would wait for the constructors of a dlopen, and those may be waiting for the caller. */
 bool gort__os_object_at(uintptr_t address, struct os_object *object) {
-    Dl_info info;
-    if (!dladdr((void *)address, &info) || !info.dli_fname) {
+    struct os_image image;
+    if (!gort__os_image_from_loader(address, &image)) {
         return false;
     }
-    *object = (struct os_object){info.dli_fname, (uintptr_t)info.dli_fbase, info.dli_sname,
-                                 (uintptr_t)info.dli_saddr};
+    *object = (struct os_object){.path = image.path, .base = image.bias};
+    object->symbol = gort__os_image_export_at(&image, address, &object->symbol_start);
     return true;
 }
 

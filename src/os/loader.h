@@ -1,4 +1,5 @@
-/* loader.h: what the dynamic loader knows. These calls take its locks. */
+/* loader.h: what the dynamic loader knows. These calls take the lock of its list of objects, which
+ * it does not hold while constructors and destructors run. */
 #ifndef GORT_OS_LOADER_H
 #define GORT_OS_LOADER_H
 
@@ -8,7 +9,7 @@
 /* The program or library that an address lies in. */
 struct os_object {
     const char *path;
-    uintptr_t base;
+    uintptr_t base;     /* what the loader has added to the addresses in its file */
     const char *symbol; /* the exported function that holds the address, or NULL */
     uintptr_t symbol_start;
 };

@@ -110,7 +110,7 @@ static void ask_loader(void *arg) {
 static bool is_in_runtime(const struct symbols *symbols, const struct symbol *symbol) {
     const struct place *place = gort__symbol_outermost(symbol);
     return starts_with(place->function, "gort__") ||
-           (symbol->object.path && symbol->object.base == symbols->runtime_base) ||
+           (symbols->runtime_base && symbol->object.base == symbols->runtime_base) ||
            (place->file && symbols->runtime_sources &&
             strncmp(place->file, symbols->runtime_sources, symbols->runtime_sources_length) == 0);
 }
