@@ -16,7 +16,7 @@ LAYERS = """
     .
 """.split()
 
-# The ways up: starting the runtime (start.h), the list of services
+# The direct calls up: starting the runtime (start.h), the list of services
 # (service.h), and the C half of a function that begins in assembly.
 HOOKS = {
     "gort__runtime_hold", "gort__runtime_let_go", "gort__threads_ensure",

@@ -114,7 +114,7 @@ struct grant gort__share_grant(struct time_share shares[PRIORITY_COUNT],
     struct time_share *share = &shares[priority];
     uint32_t busy = demand->lanes[priority];
     /* A branch runs in the backlog's place and time. If LANE_NEW paid, the next branch would go
-     * ahead of whatever was spawned in between, and bury it. */
+     * ahead of whatever was spawned in between, which would end up in the backlog. */
     bool has_branch = share->in_branch && (busy & LANE_BIT(LANE_NEW));
     uint32_t candidates = has_branch ? (busy & ~LANE_BIT(LANE_NEW)) | LANE_BIT(LANE_BACKLOG) : busy;
     enum lane chosen = least_used(share, without(candidates, passed));

@@ -1,5 +1,5 @@
-/* start.h: the one way up through the layers. The runtime starts on first use, and that use may be
- * in any of them. runtime.c and creator.c define these. */
+/* start.h: calls that go up through the layers. The runtime starts on first use, and that use may
+ * be in any of them. runtime.c and creator.c define these. */
 #ifndef GORT_SCHED_STATE_START_H
 #define GORT_SCHED_STATE_START_H
 
