@@ -72,7 +72,16 @@ internal gort__arch_switch
     ret
     .cfi_restore_state
 2:  ldmxcsr (%rsp)
-    fldcw 4(%rsp)
+    /* An x87 flag that another goroutine has left would trap as soon as this one unmasked it. */
+    movzbl 4(%rsp), %edx
+    notl %edx
+    andl $0x3f, %edx
+    jz 3f
+    fnstsw %ax
+    testl %edx, %eax
+    jz 3f
+    fnclex
+3:  fldcw 4(%rsp)
     jmp 1b
 end gort__arch_switch
 
