@@ -80,17 +80,9 @@ TEST_PLAIN(busy_ps_even_out_what_is_overdue) {
 }
 
 TEST_PLAIN(a_p_takes_no_work_that_its_own_would_keep_waiting) {
-    static const struct {
-        struct demand own;
-        enum priority least;
-    } rows[] = {
-        {{{[PRIORITY_BACKGROUND] = 1}}, PRIORITY_BACKGROUND},
-        {{{[PRIORITY_BACKGROUND] = 1, [PRIORITY_NORMAL] = 1}}, PRIORITY_NORMAL},
-        {{{[PRIORITY_BACKGROUND] = 1, [PRIORITY_URGENT] = 1}}, PRIORITY_URGENT},
-    };
-    FOR_EACH_ROW(row, rows) {
-        CHECK_ROW(row, rows, gort__evens_out_from(&row->own), row->least);
-    }
+    CHECK(gort__evens_out(false, 0, SLICE));
+    CHECK(!gort__evens_out(true, 2 * SLICE + 50 * MS, SLICE));
+    CHECK(gort__evens_out(true, 2 * SLICE + 51 * MS, SLICE));
 }
 
 TEST_PLAIN(late_spawns_wait_for_other_work_but_not_for_long) {

@@ -144,6 +144,77 @@ TEST(no_priority_starves_another, "GORT_DEBUG=slice=1ms") {
     }
 }
 
+static void stop_when_told(void *ch) {
+    recv_int(ch);
+    stop = true;
+}
+
+static void tell_and_loop(void *ch) {
+    send_int(ch, 0);
+    loop(&(atomic_int){0});
+}
+
+TEST(nor_does_a_p_that_cannot_be_preempted, "procs=2", "GORT_DEBUG=asyncpreemptoff=1") {
+    gort_chan *ch = int_chan(1);
+    for (int round = 0; round < 3; round++) {
+        atomic_int turns = 0;
+        start_with(GORT_BACKGROUND, 1, stop_when_told, ch);
+        let_others_park();
+        start_with(0, 4, take_turns, &turns);
+        WAIT_UNTIL(turns > 100);
+        tell_and_loop(ch);
+        stop_all();
+    }
+    gort_chan_release(ch);
+}
+
+static atomic_int links;
+
+static void spawn_next_and_work(void *unused) {
+    if (!stop) {
+        links++;
+        spawn(&all, spawn_next_and_work, unused);
+        burn_cpu(80 * TURN);
+    }
+}
+
+static void spawn_one_and_then_a_chain(void *unused) {
+    spawn(&all, set_stop, unused);
+    spawn(&all, spawn_next_and_work, unused);
+}
+
+/* Each turn of the chain is displaced by a wake-up, and so ends while its lanes are out of use. */
+TEST(background_work_does_not_start_newest_first_for_ever, "procs=1", "native") {
+    start_with(GORT_BACKGROUND, 1, spawn_one_and_then_a_chain, NULL);
+    while (!stop) {
+        CHECK_LE(links, 10);
+        gort_sleep(GORT_MILLISECOND);
+    }
+    stop_all();
+}
+
+static void work_and_check_in(void *steps) {
+    for (; !stop; gort_checkpoint()) {
+        burn_cpu(TURN);
+        ++*(atomic_int *)steps;
+    }
+}
+
+/* The monitor would fire the timer itself after 200 steps. */
+TEST(an_urgent_sleeper_does_not_wait_for_a_slice, "procs=1", "native", "GORT_DEBUG=slice=10s") {
+    atomic_int steps = 0;
+    start_with(0, 1, work_and_check_in, &steps);
+    gort_set_priority(GORT_URGENT);
+    int prompt = 0;
+    for (int i = 0; i < 20; i++) {
+        int before = steps;
+        gort_sleep(GORT_MILLISECOND);
+        prompt += steps - before < 100;
+    }
+    CHECK_GE(prompt, 10);
+    stop_all();
+}
+
 static void take_turns_and_sleep(void *turns) {
     for (; !stop; gort_sleep(1)) {
         burn_cpu(TURN);

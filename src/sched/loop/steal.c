@@ -114,12 +114,16 @@ void gort__steal_patiently(struct p *p, struct p *const *victims, size_t count,
 }
 
 void gort__even_out(struct p *p, struct p *other, int64_t now) {
-    struct demand own = gort__p_demand(p, usable_lanes(p));
-    enum priority least = gort__evens_out_from(&own);
     FOR_EACH_PRIORITY(priority) {
         struct lanes *to = &p->lanes[priority];
         struct lanes *from = &other->lanes[priority];
-        FOR_EACH_LANE(lane, priority >= least ? load_relaxed(&from->busy) & usable_lanes(p) : 0) {
+        uint32_t busy = load_relaxed(&from->busy) & usable_lanes(p);
+        if (!busy ||
+            !gort__evens_out(gort__p_lanes_from(p, priority + 1) & usable_lanes(p),
+                             now - load_relaxed(&other->span.began), gort__options.slice_ns)) {
+            continue;
+        }
+        FOR_EACH_LANE(lane, busy) {
             int64_t before = gort__overdue_before(lane, gort__lane_since(to, lane), now);
             if (gort__lane_since(from, lane) < before) {
                 count_steal(p, other, gort__lanes_move(to, from, lane, before));

@@ -61,7 +61,8 @@ static int *describe_others(struct pass *pass, const struct p *p, struct situati
     int64_t timer = gort__timers_next(&p->timers);
     s->fresh_work_in = timer == NEVER ? NEVER : timer > pass->now ? timer - pass->now : 0;
     s->work_waits = s->fresh_work_in == 0 || pass->any_is_delayed || gort__p_has_work(p);
-    s->higher_priority_waits = s->fresh_work_in == 0 && s->place.priority == PRIORITY_BACKGROUND;
+    s->higher_priority_waits = gort__timer_outranks(s->fresh_work_in, s->place.priority,
+                                                    load_relaxed(&gort__sched.highest));
     FOR_EACH_PRIORITY(priority) {
         uint32_t preempting = gort__preempting_lanes(priority, s->place.priority) & pass->usable;
         if (preempting &&

@@ -2,7 +2,7 @@
 #ifndef GORT_SCHED_POLICY_SPREAD_H
 #define GORT_SCHED_POLICY_SPREAD_H
 
-#include "sched/policy/share.h"
+#include "sched/policy/lane.h"
 
 /* ---- A P with nothing to do ---- */
 
@@ -74,15 +74,12 @@ static inline enum priority gort__helps_from(bool other_wants_thread, bool has_o
                                  : PRIORITY_COUNT;
 }
 
-/* The lowest priority that a busy P evens out with others is the highest that it has work for.
- * Lower work would wait here too, until the other P took it back. Neither would find it waiting at
- * the end of a span, so it would earn no time. */
-static inline enum priority gort__evens_out_from(const struct demand *own) {
-    enum priority highest = PRIORITY_URGENT;
-    while (highest > PRIORITY_BACKGROUND && !own->lanes[highest]) {
-        highest--;
-    }
-    return highest;
+/* Whether a busy P takes overdue work of one priority from another. Behind higher work it would
+ * wait here too, until the other P took it back. Neither would find it waiting at the end of a
+ * span, so it would earn no time. But a P whose span has not been ended on time runs nothing else.
+ */
+static inline bool gort__evens_out(bool has_higher_work, int64_t others_span, int64_t slice) {
+    return !has_higher_work || others_span > 2 * slice + SIGNAL_PATIENCE;
 }
 
 /* The goroutines in another P's lane that joined it before the time returned move to the front of

@@ -47,6 +47,12 @@ static inline uint32_t gort__preempting_lanes(enum priority waiting, enum priori
     return waiting > running ? ~0U : waiting == running ? ~LANES_PAST_SLICE : 0;
 }
 
+/* Nobody knows whom a timer wakes until it fires, so it counts as the highest priority in use. */
+static inline bool gort__timer_outranks(int64_t due_in, enum priority running,
+                                        enum priority highest) {
+    return due_in == 0 && running < highest;
+}
+
 /* Some of a P's work, as the monitor sees it. */
 struct queue_sighting {
     int64_t waited; /* by the oldest, where that is known */

@@ -53,7 +53,7 @@ static bool decide(const struct retake *retake, struct m *m) {
     gort__m_lose_p(m);
     if (retake->action == ACTION_DETACH) {
         /* Until it was noticed, it held the P as surely as if it had been computing. */
-        gort__g_add_turn(g, gort__os_now() - retake->p->span.began);
+        gort__g_add_turn(g, gort__os_now() - load_relaxed(&retake->p->span.began));
         gort__g_note_blocked(g, true);
         atomic_fetch_or(&m->attention, M_DETACHED);
     } else if (retake->action == ACTION_DISPLACE) {

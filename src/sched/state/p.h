@@ -40,7 +40,7 @@ struct open_span {
     struct lanes *lanes; /* those of its priority */
     uint32_t open;       /* the ones that may supply its turns */
     uint64_t first_switch, last_switch;
-    int64_t began;
+    _Atomic int64_t began;
     int64_t turn_began; /* the first; 0 once that has been timed */
     uint32_t passed;    /* the lanes for the next tick to pass over */
     uint32_t preempted; /* as in struct span */

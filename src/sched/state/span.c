@@ -11,7 +11,7 @@ void gort__span_open(struct p *p, struct grant grant, int64_t now) {
     span->is_extension = grant.is_extension;
     span->first_switch = switches + 1;
     span->last_switch = switches + grant.turns;
-    span->began = now;
+    store_relaxed(&span->began, now);
     span->turn_began = 0;
     store_relaxed(&span->priority, (uint8_t)grant.place.priority);
     store_relaxed(&span->lane, (uint8_t)grant.place.lane);
@@ -30,7 +30,7 @@ void gort__span_open(struct p *p, struct grant grant, int64_t now) {
 int64_t gort__span_close(struct p *p, int64_t now) {
     struct open_span *open = &p->span;
     struct span span = {.place = gort__span_place(p),
-                        .length = now - open->began,
+                        .length = now - load_relaxed(&open->began),
                         .turns = load_relaxed(&p->switches) + 1 - open->first_switch,
                         .preempted = open->preempted};
     if (span.place.lane == LANE_NONE) {
@@ -40,6 +40,8 @@ int64_t gort__span_close(struct p *p, int64_t now) {
     open->preempted = 0;
     gort__call_for_tick(p);
     struct demand demand = gort__p_demand(p, ALL_LANES);
+    /* A displaced span ends while background work is paused, and so left out of that. */
+    demand.lanes[span.place.priority] = gort__p_lanes(p, span.place.priority);
     if (gort__share_charge(p->shares, &span, &demand, gort__options.slice_ns)) {
         gort__lanes_all_to_backlog(open->lanes);
     }
@@ -63,7 +65,8 @@ void gort__turn_end(struct p *p, struct g *g) {
     gort__g_add_turn(g, now - span->turn_began);
     span->turn_began = 0;
     store_relaxed(&p->clock, now);
-    if (load_relaxed(&p->tick_at) == span->first_switch && now - span->began < TICK_PERIOD) {
+    if (load_relaxed(&p->tick_at) == span->first_switch &&
+        now - load_relaxed(&span->began) < TICK_PERIOD) {
         store_relaxed(&p->tick_at, span->last_switch);
     }
 }
