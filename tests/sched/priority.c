@@ -202,17 +202,16 @@ static void work_and_check_in(void *steps) {
 
 /* The monitor would fire the timer itself after 200 steps. */
 TEST(an_urgent_sleeper_does_not_wait_for_a_slice, "procs=1", "native", "GORT_DEBUG=slice=10s") {
-    atomic_int steps = 0;
-    start_with(0, 1, work_and_check_in, &steps);
     gort_set_priority(GORT_URGENT);
     int prompt = 0;
     for (int i = 0; i < 20; i++) {
-        int before = steps;
+        atomic_int steps = 0;
+        start_with(0, 1, work_and_check_in, &steps);
         gort_sleep(GORT_MILLISECOND);
-        prompt += steps - before < 100;
+        prompt += steps < 100;
+        stop_all();
     }
     CHECK_GE(prompt, 10);
-    stop_all();
 }
 
 static void take_turns_and_sleep(void *turns) {
