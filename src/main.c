@@ -50,7 +50,7 @@ static struct g *make_main_goroutine(struct program *program) {
                         .options = &options,
                         .id = 1,
                         .ready_at = gort__os_now()};
-    gort__life_note_spawn(guest, &newg);
+    gort__life_note_spawn(guest, NULL, &newg);
     struct g *g = gort__life_begin(NULL, &newg, guest->priority);
     g->origin.options = NULL;
     g->thread_locks = 1;

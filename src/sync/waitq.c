@@ -4,32 +4,16 @@
 
 #include "sched/state/held_locks.h"
 
-struct waitq_bucket {
-    struct lock lock;
-    struct g *heads;
-};
-
-static struct waitq_bucket buckets[WAITQ_BUCKET_COUNT];
+struct waitq_bucket gort__waitq_buckets[WAITQ_BUCKET_COUNT];
 
 _Atomic waitq_observer_fn gort__waitq_observer;
 
 ALWAYS_INLINE void observe(const struct waitq_bucket *bucket, const void *address,
                            const struct g *first, enum wait_reason reason, int change) {
     if (gort__observed_by(OBSERVER_WAITQS)) {
-        load_acquire (&gort__waitq_observer)((size_t)(bucket - buckets), address, first, reason,
-                                             change);
+        load_acquire (&gort__waitq_observer)((size_t)(bucket - gort__waitq_buckets), address, first,
+                                             reason, change);
     }
-}
-
-struct waitq_bucket *gort__waitq_lock(const void *address) {
-    uint64_t hash = (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15);
-    struct waitq_bucket *bucket = &buckets[hash >> (64 - WAITQ_BUCKET_BITS)];
-    gort__lock(&bucket->lock, RANK_WAITQ);
-    return bucket;
-}
-
-void gort__waitq_unlock(struct waitq_bucket *bucket) {
-    gort__unlock(&bucket->lock, RANK_WAITQ);
 }
 
 /* Returns what points to the first waiter for the address, or to NULL. */
@@ -98,7 +82,7 @@ int gort__waitq_park_for_lock(struct g *self, const void *lock, int64_t deadline
     return result;
 }
 
-struct g *gort__waitq_claim(struct waitq_bucket *bucket, const void *address) {
+ALWAYS_INLINE struct g *claim(struct waitq_bucket *bucket, const void *address) {
     struct g **head = find(bucket, address);
     while (*head && (*head)->waitq.address == address) {
         struct g *g = *head;
@@ -109,6 +93,10 @@ struct g *gort__waitq_claim(struct waitq_bucket *bucket, const void *address) {
         }
     }
     return NULL;
+}
+
+struct g *gort__waitq_claim(struct waitq_bucket *bucket, const void *address) {
+    return claim(bucket, address);
 }
 
 bool gort__waitq_is_empty(struct waitq_bucket *bucket, const void *address) {
@@ -127,14 +115,18 @@ int gort__waitq_wait(struct g *self, const _Atomic uint64_t *word, uint64_t expe
     return gort__waitq_park(self, deadline);
 }
 
-struct g_list gort__waitq_claim_all(const void *address) {
+ALWAYS_INLINE struct g_list claim_all(const void *address) {
     struct g_list claimed = {0};
     struct waitq_bucket *bucket = gort__waitq_lock(address);
-    for (struct g *g; (g = gort__waitq_claim(bucket, address));) {
+    for (struct g *g; (g = claim(bucket, address));) {
         gort__g_list_append(&claimed, g);
     }
     gort__waitq_unlock(bucket);
     return claimed;
+}
+
+struct g_list gort__waitq_claim_all(const void *address) {
+    return claim_all(address);
 }
 
 void gort__ready_owners(struct g *self, struct g_list *owners) {
@@ -144,7 +136,7 @@ void gort__ready_owners(struct g *self, struct g_list *owners) {
 }
 
 void gort__waitq_wake_all(struct g *self, const void *address) {
-    struct g_list woken = gort__waitq_claim_all(address);
+    struct g_list woken = claim_all(address);
     if (woken.count == 1) {
         gort__ready(self, woken.first);
     } else {

@@ -10,8 +10,13 @@
 
 #include "sched/goroutine/park.h"
 
-struct waitq_bucket;
+struct waitq_bucket {
+    struct lock lock;
+    struct g *heads;
+};
+
 enum { WAITQ_BUCKET_BITS = 14, WAITQ_BUCKET_COUNT = 1 << WAITQ_BUCKET_BITS };
+extern INTERNAL struct waitq_bucket gort__waitq_buckets[WAITQ_BUCKET_COUNT];
 
 /* Set before OBSERVER_WAITQS. It is called under the lock of the bucket with that number, just
  * before a waiter joins (1) or is claimed (-1). `first` heads the queue, or is NULL. */
@@ -20,8 +25,16 @@ typedef void (*waitq_observer_fn)(size_t bucket, const void *address, const stru
 extern INTERNAL _Atomic waitq_observer_fn gort__waitq_observer;
 
 /* While the bucket is locked, nobody joins or leaves the address's queue. */
-struct waitq_bucket *gort__waitq_lock(const void *address);
-void gort__waitq_unlock(struct waitq_bucket *bucket);
+ALWAYS_INLINE struct waitq_bucket *gort__waitq_lock(const void *address) {
+    uint64_t hash = (uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15);
+    struct waitq_bucket *bucket = &gort__waitq_buckets[hash >> (64 - WAITQ_BUCKET_BITS)];
+    gort__lock(&bucket->lock, RANK_WAITQ);
+    return bucket;
+}
+
+ALWAYS_INLINE void gort__waitq_unlock(struct waitq_bucket *bucket) {
+    gort__unlock(&bucket->lock, RANK_WAITQ);
+}
 
 enum { WAITQ_FRONT = 4 }; /* beside enum wait_flags: join the queue at its front */
 

@@ -5,13 +5,13 @@
 #include "sched/goroutine/enter.h"
 #include "sched/state/observe.h"
 
-/* Counts a newg as a live goroutine, before anybody can start it. */
-ALWAYS_INLINE void gort__life_note_spawn(struct g *self, const struct newg *newg) {
-    GORT_COUNT(self, spawns, 1);
+/* Counts a newg as a live goroutine, before anybody can start it. p is self's, or NULL. */
+ALWAYS_INLINE void gort__life_note_spawn(struct g *self, struct p *p, const struct newg *newg) {
+    GORT_COUNT_ON(p, spawns, 1);
     if (gort__observed_by(OBSERVER_SANITIZER)) {
         gort__sanitizers_spawn(newg);
     }
-    gort__trace(TRACE_SPAWN, gort__p_of(self), self, newg->id);
+    gort__trace(TRACE_SPAWN, p, self, newg->id);
 }
 
 /* The outermost frame of every goroutine. */

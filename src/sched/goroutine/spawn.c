@@ -36,7 +36,7 @@ static NOINLINE int spawn_into(struct g *self, struct placing place, struct newg
     newg.id = p ? next_id(p) : issue_ids(1);
     newg.ready_at = gort__ready_time(p);
     newg.parent_id = self->origin.id;
-    gort__life_note_spawn(self, &newg);
+    gort__life_note_spawn(self, p, &newg);
     gort__latency_begin_new(p, &newg);
     if (!gort__queue_newg(p, place, &newg)) {
         GORT_COUNT(self, spawns, UINT64_MAX); /* subtracts one */
@@ -84,7 +84,7 @@ ALWAYS_INLINE int spawn(struct g *self, gort_fn fn, void *arg, struct spawn_opti
     struct newg *newg = gort__newq_vacancy(&lanes->newq);
     *newg = (struct newg){gort__ready_time(p), fn,  arg, options, spawn_pc, next_id(p),
                           self->origin.id,     word};
-    gort__life_note_spawn(self, newg);
+    gort__life_note_spawn(self, p, newg);
     gort__latency_begin_new(p, newg);
     gort__newq_publish(&lanes->newq);
     if (unlikely(lanes > p->span.lanes)) { /* it has a higher priority */

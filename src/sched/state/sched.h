@@ -92,9 +92,10 @@ ALWAYS_INLINE struct p *gort__p_of(const struct g *self) {
 }
 
 /* Adds to one of struct counters: the caller's P's, or else the shared one. */
-#define GORT_COUNT(self, counter, delta)                            \
+#define GORT_COUNT(self, counter, delta) GORT_COUNT_ON(gort__p_of(self), counter, delta)
+#define GORT_COUNT_ON(own_p, counter, delta)                        \
     do {                                                            \
-        struct p *counting_p = gort__p_of(self);                    \
+        struct p *counting_p = (own_p);                             \
         if (likely(counting_p)) {                                   \
             add_owned(&counting_p->counters.counter, delta);        \
         } else {                                                    \
