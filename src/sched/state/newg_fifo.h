@@ -19,6 +19,7 @@ struct newg_chunk {
 struct newg_fifo {
     struct list chunks;
     uint64_t count;
+    struct newg_chunk *spare; /* or NULL. It is large only while the queue has newgs */
 };
 
 /* Adding, in two steps. The first returns a place for at least one newg and lowers *most to how
