@@ -135,7 +135,7 @@ RULES = (
              "false", "policy.the_verdict"),
     Mutation("pause-background", "sched/proc/priority.c",
              "    store_relaxed(&gort__sched.lowest, PRIORITY_NORMAL);\n",
-             "", "priority.requests_do_not_leave"),
+             "", "priority.no_more_starts_while"),
     Mutation("announced", "sched/policy/verdict.c",
              "has_lasted || is_asleep ? ACTION_TAKE : ACTION_LEAVE",
              "ACTION_LEAVE", "blocking.others_run_beside_an_announced"),

@@ -34,7 +34,8 @@ def prepare(work: Path) -> None:
     shutil.copytree(ROOT, work / "source", copy_function=shutil.copy,
                     ignore=shutil.ignore_patterns("build*", ".git"))
     subprocess.run(["cmake", "-S", work / "source", "-B", work / "build", "--log-level=ERROR",
-                    "-DGORT__LEAVE_OUT=election;bench;sim"], check=True, stdout=subprocess.DEVNULL)
+                    "-DGORT__LEAVE_OUT=election;bench;sim", "-DCMAKE_C_FLAGS=-w"],
+                   check=True, stdout=subprocess.DEVNULL)
 
 
 def passes(work: Path, mutation: Mutation) -> bool:

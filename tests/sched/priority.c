@@ -311,6 +311,26 @@ TEST_PLAIN(requests_do_not_leave_background_threads_running, "procs=1", "native"
     gort_chan_release(ch);
 }
 
+/* These cannot be stopped. A P is taken from one for want of a signal after 50 ms of CPU time. */
+TEST_PLAIN(no_more_starts_while_the_displaced_one_runs, "procs=1", "native") {
+    enum { LOOPS = 6 };
+    gort_chan *ch = int_chan(0);
+    atomic_int started = 0;
+    spawn(&all, answer, ch);
+    gort_time began = gort_now();
+    start_with(GORT_BACKGROUND, LOOPS, loop_with_the_signal_blocked, &started);
+    WAIT_UNTIL(started > 0);
+    for (int i = 0; i < LOOPS; i++) {
+        send_int(ch, 0);
+        usleep(3000);
+    }
+    int so_far = started;
+    CHECK_LE(so_far, 1 + gort_since(began) / (50 * GORT_MILLISECOND));
+    gort_chan_close(ch);
+    stop_all();
+    gort_chan_release(ch);
+}
+
 static void loop_and_count_cpu_time(void *used) {
     int64_t before = test_thread_cpu_ns();
     for (answered++; !stop;) {
