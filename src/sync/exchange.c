@@ -200,8 +200,8 @@ static NOINLINE int check_and_exchange(gort_chan *ch, int op, void *elem, size_t
     return op == GORT_OP_SEND ? (gort_chan_send)(ch, elem) : (gort_chan_recv)(ch, elem);
 }
 
-/* What the macros call. A word is exchanged right here: it takes so few cycles that even a jump to
- * the plain call would show. */
+/* For the macros gort_chan_send and gort_chan_recv. A word is exchanged right here: it takes so few
+ * cycles that even a jump to the plain call would show. */
 ALWAYS_INLINE int exchange_if_fits(gort_chan *ch, int op, void *elem, size_t room, size_t unit) {
     if (unlikely(!gort__plainly_fits(ch, room, unit))) {
         return check_and_exchange(ch, op, elem, room, unit);

@@ -97,7 +97,7 @@ __attribute__((hot)) void gort__goroutine(void *arg) {
     for (;;) {
         *self->m->errno_slot = 0;
         *self->m->exceptions = (struct exceptions){0};
-        gort__leave(self);
+        gort__leave(self); /* a G arrives inside the runtime */
         struct spawn_options *options = self->origin.options;
         if (options && options->begin) {
             options->begin(self, options);

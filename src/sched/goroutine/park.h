@@ -10,7 +10,7 @@
  *         lock, and leave the queue if still in it
  *
  * Exactly one party claims each wait: a waker, the deadline or the context. Whoever does must ready
- * the G, and may do so before it has parked. Such a G is in a queue while still on its processor,
+ * the G, and may do so before it has parked. Such a G is in a queue while still on its thread,
  * so whoever dequeues it waits for g->sp. Nobody has to hold a lock across the switch. */
 #ifndef GORT_SCHED_GOROUTINE_PARK_H
 #define GORT_SCHED_GOROUTINE_PARK_H

@@ -8,7 +8,7 @@
  *   - from when it gives way beneath a frame of a stateful object (stateful.h) until it runs again;
  *   - while it holds a pthread lock that knows its owner (sync/owned_locks.c).
  *
- * Whoever queues a G reads g->tied, and a waker may do that before the G has left its processor. So
+ * Whoever queues a G reads g->tied, and a waker may do that before the G has switched away. So
  * a running G calls gort__keep_if_needed() before it joins any queue, and reaches g0 by way of
  * gort__keep_begin() and gort__keep_end(). It may hold runtime locks at the first of these.
  *
@@ -29,7 +29,8 @@ ALWAYS_INLINE void gort__keep_if_needed(struct g *self) {
     }
 }
 
-/* For a tied G, around its time off the processor. One that stays after all calls only the end. */
+/* For a tied G, around the time for which it is stopped. One that stays after all calls only the
+ * end. */
 void gort__keep_begin(struct g *self);
 void gort__keep_end(struct g *self);
 

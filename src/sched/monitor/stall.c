@@ -136,7 +136,7 @@ static void finish_retakes(struct pass *pass) {
         add_owned(&p->counters.handoffs, pass->retakes[i].action != ACTION_DISPLACE);
         gort__p_hand_off(p);
         if (!(atomic_load(&m->attention) & M_ANNOUNCED)) {
-            gort__signals_arm(m);
+            gort__signals_arm(m); /* to catch it if it computes without a P */
         }
         pass->report.handed_off = true;
     }

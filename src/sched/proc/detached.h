@@ -14,9 +14,9 @@
 
 #include "sched/state/sched.h"
 
-/* On m's thread, when a tick has found it running: waits for the budget to cover that tick. Returns
- * false if its slice is over, so that it must have a P. Notes in the G whether it has blocked since
- * the tick before. */
+/* On m's thread, when the kernel's tick has found it running: waits for the budget to cover that
+ * tick. Returns false if its slice is over, so that it must have a P. Notes in the G whether it has
+ * blocked since the tick before. */
 bool gort__detached_pay(struct m *m);
 
 /* For the monitor: whether any thread was being held back at its last pass. */

@@ -87,7 +87,7 @@ struct g {
     struct stack stack;
 
     /* The owner's. */
-    _Atomic(void *) sp; /* its suspended stack; NULL until it has left its M's processor */
+    _Atomic(void *) sp; /* its suspended stack; NULL until it has switched away */
     struct m *m;        /* the M that it last ran on */
     _Atomic uint8_t state;
     _Atomic uint8_t marks;

@@ -47,7 +47,7 @@ struct keeping {
     uint32_t owned_locks;  /* pthread locks that its G holds, and that know their owner */
     enum keep_cause cause; /* apart from those, and only until its G runs again */
     uintptr_t address;     /* of the frame that is the cause */
-    bool is_waiting;       /* its G is off the processor, for one of those reasons */
+    bool is_waiting;       /* its G is stopped, for one of those reasons */
     uint64_t serial;       /* the number of the last such wait, among those of every M */
     char keeper[KEEPER_SIZE];
 };

@@ -33,6 +33,7 @@ static inline struct placing gort__span_place(const struct p *p) {
     return (struct placing){load_relaxed(&p->span.priority), load_relaxed(&p->span.lane)};
 }
 
+/* It counts switches, and reads no clock. */
 ALWAYS_INLINE bool gort__tick_is_due(const struct p *p) {
     return load_relaxed(&p->switches) >= load_relaxed(&p->tick_at);
 }
