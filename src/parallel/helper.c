@@ -97,6 +97,7 @@ static bool help_once(struct forks *forks, struct g *self) {
         forks->emptied_at = 0;
     }
     struct call call = forks->slots[place].call;
+    self->held_locks = forks->held_locks;
     gort__race_acquire(forks->slots[place].task);
     bool leaves_more = !forks->has_helper && gort__forks_may_have_any_locked(forks);
     gort__unlock_and_offer(forks, self);

@@ -68,7 +68,7 @@ void gort_chan_release(gort_chan *ch) {
 
 static void wake_all_locked(struct list *queue, int result, struct g_list *woken) {
     for (struct g *g; gort__chan_claim(queue, &g);) {
-        g->result = result;
+        g->result = (int16_t)result;
         gort__race_release(&g->waiter);
         gort__g_list_append(woken, g);
     }

@@ -2,6 +2,7 @@
 #include "sync/collision.h"
 
 #include "sched/policy/contention.h"
+#include "sched/state/held_locks.h"
 #include "sync/chan.h"
 
 /* Long enough that taking the channel's cache line for a look does not slow the others. */
@@ -53,7 +54,7 @@ NOINLINE void gort__chan_collided(const struct g *self, const gort_chan *ch) {
     } else if (run.length >= gort__collisions_for_trial(run.failed_trials)) {
         struct reading end = read_traffic(ch);
         if (gort__is_worth_a_trial(run.length, end.at - run.start.at, self->priority,
-                                   self->held_locks.count > 0)) {
+                                   gort__holds_locks(&self->held_locks))) {
             bool has_paid = stand_aside(ch, end, rate_between(run.start, end));
             run.failed_trials =
                 has_paid ? 0 : run.failed_trials + (run.failed_trials < MOST_DOUBLINGS);

@@ -32,7 +32,7 @@ int gort_cond_wait(gort_cond *c, gort_mutex *m, gort_time deadline) {
         gort__leave(self);
         return -ECANCELED;
     }
-    gort__held_locks_remove(); /* now, since a signaller reads it */
+    gort__held_locks_remove(m, 1); /* now, since a signaller reads it */
     struct waitq_bucket *bucket = gort__waitq_lock(&cond->queue);
     store_relaxed(&cond->awaited, true);
     gort__waitq_join(bucket, self, &cond->queue, WAIT_COND, WAIT_CANCELS, deadline.ns);

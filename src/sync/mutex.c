@@ -136,7 +136,7 @@ static NOINLINE int lock_contended(struct mutex *mutex, struct attempt attempt) 
 
 ALWAYS_INLINE void lock(struct mutex *mutex, enum wait_reason reason) {
     gort__checkpoint();
-    gort__held_locks_add(mutex);
+    gort__held_locks_add(mutex, 1);
     if (unlikely(!try_take(mutex))) {
         lock_contended(mutex, (struct attempt){reason, 0, NEVER});
     }
@@ -160,12 +160,12 @@ int gort_mutex_lock_until(gort_mutex *m, gort_time deadline) {
     if (gort__cancelled(gort__self())) {
         return -ECANCELED;
     }
-    gort__held_locks_add(mutex);
+    gort__held_locks_add(mutex, 1);
     struct attempt attempt = {WAIT_MUTEX, WAIT_CANCELS, deadline.ns};
     bool is_free = try_take(mutex);
     int error = likely(is_free) ? 0 : lock_contended(mutex, attempt);
     if (error) {
-        gort__held_locks_remove();
+        gort__held_locks_remove(mutex, 1);
         return error;
     }
     note_taken(mutex);
@@ -180,9 +180,9 @@ bool gort_mutex_trylock(gort_mutex *m) {
     if (gort__mutex_is_locked(m)) {
         return false;
     }
-    gort__held_locks_add(mutex);
+    gort__held_locks_add(mutex, 1);
     if (!try_take(mutex)) {
-        gort__held_locks_remove();
+        gort__held_locks_remove(mutex, 1);
         return false;
     }
     note_taken(mutex);
@@ -247,6 +247,6 @@ void gort_mutex_unlock(gort_mutex *m) {
     if (unlikely(!try_release((struct mutex *)m))) {
         unlock_contended(m);
     }
-    gort__held_locks_remove();
+    gort__held_locks_remove(m, 1);
     gort__job_end(m);
 }

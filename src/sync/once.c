@@ -22,18 +22,18 @@ static void finish(void *arg) {
         gort__waitq_wake_all(self, &once->state);
         gort__leave(self);
     }
-    gort__held_locks_remove();
+    gort__held_locks_remove(once, 1);
 }
 
 static NOINLINE void run_or_wait(struct once *once, gort_fn fn, void *arg) {
     uint64_t state = UNTRIED;
-    gort__held_locks_add(once);
+    gort__held_locks_add(once, 1);
     if (atomic_compare_exchange_strong(&once->state, &state, RUNNING)) {
         GORT_DEFER(finish, once);
         fn(arg);
         return;
     }
-    gort__held_locks_remove();
+    gort__held_locks_remove(once, 1);
     state = RUNNING;
     atomic_compare_exchange_strong(&once->state, &state, AWAITED);
     struct g *self = gort__enter_parking();

@@ -197,7 +197,7 @@ static NOINLINE void read_after_writer(struct rwmutex *rw) {
 void gort_rwmutex_rlock(gort_rwmutex *m) {
     struct rwmutex *rw = (struct rwmutex *)m;
     gort__checkpoint();
-    gort__held_locks_add(rw);
+    gort__held_locks_add(rw, 1);
     if (unlikely(!try_read(rw))) {
         read_after_writer(rw);
     }
@@ -206,9 +206,9 @@ void gort_rwmutex_rlock(gort_rwmutex *m) {
 
 bool gort_rwmutex_tryrlock(gort_rwmutex *m) {
     struct rwmutex *rw = (struct rwmutex *)m;
-    gort__held_locks_add(rw);
+    gort__held_locks_add(rw, 1);
     if (!try_read(rw)) {
-        gort__held_locks_remove();
+        gort__held_locks_remove(rw, 1);
         return false;
     }
     gort__race_acquire(&rw->readers_queue);
@@ -240,7 +240,7 @@ void gort_rwmutex_runlock(gort_rwmutex *m) {
     if (!ticket || !try_leave_spread(ticket)) {
         leave_word(rw);
     }
-    gort__held_locks_remove();
+    gort__held_locks_remove(rw, 1);
 }
 
 /* ---- Writers ---- */
@@ -291,7 +291,7 @@ void gort_rwmutex_unlock(gort_rwmutex *m) {
         gort__misuse("gort_rwmutex_unlock of a lock that no writer holds");
     }
     gort__race_release(&rw->readers_queue);
-    gort__held_locks_add(rw); /* the mutex's hold ends too soon */
+    gort__held_locks_add(rw, 1); /* the mutex's hold ends too soon */
     gort_mutex_unlock(&rw->writers);
     gort__racy();
     uint64_t state = load_relaxed(&rw->state);
@@ -305,5 +305,5 @@ void gort_rwmutex_unlock(gort_rwmutex *m) {
     } else if (after & WRITING) {
         wake(&rw->writer_queue);
     }
-    gort__held_locks_remove();
+    gort__held_locks_remove(rw, 1);
 }

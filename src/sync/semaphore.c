@@ -213,7 +213,7 @@ int gort_sema_acquire(gort_sema *s, size_t n, gort_time deadline) {
     if (n == 0) {
         return 0;
     }
-    gort__held_locks_add(s);
+    gort__held_locks_add(s, n);
     int error = 0;
     if (unlikely(!try_take(s, n))) {
         error = may_wait ? await_units(s, n, deadline.ns) : try_take_again(s, n);
@@ -221,7 +221,7 @@ int gort_sema_acquire(gort_sema *s, size_t n, gort_time deadline) {
         gort__job_begin(s, deadline.ns);
     }
     if (error) {
-        gort__held_locks_remove();
+        gort__held_locks_remove(s, n);
     } else {
         gort__race_acquire(s);
     }
@@ -274,6 +274,6 @@ void gort_sema_release(gort_sema *s, size_t n) {
     if (unlikely(!try_give(s, n))) {
         give_to_waiters(s, n);
     }
-    gort__held_locks_remove();
+    gort__held_locks_remove(s, n);
     gort__job_end(s);
 }

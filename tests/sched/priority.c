@@ -411,6 +411,158 @@ TEST(so_is_one_that_others_wait_for_at_a_once, "procs=1", "native", "GORT_DEBUG=
     stop_all();
 }
 
+static gort_mutex outer, others[64];
+static gort_sema *units;
+
+static void work_and_unlock(void) {
+    work_once(NULL);
+    gort_mutex_unlock(&mutex);
+}
+
+static void hold_beneath_others(void *count) {
+    for (size_t i = 0; i < (size_t)count; i++) {
+        gort_mutex_lock(&others[i]);
+    }
+    gort_mutex_lock(&mutex);
+    work_and_unlock();
+    for (size_t i = 0; i < (size_t)count; i++) {
+        gort_mutex_unlock(&others[i]);
+    }
+}
+
+static void hold_and_release_anothers_unit(void *unused) {
+    (void)unused;
+    gort_mutex_lock(&mutex);
+    gort_sema_release(units, 1);
+    work_and_unlock();
+}
+
+static void hold_part_of_the_units(void *unused) {
+    CHECK_EQ(gort_sema_acquire(units, 4, GORT_FOREVER), 0);
+    gort_sema_release(units, 1);
+    work_once(unused);
+    gort_sema_release(units, 3);
+}
+
+static void hold_while_a_helper_works(void *unused) {
+    gort_mutex_lock(&mutex);
+    gort_task task;
+    gort_task_fork(&task, work_once, unused);
+    WAIT_UNTIL(held_turns > 0);
+    gort_task_join(&task);
+    gort_mutex_unlock(&mutex);
+}
+
+static void hold_and_enter_the_background(void *unused) {
+    (void)unused;
+    gort_mutex_lock(&mutex);
+    held_turns = 1;
+    gort_sleep(20 * BRIEFLY);
+    gort_set_priority(GORT_BACKGROUND);
+    work_and_unlock();
+}
+
+static void take_mutex(void *unused) {
+    (void)unused;
+    gort_mutex_lock(&mutex);
+    gort_mutex_unlock(&mutex);
+}
+
+static void take_both(void *unused) {
+    gort_mutex_lock(&outer);
+    take_mutex(unused);
+    gort_mutex_unlock(&outer);
+}
+
+static void take_all_units(void *unused) {
+    (void)unused;
+    CHECK_EQ(gort_sema_acquire(units, 4, GORT_FOREVER), 0);
+    gort_sema_release(units, 4);
+}
+
+/* `between`, if there is one, parks in the background before the caller runs `wait`. */
+static void check_hurried(gort_fn hold, size_t arg, gort_fn between, gort_fn wait) {
+    atomic_int turns = 0;
+    held_turns = 0;
+    start_with(GORT_BACKGROUND, 1, hold, (void *)arg);
+    WAIT_UNTIL(held_turns > 0);
+    start_with(GORT_BACKGROUND, between != NULL, between, NULL);
+    WAIT_UNTIL(held_turns > 10);
+    start_with(0, 10, take_turns, &turns);
+    wait(NULL);
+    CHECK_LE(turns, TURNS_HELD * 160 / 5);
+    stop_all();
+}
+
+TEST(and_so_it_is_whatever_else_it_holds, "procs=1", "native", "GORT_DEBUG=slice=1ms") {
+    units = gort_sema_new(4);
+    for (size_t count = 1; count <= COUNT_OF(others); count *= 2) {
+        check_hurried(hold_beneath_others, count, NULL, take_mutex);
+    }
+    check_hurried(hold_beneath_others, 0, take_both, take_both);
+    check_hurried(hold_while_a_helper_works, 0, NULL, take_mutex);
+    check_hurried(hold_part_of_the_units, 0, NULL, take_all_units);
+    CHECK_EQ(gort_sema_acquire(units, 1, GORT_FOREVER), 0);
+    check_hurried(hold_and_release_anothers_unit, 0, NULL, take_mutex);
+    gort_sema_free(units);
+}
+
+TEST(or_if_the_waiter_came_before_any_background_work, "procs=1", "native") {
+    atomic_int turns = 0;
+    spawn(&all, hold_and_enter_the_background, NULL);
+    WAIT_UNTIL(held_turns > 0);
+    spawn_many(&all, 10, take_turns, &turns);
+    take_mutex(NULL);
+    CHECK_LE(turns, TURNS_HELD * 160 / 5);
+    stop_all();
+}
+
+static void take_turns_under_units(void *turns) {
+    for (bool is_first = true; !stop; is_first = false) {
+        CHECK_EQ(gort_sema_acquire(units, 1, GORT_FOREVER), 0);
+        if (is_first) { /* so that the others queue */
+            gort_yield();
+        }
+        burn_cpu(TURN);
+        ++*(atomic_int *)turns;
+        gort_sema_release(units, 1);
+    }
+}
+
+/* Of two neighbours, at least one is not of the semaphore's class. */
+static void take_turns_among_locks(void *turns) {
+    gort_mutex *own = &others[held_turns];
+    gort_mutex_lock(own);
+    for (size_t i = 2; i < COUNT_OF(others); i++) {
+        gort_mutex_lock(&others[i]);
+        gort_mutex_unlock(&others[i]);
+    }
+    take_turns(turns);
+    gort_mutex_unlock(own);
+}
+
+static int share_beside(gort_fn normal, int count, gort_fn background) {
+    atomic_int high = 0;
+    atomic_int low = 0;
+    start_with(0, 4, normal, &high);
+    start_with(GORT_BACKGROUND, count, background, &low);
+    WAIT_UNTIL(low > 20);
+    high = low = 0;
+    WAIT_UNTIL(low > 60);
+    int share = high / low;
+    stop_all();
+    return share;
+}
+
+TEST(but_not_if_no_other_priority_waits_for_it, "procs=1", "native") {
+    units = gort_sema_new(1);
+    CHECK_GE(share_beside(take_turns, 8, take_turns_under_units), 4);
+    int share = share_beside(take_turns_under_units, 1, take_turns_among_locks);
+    held_turns = 1;
+    CHECK_GE(share + share_beside(take_turns_under_units, 1, take_turns_among_locks), 4);
+    gort_sema_free(units);
+}
+
 /* ---- All of it at once ---- */
 
 static const unsigned every_priority[] = {GORT_BACKGROUND, GORT_BACKGROUND, 0, GORT_URGENT};
@@ -534,4 +686,17 @@ TEST(ready_since_is_when_it_was_spawned_or_woken) {
 
 TEST_PLAIN(and_so_it_is_when_a_plain_thread_did_that) {
     check_ready_times();
+}
+
+TEST(or_when_it_came_back_from_a_long_announced_call) {
+    gort_ready_since();
+    uint64_t before = stats_now().handoffs;
+    gort_time began;
+    do {
+        began = gort_now();
+        gort_syscall_enter();
+        usleep(20000);
+        gort_syscall_exit();
+    } while (stats_now().handoffs == before);
+    CHECK_GE(gort_ready_since().ns, began.ns);
 }

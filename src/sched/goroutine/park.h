@@ -128,7 +128,7 @@ ALWAYS_INLINE struct waiter *gort__waiters_claim(struct list *queue, struct g **
 static inline void gort__waiters_claim_all(struct list *queue, int result, struct g_list *woken) {
     struct g *g;
     while (gort__waiters_claim(queue, &g)) {
-        g->result = result;
+        g->result = (int16_t)result;
         gort__g_list_append(woken, g);
     }
 }

@@ -64,6 +64,7 @@ static void end_without_p(struct m *m, struct g *self) {
     bool blocked = gort__call_blocked(m->call.ended - m->call.began);
     bool goes_on = gort__goes_on_detached(load_relaxed(&self->turns), blocked, was_detached);
     gort__g_note_blocked(self, blocked);
+    self->origin.ready_at = blocked ? m->call.ended : self->origin.ready_at;
     m->call.began = 0;
     m->detached_calls = blocked ? 0 : m->detached_calls;
     if (!goes_on) {

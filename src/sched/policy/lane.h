@@ -91,7 +91,7 @@ struct arrival {
     enum priority priority;
     turn_record turns;
     bool has_thread; /* no other can run it */
-    bool is_awaited; /* it holds a lock that somebody of a higher priority is waiting for */
+    bool is_awaited; /* it holds a lock that somebody is waiting for (state/held_locks.h) */
 };
 
 struct placing {

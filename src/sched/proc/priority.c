@@ -9,7 +9,7 @@
 #include "sched/state/held_locks.h"
 
 static bool background_is_in_use(void) {
-    return load_acquire(&gort__lock_classes.counted);
+    return load_acquire(&gort__sched.background_is_in_use);
 }
 
 void gort__priority_use(enum priority priority) {
@@ -22,7 +22,7 @@ void gort__priority_use(enum priority priority) {
         store_release(&gort__sched.highest, PRIORITY_URGENT);
     } else if (!background_is_in_use()) {
         store_relaxed(&gort__sched.lowest, PRIORITY_BACKGROUND);
-        store_release(&gort__lock_classes.counted, true);
+        store_release(&gort__sched.background_is_in_use, true);
     }
     gort__sched_unlock();
 }
@@ -79,9 +79,10 @@ void gort__priorities_review(int64_t now) {
     if (displaced_at != 0) {
         give_up_on_displaced(now - displaced_at);
     }
+    uint64_t awaited = gort__awaited_summary();
     FOR_EACH_ACTIVE_P(p) {
         struct lanes *background = &p->lanes[PRIORITY_BACKGROUND];
-        if (gort__locks_are_awaited(load_relaxed(&background->held_classes))) {
+        if (load_relaxed(&background->held_summary) & awaited) {
             gort__lanes_move_awaited(&p->lanes[PRIORITY_NORMAL], background);
             gort__offer_work_on(p); /* it may have gone idle while a G was in neither lane */
         }

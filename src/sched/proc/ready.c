@@ -14,7 +14,7 @@ struct placing gort__place_of(const struct g *g, enum cause cause) {
         .priority = g->priority,
         .turns = load_relaxed(&g->turns),
         .has_thread = g->tied || gort__g_state(g) == G_PREEMPTED,
-        .is_awaited = cause == CAUSE_LOCK || gort__locks_are_awaited(g->held_locks.classes),
+        .is_awaited = gort__holds_locks(&g->held_locks) && gort__is_awaited(&g->held_locks),
     });
 }
 

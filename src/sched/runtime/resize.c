@@ -13,7 +13,6 @@
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
 #include "sched/state/cache.h"
-#include "sched/state/held_locks.h"
 #include "sched/state/span.h"
 
 /* So that there is always one, and starting maps nothing for a program that has no more. */
@@ -79,6 +78,7 @@ void gort__procs_start(int count) {
     gort__procs[0] = &first_p;
     store_relaxed(&gort__sched.lowest, PRIORITY_NORMAL);
     store_relaxed(&gort__sched.highest, PRIORITY_NORMAL);
+    store_relaxed(&gort__sched.background_is_in_use, false);
     if (!grow(count)) {
         gort__warn("there is no memory for %d Ps; going on with one", count);
         grow(1);
@@ -98,7 +98,6 @@ void gort__procs_stop(void) {
         }
     }
     memset(&first_p, 0, sizeof first_p);
-    store_relaxed(&gort__lock_classes.counted, false);
 }
 
 static void stop_owned(struct p *p) {

@@ -78,8 +78,8 @@ struct waiter {
 
 /* The locks that a goroutine holds (held_locks.h). */
 struct held_locks {
-    uint16_t classes;
-    uint8_t count;
+    uint16_t noted[2];
+    uint8_t more;     /* how many holds there was no room for */
     uint8_t read_row; /* where it last counted itself as a reader (sync/readers.h) */
 };
 
@@ -98,11 +98,11 @@ struct g {
     _Atomic turn_record turns; /* a waker or the monitor may read it just before it changes */
     uint8_t priority;          /* enum priority */
     bool private_stack;
-    uint8_t cache;  /* which of a P's it goes to when it ends, or NO_CACHE */
-    bool is_timed;  /* its wait for a P may be one of latency.h's samples */
-    int32_t result; /* of the wait, from whoever claimed it */
+    uint8_t cache; /* which of a P's it goes to when it ends, or NO_CACHE */
+    bool is_timed; /* its wait for a P may be one of latency.h's samples */
     uint32_t thread_locks : 24;
     uint32_t ctx_branch : 8; /* the branch of ctx that lists it (sync/ctx_record.h) */
+    int16_t result;          /* of the wait, from whoever claimed it */
     struct held_locks held_locks;
     struct waiter waiter;          /* for a wait on one thing */
     _Atomic int64_t waiting_since; /* when it last stopped, to within a few milliseconds */

@@ -1,32 +1,38 @@
 /* held_locks.h: whether a goroutine holds a lock that somebody is waiting for.
  *
- * A mutex, a read lock or a semaphore has no room to name its holders. So each G keeps a summary of
- * what it holds, with one bit for each class of addresses, and the waiters are counted by class.
- * The policy compares the two.
+ * A mutex, a read lock or a semaphore has no room to name its holders. So each G notes the locks
+ * that it holds, by a hash of the address that is called the lock's class, and the waiters are
+ * counted by class. The policy compares the two.
  *
  * It is all a hint. Locks of one class are confused with each other, and a lock is held by whoever
- * took it, until that goroutine has given back as many as it took. */
+ * took it. A G has room for two classes. While it holds more, any waiter may be waiting for it. */
 #ifndef GORT_SCHED_STATE_HELD_LOCKS_H
 #define GORT_SCHED_STATE_HELD_LOCKS_H
 
 #include "sched/state/m.h"
 
-enum { LOCK_CLASS_BITS = 4, LOCK_CLASSES = 1 << LOCK_CLASS_BITS };
+/* An entry of held_locks.noted is a class and then how many units of it are held, or else 0. */
+enum { LOCK_CLASS_BITS = 10, LOCK_CLASSES = 1 << LOCK_CLASS_BITS };
+enum { HELD_UNIT_BITS = 16 - LOCK_CLASS_BITS, MOST_HELD_UNITS = (1 << HELD_UNIT_BITS) - 1 };
 
 struct lock_classes {
-    /* Waiters are counted only once this is set, which is when there are priorities to invert. */
-    OWN_CACHE_LINE _Atomic bool counted;
-    struct {
-        OWN_CACHE_LINE _Atomic uint32_t count;
-    } waiters[LOCK_CLASSES];
+    OWN_CACHE_LINE _Atomic bool any_awaited; /* as the monitor last found */
+    OWN_CACHE_LINE _Atomic uint32_t waiters[LOCK_CLASSES];
 };
 
 extern INTERNAL struct lock_classes gort__lock_classes;
 
 /* ---- For the policy ---- */
 
-/* Whether anybody waits for a lock of these classes, such as those of g->held_locks.classes. */
-bool gort__locks_are_awaited(uint32_t classes);
+ALWAYS_INLINE bool gort__holds_locks(const struct held_locks *held) {
+    return held->noted[0] | held->noted[1] | held->more;
+}
+
+bool gort__is_awaited(const struct held_locks *held);
+
+/* A summary has one bit for each 16 classes. It spares the monitor a walk through the lanes. */
+uint64_t gort__held_summary(const struct held_locks *held);
+uint64_t gort__awaited_summary(void); /* for the monitor */
 
 /* ---- For the locks. `lock` is only a name, and is never read. ---- */
 
@@ -34,25 +40,36 @@ ALWAYS_INLINE unsigned gort__lock_class(const void *lock) {
     return (unsigned)((uintptr_t)lock * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LOCK_CLASS_BITS));
 }
 
-/* Comes before the attempt to take it, so that no holder is ever stopped unnoted. */
-ALWAYS_INLINE void gort__held_locks_add(const void *lock) {
+ALWAYS_INLINE uint16_t gort__one_unit_of(const void *lock) {
+    return (uint16_t)(gort__lock_class(lock) << HELD_UNIT_BITS | 1);
+}
+
+void gort__held_add_slowly(struct held_locks *held, const void *lock, size_t units);
+void gort__held_remove_slowly(struct held_locks *held, const void *lock, size_t units);
+
+/* Comes before the attempt to take it, so that no holder is ever stopped unnoted. Only a semaphore
+ * is taken in more than one unit. */
+ALWAYS_INLINE void gort__held_locks_add(const void *lock, size_t units) {
     struct m *m = gort__current_m();
     if (likely(m)) {
         struct held_locks *held = &load_relaxed(&m->g)->held_locks;
-        held->count++;
-        held->classes |= (uint16_t)(1U << gort__lock_class(lock));
+        if (likely(units == 1 && (held->noted[0] | held->noted[1]) == 0)) {
+            held->noted[0] = gort__one_unit_of(lock);
+        } else {
+            gort__held_add_slowly(held, lock, units);
+        }
     }
 }
 
 /* Comes after the release, or after an attempt that failed. */
-ALWAYS_INLINE void gort__held_locks_remove(void) {
+ALWAYS_INLINE void gort__held_locks_remove(const void *lock, size_t units) {
     struct m *m = gort__current_m();
     if (likely(m)) {
         struct held_locks *held = &load_relaxed(&m->g)->held_locks;
-        if (likely(held->count <= 1)) {
-            *held = (struct held_locks){0};
+        if (likely(held->noted[0] == gort__one_unit_of(lock))) {
+            held->noted[0] = 0;
         } else {
-            held->count--;
+            gort__held_remove_slowly(held, lock, units);
         }
     }
 }

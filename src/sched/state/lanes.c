@@ -70,14 +70,20 @@ enum lane gort__lanes_oldest(const struct lanes *lanes, uint32_t set) {
 
 /* ---- Gs ---- */
 
-ALWAYS_INLINE void note_held_locked(struct lanes *lanes, uint16_t classes) {
+ALWAYS_INLINE void note_held_locked(struct lanes *lanes, uint64_t summary) {
     GORT_ASSERT(gort__lock_held(&lanes->lock, RANK_LANES));
-    store_relaxed(&lanes->held_classes, load_relaxed(&lanes->held_classes) | classes);
+    store_relaxed(&lanes->held_summary, load_relaxed(&lanes->held_summary) | summary);
+}
+
+ALWAYS_INLINE void note_holder_locked(struct lanes *lanes, const struct g *g) {
+    if (unlikely(gort__holds_locks(&g->held_locks))) {
+        note_held_locked(lanes, gort__held_summary(&g->held_locks));
+    }
 }
 
 ALWAYS_INLINE void put_locked(struct lanes *lanes, enum lane lane, struct g *g) {
     gort__g_list_append(&lanes->gs[lane], g);
-    note_held_locked(lanes, g->held_locks.classes);
+    note_holder_locked(lanes, g);
     note_added_locked(lanes, lane, 1, gort__g_queued_at(g));
 }
 
@@ -118,7 +124,7 @@ struct g *gort__lanes_rotate(struct lanes *lanes, enum lane lane, struct g *g) {
     struct g *first = gort__g_list_take(&lanes->gs[lane]);
     if (first) {
         gort__g_list_append(&lanes->gs[lane], g);
-        note_held_locked(lanes, g->held_locks.classes);
+        note_holder_locked(lanes, g);
         store_relaxed(&lanes->since[lane], gort__g_queued_at(first));
     }
     unlock(lanes);
@@ -151,7 +157,7 @@ static uint32_t move_gs_locked(struct lanes *to, struct lanes *from, enum lane l
         store_relaxed(&from->since[lane], gort__g_queued_at(from->gs[lane].first));
     }
     if (count > 0) {
-        note_held_locked(to, load_relaxed(&from->held_classes));
+        note_held_locked(to, load_relaxed(&from->held_summary));
         note_added_locked(to, lane, count, gort__g_queued_at(moved.first));
         gort__g_list_splice(&moved, &to->gs[lane]);
         to->gs[lane] = moved;
@@ -161,11 +167,11 @@ static uint32_t move_gs_locked(struct lanes *to, struct lanes *from, enum lane l
 
 void gort__lanes_move_awaited(struct lanes *to, struct lanes *from) {
     lock_both(to, from);
-    store_relaxed(&from->held_classes, 0);
+    store_relaxed(&from->held_summary, 0);
     FOR_EACH_LANE(lane, load_relaxed(&from->busy) & (LANE_BIT(LANE_CALLBACK) - 1)) {
         for (uint32_t left = from->gs[lane].count; left > 0; left--) {
             struct g *g = take_locked(from, lane);
-            put_locked(gort__locks_are_awaited(g->held_locks.classes) ? to : from, lane, g);
+            put_locked(gort__is_awaited(&g->held_locks) ? to : from, lane, g);
         }
     }
     unlock_both(to, from);
@@ -285,7 +291,7 @@ uint32_t gort__lanes_move(struct lanes *to, struct lanes *from, enum lane lane, 
 void gort__lanes_close(struct lanes *to, struct lanes *from) {
     lock_both(to, from);
     from->is_closed = true;
-    note_held_locked(to, load_relaxed(&from->held_classes));
+    note_held_locked(to, load_relaxed(&from->held_summary));
     FOR_EACH_LANE(lane, load_relaxed(&from->busy)) {
         move_all_locked(to, from, lane);
     }

@@ -17,6 +17,7 @@ struct sched {
     _Atomic int displaceable_count; /* the Ps whose spans are displaceable */
     /* The priorities in use, so that nobody looks at the others' lanes (proc/priority.h). */
     _Atomic uint8_t lowest, highest;
+    _Atomic bool background_is_in_use; /* even while it is paused */
 
     /* Whether a P is idle with no spinner, and a thread may be had. It changes far less often than
      * the counts that it sums up, and is read at each spawn and wake-up. */
