@@ -72,11 +72,10 @@ struct forks {
     int64_t emptied_at;    /* when a helper last found no task; 0 once one has taken another */
     bool is_brisk;         /* that gap was short */
     bool may_have_private;
-    bool has_helper;              /* that has not started, or lingers */
-    enum priority urgency;        /* that the next helper is to start with */
-    const void *site;             /* the return address of the last of those forks */
-    struct held_locks held_locks; /* the forker's then, which helpers count as holding too */
-    struct g *joiner;             /* parked until the newest task ends */
+    bool has_helper;       /* that has not started, or lingers */
+    enum priority urgency; /* that the next helper is to start with */
+    const void *site;      /* the return address of the last of those forks */
+    struct g *joiner;      /* parked until the newest task ends */
 
     _Atomic size_t references; /* the forker's, and each helper's */
 };

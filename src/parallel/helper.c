@@ -5,6 +5,7 @@
 #include "sched/goroutine/park.h"
 #include "sched/goroutine/spawn.h"
 #include "sched/policy/parallel.h"
+#include "sched/state/held_locks.h"
 #include "sync/waitgroup.h"
 
 static void help(void *arg);
@@ -97,7 +98,6 @@ static bool help_once(struct forks *forks, struct g *self) {
         forks->emptied_at = 0;
     }
     struct call call = forks->slots[place].call;
-    self->held_locks = forks->held_locks;
     gort__race_acquire(forks->slots[place].task);
     bool leaves_more = !forks->has_helper && gort__forks_may_have_any_locked(forks);
     gort__unlock_and_offer(forks, self);
@@ -107,8 +107,10 @@ static bool help_once(struct forks *forks, struct g *self) {
 
     gort__fork_env_adopt(call.env, self);
     struct task_panic panic;
+    gort__held_locks_add(forks, 1); /* a join waits for it as for the holder of a lock */
     enum way_out way_out =
         gort__call_stopping(OUT_BY_PANIC | OUT_BY_EXIT, call.fn, call.arg, panic.message);
+    gort__held_locks_remove(forks, 1);
     gort__require_joined(self, "a task has returned without joining one that it forked");
     if (way_out == OUT_BY_PANIC) {
         report_panic(forks, place, &panic);
@@ -199,7 +201,9 @@ void gort__await_newest(struct forks *forks) {
     }
     gort__unlock(&forks->lock, RANK_WAITQ);
     if (waits) {
+        _Atomic uint64_t *count = gort__lock_wait_begin(self, forks);
         gort__park(self, NEVER);
+        gort__lock_wait_end(count);
     }
     gort__leave(self);
 }

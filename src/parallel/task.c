@@ -86,7 +86,6 @@ static void offer_newest(struct forks *forks, struct g *self, const void *site) 
     }
     add_owned(&forks->offers, 1);
     forks->site = site;
-    forks->held_locks = self->held_locks;
     gort__forks_share_locked(forks, false);
     gort__unlock_and_offer(forks, self);
 }

@@ -37,7 +37,7 @@ static NOINLINE void run_or_wait(struct once *once, gort_fn fn, void *arg) {
     state = RUNNING;
     atomic_compare_exchange_strong(&once->state, &state, AWAITED);
     struct g *self = gort__enter_parking();
-    _Atomic uint32_t *waiters = gort__lock_wait_begin(self, once);
+    _Atomic uint64_t *waiters = gort__lock_wait_begin(self, once);
     while (load_acquire(&once->state) != DONE) {
         gort__racy();
         gort__waitq_wait(self, &once->state, AWAITED, WAIT_ONCE, 0, NEVER);

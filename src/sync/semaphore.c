@@ -189,7 +189,7 @@ static NOINLINE int await_units(gort_sema *s, size_t n, int64_t deadline) {
     self->waiter.word = n;
     gort__wait_begin(self, WAIT_SEMA, WAIT_CANCELS, deadline);
     join_queue(self, s);
-    _Atomic uint32_t *count = gort__lock_wait_begin(self, s);
+    _Atomic uint64_t *count = gort__lock_wait_begin(self, s);
     int error = gort__park(self, deadline);
     gort__lock_wait_end(count);
     if (error) {

@@ -76,7 +76,7 @@ int gort__waitq_park(struct g *self, int64_t deadline) {
 }
 
 int gort__waitq_park_for_lock(struct g *self, const void *lock, int64_t deadline) {
-    _Atomic uint32_t *count = gort__lock_wait_begin(self, lock);
+    _Atomic uint64_t *count = gort__lock_wait_begin(self, lock);
     int result = gort__waitq_park(self, deadline);
     gort__lock_wait_end(count);
     return result;

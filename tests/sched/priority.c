@@ -414,6 +414,8 @@ TEST(so_is_one_that_others_wait_for_at_a_once, "procs=1", "native", "GORT_DEBUG=
 static gort_mutex outer, others[64];
 static gort_sema *units;
 
+enum { UNITS = 4096 };
+
 static void work_and_unlock(void) {
     work_once(NULL);
     gort_mutex_unlock(&mutex);
@@ -437,17 +439,17 @@ static void hold_and_release_anothers_unit(void *unused) {
     work_and_unlock();
 }
 
-static void hold_part_of_the_units(void *unused) {
-    CHECK_EQ(gort_sema_acquire(units, 4, GORT_FOREVER), 0);
-    gort_sema_release(units, 1);
-    work_once(unused);
-    gort_sema_release(units, 3);
+static void hold_part_of_the_units(void *part) {
+    CHECK_EQ(gort_sema_acquire(units, UNITS, GORT_FOREVER), 0);
+    gort_sema_release(units, (size_t)part);
+    work_once(NULL);
+    gort_sema_release(units, UNITS - (size_t)part);
 }
 
 static void hold_while_a_helper_works(void *unused) {
-    gort_mutex_lock(&mutex);
     gort_task task;
     gort_task_fork(&task, work_once, unused);
+    gort_mutex_lock(&mutex);
     WAIT_UNTIL(held_turns > 0);
     gort_task_join(&task);
     gort_mutex_unlock(&mutex);
@@ -476,8 +478,8 @@ static void take_both(void *unused) {
 
 static void take_all_units(void *unused) {
     (void)unused;
-    CHECK_EQ(gort_sema_acquire(units, 4, GORT_FOREVER), 0);
-    gort_sema_release(units, 4);
+    CHECK_EQ(gort_sema_acquire(units, UNITS, GORT_FOREVER), 0);
+    gort_sema_release(units, UNITS);
 }
 
 /* `between`, if there is one, parks in the background before the caller runs `wait`. */
@@ -495,13 +497,15 @@ static void check_hurried(gort_fn hold, size_t arg, gort_fn between, gort_fn wai
 }
 
 TEST(and_so_it_is_whatever_else_it_holds, "procs=1", "native", "GORT_DEBUG=slice=1ms") {
-    units = gort_sema_new(4);
+    units = gort_sema_new(UNITS);
     for (size_t count = 1; count <= COUNT_OF(others); count *= 2) {
         check_hurried(hold_beneath_others, count, NULL, take_mutex);
     }
     check_hurried(hold_beneath_others, 0, take_both, take_both);
     check_hurried(hold_while_a_helper_works, 0, NULL, take_mutex);
-    check_hurried(hold_part_of_the_units, 0, NULL, take_all_units);
+    for (size_t part = 1; part < UNITS; part *= 4) {
+        check_hurried(hold_part_of_the_units, part, NULL, take_all_units);
+    }
     CHECK_EQ(gort_sema_acquire(units, 1, GORT_FOREVER), 0);
     check_hurried(hold_and_release_anothers_unit, 0, NULL, take_mutex);
     gort_sema_free(units);
@@ -527,6 +531,13 @@ static void take_turns_under_units(void *turns) {
         ++*(atomic_int *)turns;
         gort_sema_release(units, 1);
     }
+}
+
+static void do_so_under_a_lock_of_its_own(void *turns) {
+    gort_mutex own = {0};
+    gort_mutex_lock(&own);
+    take_turns_under_units(turns);
+    gort_mutex_unlock(&own);
 }
 
 /* Of two neighbours, at least one is not of the semaphore's class. */
@@ -557,6 +568,7 @@ static int share_beside(gort_fn normal, int count, gort_fn background) {
 TEST(but_not_if_no_other_priority_waits_for_it, "procs=1", "native") {
     units = gort_sema_new(1);
     CHECK_GE(share_beside(take_turns, 8, take_turns_under_units), 4);
+    CHECK_GE(share_beside(take_turns, 8, do_so_under_a_lock_of_its_own), 4);
     int share = share_beside(take_turns_under_units, 1, take_turns_among_locks);
     held_turns = 1;
     CHECK_GE(share + share_beside(take_turns_under_units, 1, take_turns_among_locks), 4);

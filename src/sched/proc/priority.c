@@ -79,7 +79,7 @@ void gort__priorities_review(int64_t now) {
     if (displaced_at != 0) {
         give_up_on_displaced(now - displaced_at);
     }
-    uint64_t awaited = gort__awaited_summary();
+    uint32_t awaited = gort__awaited_summary();
     FOR_EACH_ACTIVE_P(p) {
         struct lanes *background = &p->lanes[PRIORITY_BACKGROUND];
         if (load_relaxed(&background->held_summary) & awaited) {

@@ -79,7 +79,7 @@ struct waiter {
 /* The locks that a goroutine holds (held_locks.h). */
 struct held_locks {
     uint16_t noted[2];
-    uint8_t more;     /* how many holds there was no room for */
+    uint8_t more;     /* the units of any that there was no room for */
     uint8_t read_row; /* where it last counted itself as a reader (sync/readers.h) */
 };
 

@@ -9,6 +9,10 @@ static unsigned class_in(uint16_t entry) {
     return entry >> HELD_UNIT_BITS;
 }
 
+static unsigned count_in(uint16_t entry) {
+    return entry & ((1U << HELD_UNIT_BITS) - 1);
+}
+
 /* ---- Holders ---- */
 
 static uint16_t *entry_for(struct held_locks *held, const void *lock) {
@@ -20,86 +24,104 @@ static uint16_t *entry_for(struct held_locks *held, const void *lock) {
     return NULL;
 }
 
+/* A count runs from 1 to the modulus, and is 0 once nothing is held. */
+static unsigned plus(unsigned count, size_t units) {
+    return (unsigned)((count + (units - 1) % HELD_UNIT_MODULUS) % HELD_UNIT_MODULUS) + 1;
+}
+
+static unsigned minus(unsigned count, size_t units) {
+    return (unsigned)((count + HELD_UNIT_MODULUS - units % HELD_UNIT_MODULUS) % HELD_UNIT_MODULUS);
+}
+
+static void set_entry(uint16_t *entry, const void *lock, unsigned count) {
+    *entry = (uint16_t)(count == 0 ? 0 : gort__lock_class(lock) << HELD_UNIT_BITS | count);
+}
+
 void gort__held_add_slowly(struct held_locks *held, const void *lock, size_t units) {
     uint16_t *entry = entry_for(held, lock);
     FOR_EACH_ENTRY(i, held) {
         entry = !entry && held->noted[i] == 0 ? &held->noted[i] : entry;
     }
     if (entry) {
-        size_t had = *entry & MOST_HELD_UNITS;
-        size_t total = units < MOST_HELD_UNITS - had ? had + units : MOST_HELD_UNITS;
-        *entry = (uint16_t)(gort__lock_class(lock) << HELD_UNIT_BITS | total);
-    } else if (held->more < UINT8_MAX) {
-        held->more++;
+        set_entry(entry, lock, plus(count_in(*entry), units));
+    } else {
+        held->more = (uint8_t)plus(held->more, units);
     }
 }
 
 void gort__held_remove_slowly(struct held_locks *held, const void *lock, size_t units) {
     uint16_t *entry = entry_for(held, lock);
     if (entry) {
-        *entry = units < (*entry & MOST_HELD_UNITS) ? (uint16_t)(*entry - units) : 0;
+        set_entry(entry, lock, minus(count_in(*entry), units));
     } else if (held->more > 0) {
-        held->more--;
+        held->more = (uint8_t)minus(held->more, units);
     }
 }
 
-/* ---- Waiters ---- */
-
-/* One in the background counts if it holds another lock, for which anybody may come to wait. */
-static bool counts_as_waiter(const struct g *self, const void *lock) {
-    bool counts = self->priority != PRIORITY_BACKGROUND || self->held_locks.more > 0;
-    FOR_EACH_ENTRY(i, &self->held_locks) {
-        uint16_t entry = self->held_locks.noted[i];
-        counts |= entry != 0 && class_in(entry) != gort__lock_class(lock);
-    }
-    return counts;
+static uint32_t summary_bit(unsigned lock_class) {
+    return 1U << lock_class / (LOCK_CLASSES / 32);
 }
 
-_Atomic uint32_t *gort__lock_wait_begin(const struct g *self, const void *lock) {
-    if (!counts_as_waiter(self, lock)) {
-        return NULL;
-    }
-    _Atomic uint32_t *count = &gort__lock_classes.waiters[gort__lock_class(lock)];
-    atomic_fetch_add_explicit(count, 1, memory_order_relaxed);
-    return count;
-}
-
-void gort__lock_wait_end(_Atomic uint32_t *count) {
-    if (count) {
-        atomic_fetch_sub_explicit(count, 1, memory_order_relaxed);
-    }
-}
-
-/* ---- Comparing them ---- */
-
-bool gort__is_awaited(const struct held_locks *held) {
-    bool is_awaited = held->more > 0 && load_relaxed(&gort__lock_classes.any_awaited);
-    FOR_EACH_ENTRY(i, held) {
-        is_awaited |= held->noted[i] != 0 &&
-                      load_relaxed(&gort__lock_classes.waiters[class_in(held->noted[i])]) > 0;
-    }
-    return is_awaited;
-}
-
-static uint64_t summary_bit(unsigned lock_class) {
-    return UINT64_C(1) << lock_class / (LOCK_CLASSES / 64);
-}
-
-uint64_t gort__held_summary(const struct held_locks *held) {
-    uint64_t summary = held->more > 0 ? UINT64_MAX : 0;
+uint32_t gort__held_summary(const struct held_locks *held) {
+    uint32_t summary = held->more > 0 ? UINT32_MAX : 0;
     FOR_EACH_ENTRY(i, held) {
         summary |= held->noted[i] != 0 ? summary_bit(class_in(held->noted[i])) : 0;
     }
     return summary;
 }
 
-uint64_t gort__awaited_summary(void) {
-    uint64_t summary = 0;
-    for (unsigned i = 0; i < LOCK_CLASSES; i++) {
-        summary |= load_relaxed(&gort__lock_classes.waiters[i]) > 0 ? summary_bit(i) : 0;
+/* ---- Waiters ---- */
+
+_Atomic uint64_t *gort__lock_wait_begin(const struct g *self, const void *lock) {
+    bool is_background = self->priority == PRIORITY_BACKGROUND;
+    _Atomic uint64_t *counts =
+        is_background ? gort__lock_classes.in_background : gort__lock_classes.waiters;
+    _Atomic uint64_t *count = &counts[gort__lock_class(lock)];
+    atomic_fetch_add_explicit(count, 1, memory_order_relaxed);
+    if (is_background) {
+        atomic_fetch_or_explicit(count, (uint64_t)gort__held_summary(&self->held_locks) << 32,
+                                 memory_order_relaxed);
     }
-    if (load_relaxed(&gort__lock_classes.any_awaited) != (summary != 0)) {
-        store_relaxed(&gort__lock_classes.any_awaited, summary != 0);
+    return count;
+}
+
+/* The last to leave clears the summary, unless another has come meanwhile. */
+void gort__lock_wait_end(_Atomic uint64_t *count) {
+    uint64_t left = atomic_fetch_sub_explicit(count, 1, memory_order_relaxed) - 1;
+    if (left != 0 && (uint32_t)left == 0) {
+        atomic_compare_exchange_strong(count, &left, 0);
     }
-    return summary;
+}
+
+/* ---- Comparing them ---- */
+
+/* Given a summary of those that are known to be. */
+static bool class_is_awaited(unsigned lock_class, uint32_t awaited) {
+    return load_relaxed(&gort__lock_classes.waiters[lock_class]) > 0 ||
+           (load_relaxed(&gort__lock_classes.in_background[lock_class]) >> 32 & awaited);
+}
+
+bool gort__is_awaited(const struct held_locks *held) {
+    uint32_t awaited = load_relaxed(&gort__lock_classes.awaited);
+    bool is_awaited = held->more > 0 && awaited != 0;
+    FOR_EACH_ENTRY(i, held) {
+        is_awaited |= held->noted[i] != 0 && class_is_awaited(class_in(held->noted[i]), awaited);
+    }
+    return is_awaited;
+}
+
+/* Each round follows the chains one lock further. */
+uint32_t gort__awaited_summary(void) {
+    uint32_t awaited = 0;
+    uint32_t before;
+    do {
+        before = awaited;
+        for (unsigned i = 0; i < LOCK_CLASSES; i++) {
+            awaited |= class_is_awaited(i, before) ? summary_bit(i) : 0;
+        }
+    } while (awaited != before);
+    if (load_relaxed(&gort__lock_classes.awaited) != awaited) {
+        store_relaxed(&gort__lock_classes.awaited, awaited);
+    }
+    return awaited;
 }

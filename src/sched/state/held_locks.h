@@ -4,6 +4,9 @@
  * that it holds, by a hash of the address that is called the lock's class, and the waiters are
  * counted by class. The policy compares the two.
  *
+ * A waiter in the background matters only if it holds a lock that is awaited in its turn. So those
+ * are counted apart, with a summary of what they hold, and the monitor follows the chains.
+ *
  * It is all a hint. Locks of one class are confused with each other, and a lock is held by whoever
  * took it. A G has room for two classes. While it holds more, any waiter may be waiting for it. */
 #ifndef GORT_SCHED_STATE_HELD_LOCKS_H
@@ -11,13 +14,15 @@
 
 #include "sched/state/m.h"
 
-/* An entry of held_locks.noted is a class and then how many units of it are held, or else 0. */
+/* An entry of held_locks.noted is a class and then how many units of it are held, or else 0. Units
+ * are counted modulo a prime, so a holder of thousands is rarely forgotten before the last. */
 enum { LOCK_CLASS_BITS = 10, LOCK_CLASSES = 1 << LOCK_CLASS_BITS };
-enum { HELD_UNIT_BITS = 16 - LOCK_CLASS_BITS, MOST_HELD_UNITS = (1 << HELD_UNIT_BITS) - 1 };
+enum { HELD_UNIT_BITS = 16 - LOCK_CLASS_BITS, HELD_UNIT_MODULUS = 61 };
 
 struct lock_classes {
-    OWN_CACHE_LINE _Atomic bool any_awaited; /* as the monitor last found */
-    OWN_CACHE_LINE _Atomic uint32_t waiters[LOCK_CLASSES];
+    OWN_CACHE_LINE _Atomic uint32_t awaited; /* a summary, as the monitor last found it */
+    OWN_CACHE_LINE _Atomic uint64_t waiters[LOCK_CLASSES];
+    _Atomic uint64_t in_background[LOCK_CLASSES]; /* the summary, and below it the count */
 };
 
 extern INTERNAL struct lock_classes gort__lock_classes;
@@ -30,9 +35,9 @@ ALWAYS_INLINE bool gort__holds_locks(const struct held_locks *held) {
 
 bool gort__is_awaited(const struct held_locks *held);
 
-/* A summary has one bit for each 16 classes. It spares the monitor a walk through the lanes. */
-uint64_t gort__held_summary(const struct held_locks *held);
-uint64_t gort__awaited_summary(void); /* for the monitor */
+/* A summary has one bit for each 32 classes. */
+uint32_t gort__held_summary(const struct held_locks *held);
+uint32_t gort__awaited_summary(void); /* for the monitor */
 
 /* ---- For the locks. `lock` is only a name, and is never read. ---- */
 
@@ -66,7 +71,7 @@ ALWAYS_INLINE void gort__held_locks_remove(const void *lock, size_t units) {
     struct m *m = gort__current_m();
     if (likely(m)) {
         struct held_locks *held = &load_relaxed(&m->g)->held_locks;
-        if (likely(held->noted[0] == gort__one_unit_of(lock))) {
+        if (likely(units == 1 && held->noted[0] == gort__one_unit_of(lock))) {
             held->noted[0] = 0;
         } else {
             gort__held_remove_slowly(held, lock, units);
@@ -75,7 +80,7 @@ ALWAYS_INLINE void gort__held_locks_remove(const void *lock, size_t units) {
 }
 
 /* These two bracket a park for a lock. The second takes what the first returned. */
-_Atomic uint32_t *gort__lock_wait_begin(const struct g *self, const void *lock);
-void gort__lock_wait_end(_Atomic uint32_t *count);
+_Atomic uint64_t *gort__lock_wait_begin(const struct g *self, const void *lock);
+void gort__lock_wait_end(_Atomic uint64_t *count);
 
 #endif

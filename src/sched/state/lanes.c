@@ -70,7 +70,7 @@ enum lane gort__lanes_oldest(const struct lanes *lanes, uint32_t set) {
 
 /* ---- Gs ---- */
 
-ALWAYS_INLINE void note_held_locked(struct lanes *lanes, uint64_t summary) {
+ALWAYS_INLINE void note_held_locked(struct lanes *lanes, uint32_t summary) {
     GORT_ASSERT(gort__lock_held(&lanes->lock, RANK_LANES));
     store_relaxed(&lanes->held_summary, load_relaxed(&lanes->held_summary) | summary);
 }

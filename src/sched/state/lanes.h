@@ -20,7 +20,7 @@ struct lanes {
     OWN_CACHE_LINE struct lock lock;
     _Atomic uint32_t busy;         /* the lanes that are not empty, LANE_NEW apart */
     _Atomic uint64_t length;       /* of those together */
-    _Atomic uint64_t held_summary; /* includes the locks of each G that is here (held_locks.h) */
+    _Atomic uint32_t held_summary; /* includes the locks of each G that is here (held_locks.h) */
     bool is_closed;                /* its P is gone */
     struct g_list gs[LANE_CALLBACK];
     struct newg_fifo newgs[LANE_NEW - LANE_CALLBACK];
