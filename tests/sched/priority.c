@@ -150,8 +150,9 @@ static void stop_when_told(void *ch) {
 }
 
 static void tell_and_loop(void *ch) {
+    atomic_int started = 0;
     send_int(ch, 0);
-    loop(&(atomic_int){0});
+    loop(&started);
 }
 
 TEST(nor_does_a_p_that_cannot_be_preempted, "procs=2", "GORT_DEBUG=asyncpreemptoff=1") {
