@@ -74,6 +74,14 @@ static inline gort_stats stats_now(void) {
     return stats;
 }
 
+/* Exact. While the world runs, a goroutine on its way from a queue to a P counts as waiting too. */
+static inline uint64_t parked_now(void) {
+    CHECK_EQ(gort_stop_world(), 0);
+    uint64_t count = stats_now().goroutines_waiting;
+    gort_start_world();
+    return count;
+}
+
 static inline int64_t memory_in_use(void) {
     return test_resident_bytes() + test_page_table_bytes();
 }

@@ -123,7 +123,7 @@ static void write_ten(void *result) {
 }
 
 static void await_parked(uint64_t count) {
-    WAIT_UNTIL(stats_now().goroutines_waiting >= count);
+    WAIT_UNTIL(parked_now() >= count);
 }
 
 static void write_one(void *unused) {

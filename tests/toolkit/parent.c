@@ -138,7 +138,7 @@ static void wait_for_it(void *p) {
 static void start_waiting(gort_process *p) {
     int descriptors = count_pipes_and_pidfds();
     CHECK_EQ(gort_go(wait_for_it, p), 0);
-    WAIT_UNTIL(count_pipes_and_pidfds() > descriptors && stats_now().goroutines_waiting == 1);
+    WAIT_UNTIL(count_pipes_and_pidfds() > descriptors && parked_now() == 1);
 }
 
 CHILD(waiting_for_one) {
@@ -158,7 +158,7 @@ CHILD(running_one) {
     snprintf(path, sizeof path, "/dev/fd/%d", ends[1]);
     CHECK_EQ(gort_go(run_script, path), 0);
     dprintf(STDOUT_FILENO, "%d\n", read_id(opened(gort_fd_adopt(ends[0]))));
-    WAIT_UNTIL(stats_now().goroutines_waiting == 3); /* the caller and its two collectors */
+    WAIT_UNTIL(parked_now() == 3); /* the caller and its two collectors */
     end_as_told();
 }
 

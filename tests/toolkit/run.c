@@ -327,7 +327,7 @@ TEST(a_program_that_may_not_be_signalled_is_left_and_reaped_later, "native", "pr
 
 static void let_it_end_unseen_and_cancel(void *ctx) {
     CHECK_GT(gort_os_fd_wait(up[0], GORT_READABLE, GORT_FOREVER), 0);
-    WAIT_UNTIL(stats_now().goroutines_waiting == 3); /* the caller and its two collectors */
+    WAIT_UNTIL(parked_now() == 3); /* the caller and its two collectors */
     CHECK_EQ(gort_stop_world(), 0);
     CHECK_EQ(close(hold[1]), 0);
     CHECK_EQ(waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOWAIT), 0);
