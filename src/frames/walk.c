@@ -90,13 +90,17 @@ bool gort__is_code(uintptr_t address) {
 
 /* ---- Out of a signal handler, where only glibc on x86-64 is sure to have rules ---- */
 
-static bool returns_from_signal(const struct walk *walk) {
+/* A walk that has gone astray may be at any data, so sanitizers must not see this either. */
+static bool returns_from_signal(struct walk *walk) {
     static const uint8_t sigreturn[] = ARCH_SIGRETURN_CODE;
-    uintptr_t code = walk->registers.pc + 1;
-    uintptr_t last = code + sizeof sigreturn - 1;
-    return !gort__os_would_fault((const void *)(code - code % sizeof code)) &&
-           !gort__os_would_fault((const void *)(last - last % sizeof last)) &&
-           memcmp((const void *)code, sigreturn, sizeof sigreturn) == 0;
+    bool matches = true;
+    for (size_t i = 0; matches && i < sizeof sigreturn; i++) {
+        uintptr_t at = walk->registers.pc + 1 + i;
+        uintptr_t word = load(walk, at - at % sizeof at);
+        matches = (uint8_t)(word >> at % sizeof at * 8) == sigreturn[i] && !walk->failed;
+    }
+    walk->failed = false;
+    return matches;
 }
 
 static enum walk_step leave_handler(struct walk *walk) {

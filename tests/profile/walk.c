@@ -177,3 +177,12 @@ TEST_PLAIN(survives_any_registers, "native") {
     }
     CHECK_GT(deepest, 2);
 }
+
+/* AddressSanitizer would object to a read of it that it could see. */
+TEST_PLAIN(one_that_strays_into_freed_memory_ends_there) {
+    void *volatile memory = malloc(64);
+    struct registers registers = {.pc = (uintptr_t)memory};
+    free(memory);
+    uintptr_t pcs[4];
+    CHECK_EQ(gort__walk(&registers, 0, pcs, 4), 1);
+}
