@@ -176,21 +176,25 @@ TEST(each_goroutine_has_its_own_exception_flags) {
     run_many(100, end_with_flags_raised, NULL);
 }
 
-#ifdef __GLIBC__
 static void divide_by_zero(void *unused) {
     (void)unused;
     volatile long double zero = 0;
     zero = 1 / zero;
 }
 
-/* Not every processor can trap, so it does not matter whether that is granted. */
 TEST(anothers_exception_does_not_trap, "procs=1", "native") {
-    feenableexcept(FE_DIVBYZERO);
+#ifdef __x86_64__
+    fenv_t modes;
+    CHECK_EQ(fegetenv(&modes), 0);
+    modes.__control_word &= (unsigned short)~FE_DIVBYZERO; /* musl has no feenableexcept */
+    CHECK_EQ(fesetenv(&modes), 0);
+#else
+    test_skip("there is no x87");
+#endif
     run_many(1, divide_by_zero, NULL);
     volatile long double one = 1;
     CHECK(one + one == 2);
 }
-#endif
 
 /* Keeps more values alive across each call than there are callee-saved registers. */
 __attribute__((noinline)) static uint64_t churn(uint64_t seed, void (*interrupt)(void)) {
