@@ -2,9 +2,11 @@ gort_add_tests(alignment SOURCES alignment.c)
 gort_add_tests(default_stack SOURCES default.c OPTIONS procs=2 native)
 gort_add_tests(thread_locals SOURCES thread_locals.c OPTIONS procs=2 native)
 gort_add_tests(overflow SOURCES overflow.c OPTIONS procs=2 native)
-gort_add_tests(grow SOURCES grow.c)
 gort_add_tests(shrink SOURCES shrink.c OPTIONS native)
-gort_add_tests(space SOURCES space.c OPTIONS native)
+# These measure address space. A thread's first malloc would map 128 MiB for an arena and then give
+# half of it back, at a time that they do not choose.
+gort_add_tests(grow SOURCES grow.c ENVIRONMENT MALLOC_ARENA_MAX=1)
+gort_add_tests(space SOURCES space.c OPTIONS native ENVIRONMENT MALLOC_ARENA_MAX=1)
 gort_add_tests(pack SOURCES pack.c OPTIONS native)
 gort_add_tests(scan SOURCES scan.c OPTIONS native GORT_STACK_SIZE=256k)
 # Only optimised code keeps a value in nothing but a register.
