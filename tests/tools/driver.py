@@ -16,7 +16,8 @@ def run(command: List[str], status: int = 0, **settings: str) -> str:
     result = subprocess.run(command, env={**os.environ, **settings}, stdin=subprocess.DEVNULL,
                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
     output = result.stdout.decode(errors="replace")
-    print(output[:20000], flush=True)
+    shown = output if len(output) < 20000 else f"{output[:10000]}\n...\n{output[-10000:]}"
+    print(shown, flush=True)
     assert result.returncode == status, f"{command} ended with {result.returncode}"
     return output
 

@@ -91,8 +91,10 @@ def test_packed_stacks_can_be_read_heavy() -> None:
 
 
 def test_looking_changes_nothing() -> None:
-    output = live("one_of_each", ["up", *LOOK, "echo afterwards\\n", "frame", "continue"])
-    contains(output, "afterwards\n#1 ", "one_of_each", "exited normally")
+    # It stops short of the end, since gdb fails on any program that exits as a thread starts.
+    run_on = ["break exit", "continue"]
+    output = live("one_of_each", ["up", *LOOK, "echo afterwards\\n", "frame", *run_on])
+    contains(output, "afterwards\n#1 ", "one_of_each", "hit Breakpoint 2", "exit (")
 
 
 def test_commands_run_in_a_goroutines_frame() -> None:
