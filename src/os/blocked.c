@@ -37,8 +37,8 @@ static enum os_doing seems_to_be_doing(int thread_id) {
     if (!asleep) {
         return OS_RUNNING;
     }
-    return gort__os_thread_sleeps_in(thread_id, (const char *[]){"futex", NULL}) ? OS_ASLEEP
-                                                                                 : OS_WAITING;
+    bool is_at_a_lock = gort__os_thread_sleeps_in(thread_id, (const char *[]){"futex", NULL}) > 0;
+    return is_at_a_lock ? OS_ASLEEP : OS_WAITING;
 }
 
 enum os_doing gort__os_thread_doing(int thread_id, struct arch_call *call) {

@@ -62,6 +62,9 @@ bool gort__os_priority_was_refused(void) {
  * signal blocked. It is past that once it sleeps, or has computed for this long. */
 #define SETTLING_TIME (5 * MILLISECOND)
 #define PATIENCE SECOND
+#define PATIENCE_FOR_A_NAME                                               \
+    (250 * MILLISECOND) /* all of it is spent where the kernel gives none \
+                         */
 
 /* These put another mask in place for as long as they wait, and /proc shows that one. */
 static bool hides_mask(const struct os_task_call *call) {
@@ -91,7 +94,7 @@ static const char *const plain_waits[] = {
 
 /* Returns false if the thread may block more than `blocked` says. */
 static bool read_settled_mask(int process, uint64_t *blocked) {
-    int64_t give_up_at = gort__os_now() + PATIENCE;
+    int64_t start = gort__os_now();
     int64_t first = gort__os_thread_cpu_time(process);
     for (;; gort__os_nap(100 * MICROSECOND)) {
         int64_t used = gort__os_thread_cpu_time(process);
@@ -101,13 +104,17 @@ static bool read_settled_mask(int process, uint64_t *blocked) {
             return false;
         }
         int asleep = error == 0 ? 1 : error == -EAGAIN ? 0 : gort__os_thread_is_asleep(process);
-        bool shows_mask =
+        int shows_mask =
             error == 0 ? !hides_mask(&call) : gort__os_thread_sleeps_in(process, plain_waits);
-        if (asleep != 0 && gort__os_thread_cpu_time(process) == used) {
-            return shows_mask;
+        int64_t waited = gort__os_now() - start;
+        if (asleep != 0 && shows_mask < 0 && waited < PATIENCE_FOR_A_NAME) {
+            continue;
         }
-        if (used - first > SETTLING_TIME || gort__os_now() > give_up_at) {
-            return error == 0 || asleep == 0 || shows_mask;
+        if (asleep != 0 && gort__os_thread_cpu_time(process) == used) {
+            return shows_mask > 0;
+        }
+        if (used - first > SETTLING_TIME || waited > PATIENCE) {
+            return error == 0 || asleep == 0 || shows_mask > 0;
         }
     }
 }

@@ -32,9 +32,12 @@ int gort__os_thread_is_asleep(int thread_id) {
     return error ? error : stat.state == 'S' || stat.state == 'D';
 }
 
-bool gort__os_thread_sleeps_in(int thread_id, const char *const *words) {
+int gort__os_thread_sleeps_in(int thread_id, const char *const *words) {
     char name[64] = "";
     gort__os_proc_read(TASKS, thread_id, "wchan", name, sizeof name);
+    if (strcmp(name, "0") == 0) {
+        return -EAGAIN;
+    }
     while (*words && !strstr(name, *words)) {
         words++;
     }

@@ -17,8 +17,9 @@ int64_t gort__os_thread_cpu_time(int thread_id);
 int gort__os_thread_is_asleep(int thread_id);
 
 /* Whether the name of the kernel's function that the thread sleeps in has one of these words in it.
- * The list ends with NULL. The process need not be dumpable, but some kernels name no function. */
-bool gort__os_thread_sleeps_in(int thread_id, const char *const *words);
+ * The list ends with NULL. The process need not be dumpable. Gives -EAGAIN if no function is named:
+ * a sleeper may stay in the kernel's run queue for some slices, and some kernels never name one. */
+int gort__os_thread_sleeps_in(int thread_id, const char *const *words);
 
 struct os_task_call {
     long

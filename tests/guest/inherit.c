@@ -85,10 +85,50 @@ TEST_PLAIN(workers_have_the_process_cpus_policy_and_mask) {
     check_workers();
 }
 
-TEST_PLAIN(so_they_have_in_a_process_that_is_not_dumpable, "procs=2") {
+static void stop_being_dumpable(void) {
     CHECK(getuid() != 0 || setuid(NOBODY) == 0);
     CHECK_EQ(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), 0);
+}
+
+TEST_PLAIN(so_they_have_in_a_process_that_is_not_dumpable, "procs=2") {
+    stop_being_dumpable();
     workers_have_the_process_cpus_policy_and_mask();
+}
+
+static void *use_gort_when_told(void *pipe_end) {
+    char byte;
+    block_all(NULL);
+    CHECK_EQ(read(*(int *)pipe_end, &byte, 1), 1);
+    return use_gort(NULL);
+}
+
+static void *spin_on_a_thread(void *stop) {
+    spin_without_calls(stop);
+    return NULL;
+}
+
+/* A thread that goes to sleep having had more than its share of a CPU stays in the kernel's run
+ * queue for a while, and until it leaves, the kernel does not say what it sleeps in. */
+TEST_PLAIN(even_if_the_first_thread_has_only_just_gone_to_sleep, "procs=2", "native") {
+    stop_being_dumpable();
+    pin_self();
+    read_traits(&process);
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    for (int round = 0; round < 10; round++) {
+        atomic_bool stop = false;
+        pthread_t rival = thread_start(spin_on_a_thread, &stop);
+        pthread_t caller = thread_start(use_gort_when_told, ends);
+        burn_cpu((round + 1) * 700 * GORT_MICROSECOND);
+        CHECK_EQ(write(ends[1], "", 1), 1);
+        thread_join(caller);
+        stop = true;
+        thread_join(rival);
+        struct traits own;
+        run_many(1, read_traits, &own);
+        CHECK_EQ(sigismember(&own.blocked, SIGTERM), sigismember(&process.blocked, SIGTERM));
+        CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
+    }
 }
 
 TEST_PLAIN(the_default_count_is_the_process, "procs=1", "unset=GORT_MAXPROCS") {
