@@ -183,13 +183,19 @@ static void give_up(struct g *self, gort_sema *s) {
     serve(self, s, 0);
 }
 
+/* Units are often released by a goroutine that did not take them. An odd name shares its class with
+ * no other kind of lock, so that this cannot erase the note of one that it does hold. */
+static const void *name_of(const gort_sema *s) {
+    return (const char *)s + 1;
+}
+
 static NOINLINE int await_units(gort_sema *s, size_t n, int64_t deadline) {
     struct g *self = gort__enter_parking();
     self->waiter.g = self;
     self->waiter.word = n;
     gort__wait_begin(self, WAIT_SEMA, WAIT_CANCELS, deadline);
     join_queue(self, s);
-    _Atomic uint64_t *count = gort__lock_wait_begin(self, s);
+    _Atomic uint64_t *count = gort__lock_wait_begin(self, name_of(s));
     int error = gort__park(self, deadline);
     gort__lock_wait_end(count);
     if (error) {
@@ -213,7 +219,7 @@ int gort_sema_acquire(gort_sema *s, size_t n, gort_time deadline) {
     if (n == 0) {
         return 0;
     }
-    gort__held_locks_add(s, n);
+    gort__held_locks_add(name_of(s), n);
     int error = 0;
     if (unlikely(!try_take(s, n))) {
         error = may_wait ? await_units(s, n, deadline.ns) : try_take_again(s, n);
@@ -221,7 +227,7 @@ int gort_sema_acquire(gort_sema *s, size_t n, gort_time deadline) {
         gort__job_begin(s, deadline.ns);
     }
     if (error) {
-        gort__held_locks_remove(s, n);
+        gort__held_locks_remove(name_of(s), n);
     } else {
         gort__race_acquire(s);
     }
@@ -274,6 +280,6 @@ void gort_sema_release(gort_sema *s, size_t n) {
     if (unlikely(!try_give(s, n))) {
         give_to_waiters(s, n);
     }
-    gort__held_locks_remove(s, n);
+    gort__held_locks_remove(name_of(s), n);
     gort__job_end(s);
 }

@@ -541,11 +541,10 @@ static void do_so_under_a_lock_of_its_own(void *turns) {
     gort_mutex_unlock(&own);
 }
 
-/* Of two neighbours, at least one is not of the semaphore's class. */
 static void take_turns_among_locks(void *turns) {
-    gort_mutex *own = &others[held_turns];
+    gort_mutex *own = &others[0];
     gort_mutex_lock(own);
-    for (size_t i = 2; i < COUNT_OF(others); i++) {
+    for (size_t i = 1; i < COUNT_OF(others); i++) {
         gort_mutex_lock(&others[i]);
         gort_mutex_unlock(&others[i]);
     }
@@ -570,9 +569,7 @@ TEST(but_not_if_no_other_priority_waits_for_it, "procs=1", "native") {
     units = gort_sema_new(1);
     CHECK_GE(share_beside(take_turns, 8, take_turns_under_units), 4);
     CHECK_GE(share_beside(take_turns, 8, do_so_under_a_lock_of_its_own), 4);
-    int share = share_beside(take_turns_under_units, 1, take_turns_among_locks);
-    held_turns = 1;
-    CHECK_GE(share + share_beside(take_turns_under_units, 1, take_turns_among_locks), 4);
+    CHECK_GE(share_beside(take_turns_under_units, 1, take_turns_among_locks), 4);
     gort_sema_free(units);
 }
 

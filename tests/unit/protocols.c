@@ -10,6 +10,7 @@
 #include "sched/proc/idle.h"
 #include "sched/proc/retake.h"
 #include "sched/proc/world.h"
+#include "sched/state/held_locks.h"
 
 static atomic_int step;
 
@@ -128,4 +129,23 @@ TEST_PLAIN(the_last_newg_goes_to_the_owner_or_a_thief_but_not_both, "procs=1", "
     step = 2;
     thread_join(thief);
     CHECK_EQ(stolen + popped, PUSHES);
+}
+
+/* ---- The note of held locks ---- */
+
+/* There are enough mutexes for some to have any hash that the semaphore may have. */
+TEST(releasing_anothers_unit_does_not_erase_the_note_of_a_mutex, "procs=1") {
+    static gort_mutex mutexes[8 * LOCK_CLASSES];
+    gort_sema *units = gort_sema_new(COUNT_OF(mutexes));
+    struct held_locks *held = &gort__self()->held_locks;
+    CHECK_EQ(gort_sema_acquire(units, COUNT_OF(mutexes), GORT_FOREVER), 0);
+    *held = (struct held_locks){0}; /* as if another goroutine had taken them */
+    for (size_t i = 0; i < COUNT_OF(mutexes); i++) {
+        gort_mutex_lock(&mutexes[i]);
+        gort_sema_release(units, 1);
+        CHECK(gort__holds_locks(held));
+        gort_mutex_unlock(&mutexes[i]);
+        CHECK(!gort__holds_locks(held));
+    }
+    gort_sema_free(units);
 }

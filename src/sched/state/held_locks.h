@@ -41,8 +41,10 @@ uint32_t gort__awaited_summary(void); /* for the monitor */
 
 /* ---- For the locks. `lock` is only a name, and is never read. ---- */
 
+/* A name that is odd has an odd class. */
 ALWAYS_INLINE unsigned gort__lock_class(const void *lock) {
-    return (unsigned)((uintptr_t)lock * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LOCK_CLASS_BITS));
+    uint64_t hash = (uintptr_t)lock * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LOCK_CLASS_BITS);
+    return (unsigned)((hash & ~UINT64_C(1)) | ((uintptr_t)lock & 1));
 }
 
 ALWAYS_INLINE uint16_t gort__one_unit_of(const void *lock) {
