@@ -548,7 +548,8 @@ static void yield_until_stopped(void *arg) {
     }
 }
 
-/* Were each hop to wait for a round of the ring, there would be two rounds for each rally. */
+/* Were each hop to wait for a round of the ring, there would be two rounds for each rally. No rally
+ * counts for more, since the ring is repaid at once for any time that the kernel takes in one. */
 TEST(a_chain_of_wake_ups_does_not_queue_at_each_hop, "native", "procs=1", "unset=GORT_DEBUG") {
     enum { RALLIES = 2000 };
     static const int sizes[] = {7, 9, 200}; /* a ring of up to 8 does go first */
@@ -560,12 +561,14 @@ TEST(a_chain_of_wake_ups_does_not_queue_at_each_hop, "native", "procs=1", "unset
         stop = false;
         spawn_many(&others, sizes[i], yield_until_stopped, NULL);
         WAIT_UNTIL(started == sizes[i]);
-        int64_t before = turns;
+        int64_t waited = 0;
         for (int rally = 0; rally < RALLIES; rally++) {
+            int64_t before = turns;
             send_int(ch, rally);
             CHECK_EQ(recv_int(ch), rally);
+            waited += turns - before < 2 * sizes[i] ? turns - before : 2 * sizes[i];
         }
-        CHECK_LE(turns - before, RALLIES * 4 * 9);
+        CHECK_LE(waited, RALLIES * 4 * 9);
         stop_others();
     }
     gort_chan_close(ch);

@@ -50,13 +50,22 @@ static struct kind acquiring = {acquire_unit, release_unit};
 enum { WORKERS = 24, AHEAD = 4 };
 static atomic_int turns, asked, turns_when_served;
 static atomic_bool stop;
+static _Atomic int64_t workers_time, others_time_when_served;
 
 static void work(void *arg) {
     (void)arg;
     for (; !stop; gort_yield()) {
+        int64_t start = gort_now().ns;
         burn_cpu(LONG_TURN);
+        workers_time += gort_now().ns - start;
         turns++;
     }
+}
+
+/* A clock that stands still while a worker runs. The workers are owed as much time as it shows,
+ * which is little unless the kernel takes the CPU away in another's turn. */
+static int64_t others_time(void) {
+    return gort_now().ns - workers_time;
 }
 
 static void lock_briefly(void *arg) {
@@ -64,6 +73,7 @@ static void lock_briefly(void *arg) {
     asked++;
     kind->lock();
     turns_when_served = turns;
+    others_time_when_served = others_time();
     kind->unlock();
 }
 
@@ -86,9 +96,11 @@ static void check_served_promptly(struct kind *holder, struct kind *ahead, struc
     spawn_many(&wg, WORKERS, work, NULL);
     WAIT_UNTIL(asked > AHEAD && turns > 2 * WORKERS);
     int before = turns;
+    int64_t start = others_time();
     holder->unlock();
     gort_waitgroup_wait(&waiters);
-    CHECK_LE(turns_when_served - before, 2 * (AHEAD + 1));
+    int64_t owed = (others_time_when_served - start) / LONG_TURN;
+    CHECK_LE(turns_when_served - before - owed, 2 * (AHEAD + 1));
     stop = true;
     gort_waitgroup_wait(&wg);
 }
@@ -134,11 +146,15 @@ static void check_holder_is_hurried(struct kind *holder, struct kind *waiter) {
     spawn_many(&wg, 2, work, NULL);
     int before = turns;
     int held_before = turns_held;
+    int64_t start = gort_now().ns;
     WAIT_UNTIL(turns > before + 2 * TURNS_HELD);
-    CHECK_LE(turns_held - held_before, TURNS_HELD / 2); /* nobody has been waiting for it */
+    /* Nobody has been waiting for it. It earns its 1/32 of any time that the kernel took, too. */
+    int64_t turns_lost = (gort_now().ns - start) / LONG_TURN - (turns - before);
+    CHECK_LE(turns_held - held_before - turns_lost / 32, TURNS_HELD / 2);
     before = turns;
+    start = others_time();
     waiter->lock();
-    CHECK_LE(turns - before, 6 * TURNS_HELD);
+    CHECK_LE(turns - before, 2 * (others_time() - start) / LONG_TURN + 4 * TURNS_HELD);
     waiter->unlock();
     stop = true;
     gort_waitgroup_wait(&wg);
