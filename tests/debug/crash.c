@@ -87,8 +87,9 @@ OWN_FRAME static void smash_own_stack(void *arg) {
 
 CHILD(fault_beside_a_smashed_stack) {
     spawn_named("smashed", smash_own_stack, NULL);
-    dump_when("[select (no cases)");
-    fault();
+    spawn_named("bystander", wait_for_ever, NULL);
+    WAIT_UNTIL(test_occurrences(dump_now(), "[select (no cases)") == 2);
+    write_nowhere(NULL);
 }
 
 TEST_PLAIN(a_smashed_stack_spoils_only_its_own_entry, "native") {

@@ -38,19 +38,28 @@ TEST(nor_do_announced_ones, "native") {
     CHECK_LT(stats_now().handoffs, CALLERS * CALLS / 10);
 }
 
-/* Each waits for the P, and hands it on unasked, so that the monitor has nothing to notice. */
+static void block_until_noticed(void) {
+    uint64_t handoffs = stats_now().handoffs;
+    gort_syscall_enter();
+    do {
+        usleep(3000);
+    } while (stats_now().handoffs == handoffs);
+    gort_syscall_exit();
+}
+
+static void make_calls_once_noticed(void *work) {
+    block_until_noticed();
+    make_announced_calls(work);
+}
+
+/* Each waits for the P, and hands it on unasked, so that the monitor has nothing more to notice. */
 TEST(work_between_announced_calls_is_done_with_a_p, "native", "procs=1") {
-    run_many(2, make_announced_calls, "");
+    run_many(2, make_calls_once_noticed, "");
     CHECK_GT(stats_now().handoffs, 2 * CALLS * 9 / 10);
 }
 
 TEST(after_a_call_that_blocked_the_next_gives_up_its_p_at_once, "native", "procs=1") {
-    gort_syscall_enter();
-    while (stats_now().handoffs == 0) {
-        usleep(3000);
-    }
-    gort_syscall_exit();
-
+    block_until_noticed();
     uint64_t before = stats_now().handoffs;
     gort_syscall_enter();
     CHECK_EQ(stats_now().handoffs, before + 1);

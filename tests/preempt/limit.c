@@ -129,38 +129,39 @@ TEST_PLAIN(locked_goroutines_leave_a_thread_for_what_ends_them) {
     check_every_rescue(park_locked);
 }
 
-static atomic_bool may_send;
+static atomic_bool may_close;
 
-static void send_and_spin(void *ch) {
-    for (started++; !may_send;) {
+/* A send could make way for others, and so free its thread. */
+static void close_and_spin(void *ch) {
+    for (started++; !may_close;) {
     }
-    send_int(ch, 0);
+    gort_chan_close(ch);
     while (!released) {
     }
 }
 
 static void expect_no_loan_and_release(void *ch) {
     started++;
-    recv_int(ch);
+    CHECK_EQ(gort_chan_recv(ch, NULL), -EPIPE);
     CHECK_EQ(started, 3);
     release(NULL);
 }
 
-/* The receiver waits on the sender's P, and the other P has only what the last thread may not
+/* The receiver waits on the closer's P, and the other P has only what the last thread may not
  * start. */
 TEST_PLAIN(a_thread_of_the_reserve_steals_what_has_started, "procs=2", "native") {
     for (int round = 0; round < 3; round++) {
         prepare(5);
-        may_send = false;
+        may_close = false;
         gort_chan *ch = int_chan(0);
         spawn(&wg, expect_no_loan_and_release, ch);
-        WAIT_UNTIL(started == 1);
-        spawn(&wg, send_and_spin, ch);
+        WAIT_UNTIL(started == 1 && parked_now() == 1);
+        spawn(&wg, close_and_spin, ch);
         WAIT_UNTIL(started == 2);
         spawn_many(&wg, 20, block, NULL);
         WAIT_UNTIL(started == 3 && stats_now().goroutines_in_calls == 1);
         spawn_many(&wg, 20, block, NULL);
-        may_send = true;
+        may_close = true;
         WAIT_UNTIL(released || started > 3);
         CHECK(released);
         finish(5);

@@ -47,6 +47,7 @@ static void block_unannounced(void *ends) {
 static void workload(void) {
     exchange(20);
     run_many(1, block_announced, NULL);
+    CHECK_EQ(gort_sleep(5 * BRIEFLY), 0);
 
     gort_waitgroup wg = {0};
     atomic_bool flag = false;
