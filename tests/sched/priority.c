@@ -312,24 +312,77 @@ TEST_PLAIN(requests_do_not_leave_background_threads_running, "procs=1", "native"
     gort_chan_release(ch);
 }
 
-/* These cannot be stopped. A P is taken from one for want of a signal after 50 ms of CPU time. */
-TEST_PLAIN(no_more_starts_while_the_displaced_one_runs, "procs=1", "native") {
-    enum { LOOPS = 6 };
+enum { UNSTOPPABLE_LOOPS = 6 };
+static atomic_int loops_started;
+
+/* A P is taken from one of these loops for want of a signal after 50 ms of CPU time. `let_one_go`
+ * makes one more runnable. */
+static void check_one_runs_at_a_time(void (*let_one_go)(void)) {
     gort_chan *ch = int_chan(0);
-    atomic_int started = 0;
     spawn(&all, answer, ch);
     gort_time began = gort_now();
-    start_with(GORT_BACKGROUND, LOOPS, loop_with_the_signal_blocked, &started);
-    WAIT_UNTIL(started > 0);
-    for (int i = 0; i < LOOPS; i++) {
+    let_one_go();
+    WAIT_UNTIL(loops_started > 0);
+    for (int i = 1; i < UNSTOPPABLE_LOOPS; i++) {
         send_int(ch, 0);
         usleep(3000);
+        let_one_go();
+        usleep(1000);
     }
-    int so_far = started;
+    int so_far = loops_started;
     CHECK_LE(so_far, 1 + gort_since(began) / (50 * GORT_MILLISECOND));
     gort_chan_close(ch);
     stop_all();
     gort_chan_release(ch);
+}
+
+static gort_chan *tickets;
+static int ticket_pipe[2];
+
+static void start_one(void) {
+    start_with(GORT_BACKGROUND, 1, loop_with_the_signal_blocked, &loops_started);
+}
+
+TEST_PLAIN(no_more_starts_while_the_displaced_one_runs, "procs=1", "native") {
+    check_one_runs_at_a_time(start_one);
+}
+
+static void loop_on_own_thread_when_woken(void *started) {
+    gort_lock_thread();
+    recv_int(tickets);
+    loop_with_the_signal_blocked(started);
+    gort_unlock_thread();
+}
+
+static void wake_one(void) {
+    send_int(tickets, 0);
+}
+
+TEST_PLAIN(nor_does_one_with_a_thread_of_its_own_take_the_idle_p, "procs=1", "native") {
+    tickets = int_chan(0);
+    start_with(GORT_BACKGROUND, UNSTOPPABLE_LOOPS, loop_on_own_thread_when_woken, &loops_started);
+    WAIT_UNTIL(parked_now() == UNSTOPPABLE_LOOPS);
+    check_one_runs_at_a_time(wake_one);
+    gort_chan_release(tickets);
+}
+
+static void loop_after_a_call(void *started) {
+    gort_syscall_enter();
+    CHECK_EQ(read(ticket_pipe[0], &(char){0}, 1), 1);
+    gort_syscall_exit();
+    loop_with_the_signal_blocked(started);
+}
+
+static void end_one_call(void) {
+    CHECK_EQ(write(ticket_pipe[1], "", 1), 1);
+}
+
+TEST_PLAIN(nor_does_one_that_is_back_from_a_call, "procs=1", "native") {
+    CHECK_EQ(pipe(ticket_pipe), 0);
+    start_with(GORT_BACKGROUND, UNSTOPPABLE_LOOPS, loop_after_a_call, &loops_started);
+    WAIT_UNTIL(stats_now().goroutines_in_calls == UNSTOPPABLE_LOOPS &&
+               stats_now().handoffs >= UNSTOPPABLE_LOOPS);
+    check_one_runs_at_a_time(end_one_call);
 }
 
 static void loop_and_count_cpu_time(void *used) {

@@ -56,15 +56,16 @@ static void count_preemption(struct p *p, struct g *g) {
 /* ---- At a call that may park ---- */
 
 static void regain_p(struct m *m, struct g *self) {
+    struct placing place = gort__place_of(self, CAUSE_EVENT);
     struct p *p = NULL;
     if (load_relaxed(&gort__sched.idle_p_count) > 0) {
         gort__sched_lock();
-        p = gort__p_take_idle_locked();
+        p = gort__p_take_idle_for_locked(place.priority);
         gort__sched_unlock();
     }
     if (p) {
         gort__m_bind(m, p);
-        gort__span_open_for(p, gort__place_of(self, CAUSE_EVENT));
+        gort__span_open_for(p, place);
         resume(p, self, G_SYSCALL);
         return;
     }

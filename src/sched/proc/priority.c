@@ -27,6 +27,11 @@ void gort__priority_use(enum priority priority) {
     gort__sched_unlock();
 }
 
+struct p *gort__p_take_idle_for_locked(enum priority priority) {
+    GORT_ASSERT_SCHED_LOCKED();
+    return priority < load_relaxed(&gort__sched.lowest) ? NULL : gort__p_take_idle_locked();
+}
+
 void gort__displace_soon(void) {
     if (load_relaxed(&gort__sched.displaceable_count) > 0 &&
         load_relaxed(&gort__sched.idle_p_count) == 0 &&

@@ -7,7 +7,8 @@
  * the signal stops it.
  *
  * If the P went back to background work meanwhile, each request would leave one more such thread
- * running. So until the displaced have stopped, nobody looks at the background lanes. */
+ * running. So until the displaced have stopped, nobody looks at the background lanes, and no
+ * background goroutine takes an idle P. */
 #ifndef GORT_SCHED_PROC_PRIORITY_H
 #define GORT_SCHED_PROC_PRIORITY_H
 
@@ -15,6 +16,9 @@
 
 /* Inside the runtime, before any goroutine has this priority. */
 void gort__priority_use(enum priority priority);
+
+/* An idle P for work of this priority, or NULL if there is none or such work is paused. */
+struct p *gort__p_take_idle_for_locked(enum priority priority);
 
 /* For a thread that has no P, having queued work of a higher priority than background. */
 void gort__displace_soon(void);

@@ -46,7 +46,7 @@ static bool give_idle_p(struct g *g, struct placing place) {
         return false;
     }
     gort__sched_lock();
-    struct p *p = gort__p_take_idle_locked();
+    struct p *p = gort__p_take_idle_for_locked(place.priority);
     if (p) {
         gort__span_open_for(p, place);
         gort__resume_on_thread_locked(g->m, p);
