@@ -62,9 +62,8 @@ bool gort__os_priority_was_refused(void) {
  * signal blocked. It is past that once it sleeps, or has computed for this long. */
 #define SETTLING_TIME (5 * MILLISECOND)
 #define PATIENCE SECOND
-#define PATIENCE_FOR_A_NAME                                               \
-    (250 * MILLISECOND) /* all of it is spent where the kernel gives none \
-                         */
+/* For the name of what it sleeps in. All of it is spent on a kernel that never gives one. */
+#define PATIENCE_FOR_A_NAME (250 * MILLISECOND)
 
 /* These put another mask in place for as long as they wait, and /proc shows that one. */
 static bool hides_mask(const struct os_task_call *call) {

@@ -184,7 +184,7 @@ static void give_up(struct g *self, gort_sema *s) {
 }
 
 /* Units are often released by a goroutine that did not take them. An odd name shares its class with
- * no other kind of lock, so that this cannot erase the note of one that it does hold. */
+ * no other kind of lock, so that this cannot erase the entry of one that it does hold. */
 static const void *name_of(const gort_sema *s) {
     return (const char *)s + 1;
 }
