@@ -2,6 +2,7 @@
 #include "test.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,15 +59,31 @@ int64_t test_mapping_count(void) {
     return lines;
 }
 
+/* The monitor opens files in /proc and /sys for a moment. One that stays for a second counts. */
+static bool stays_open(DIR *directory, const char *name) {
+    for (int naps = 0; naps < 1000; naps++) {
+        char target[sizeof "/proc/"] = "";
+        if (readlinkat(dirfd(directory), name, target, sizeof target - 1) < 0) {
+            return errno != ENOENT;
+        }
+        if (strcmp(target, "/proc/") != 0 && strncmp(target, "/sys/", strlen("/sys/")) != 0) {
+            break;
+        }
+        usleep(1000);
+    }
+    return true;
+}
+
 int64_t test_descriptor_count(void) {
     DIR *directory = opendir("/proc/self/fd");
     CHECK(directory != NULL);
     int64_t count = 0;
     for (struct dirent *entry = readdir(directory); entry != NULL; entry = readdir(directory)) {
-        count += entry->d_name[0] != '.';
+        count += entry->d_name[0] != '.' && strtol(entry->d_name, NULL, 10) != dirfd(directory) &&
+                 stays_open(directory, entry->d_name);
     }
     closedir(directory);
-    return count - 1; /* not the directory's own */
+    return count;
 }
 
 int64_t test_context_switches(void) {

@@ -1,6 +1,7 @@
 /* stream.c: reading, writing and closing. */
 #include "net.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <time.h>
@@ -22,14 +23,15 @@ static void check_gives_ebadf(gort_fd fd) {
 }
 
 TEST(a_closed_fd_stays_closed_when_its_number_is_reused) {
-    struct pair old = unix_pair(SOCK_STREAM), other = unix_pair(SOCK_STREAM);
-    int number = gort_fd_os(old.near);
-    CHECK_EQ(gort_close(old.near), 0);
-    check_gives_ebadf(old.near);
+    struct pair first = unix_pair(SOCK_STREAM), other = unix_pair(SOCK_STREAM);
+    int number = fcntl(gort_fd_os(first.near), F_DUPFD, 100); /* the monitor takes low ones */
+    gort_fd old = opened(gort_fd_adopt(number));
+    CHECK_EQ(gort_close(old), 0);
+    check_gives_ebadf(old);
     CHECK_EQ(dup2(gort_fd_os(other.near), number), number);
     gort_fd reused = opened(gort_fd_adopt(number));
     write_text(other.far, "mine");
-    check_gives_ebadf(old.near);
+    check_gives_ebadf(old);
     expect_text(reused, "mine");
 }
 

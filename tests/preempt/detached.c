@@ -38,12 +38,14 @@ TEST(nor_do_announced_ones, "native") {
     CHECK_LT(stats_now().handoffs, CALLERS * CALLS / 10);
 }
 
+/* On one P. The Nth caller to start has lost it once there have been N hand-offs. */
 static void block_until_noticed(void) {
-    uint64_t handoffs = stats_now().handoffs;
+    static _Atomic uint64_t callers;
+    uint64_t place = ++callers;
     gort_syscall_enter();
     do {
         usleep(3000);
-    } while (stats_now().handoffs == handoffs);
+    } while (stats_now().handoffs < place);
     gort_syscall_exit();
 }
 

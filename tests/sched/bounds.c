@@ -549,10 +549,11 @@ static void yield_until_stopped(void *arg) {
 }
 
 /* Were each hop to wait for a round of the ring, there would be two rounds for each rally. No rally
- * counts for more, since the ring is repaid at once for any time that the kernel takes in one. */
+ * counts for more than that in the largest, since the ring is repaid at once for any time that the
+ * kernel takes in one. */
 TEST(a_chain_of_wake_ups_does_not_queue_at_each_hop, "native", "procs=1", "unset=GORT_DEBUG") {
-    enum { RALLIES = 2000 };
-    static const int sizes[] = {7, 9, 200}; /* a ring of up to 8 does go first */
+    enum { RALLIES = 2000, LARGEST = 200 };
+    static const int sizes[] = {7, 9, LARGEST}; /* a ring of up to 8 does go first */
     gort_chan *ch = int_chan(0);
     gort_waitgroup partner = {0};
     spawn(&partner, return_at_once, ch);
@@ -566,7 +567,7 @@ TEST(a_chain_of_wake_ups_does_not_queue_at_each_hop, "native", "procs=1", "unset
             int64_t before = turns;
             send_int(ch, rally);
             CHECK_EQ(recv_int(ch), rally);
-            waited += turns - before < 2 * sizes[i] ? turns - before : 2 * sizes[i];
+            waited += turns - before < 2 * LARGEST ? turns - before : 2 * LARGEST;
         }
         CHECK_LE(waited, RALLIES * 4 * 9);
         stop_others();
