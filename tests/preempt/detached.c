@@ -38,19 +38,15 @@ TEST(nor_do_announced_ones, "native") {
     CHECK_LT(stats_now().handoffs, CALLERS * CALLS / 10);
 }
 
-/* On one P. The Nth caller to start has lost it once there have been N hand-offs. */
-static void block_until_noticed(void) {
+/* The Nth caller has lost the one P once there have been N hand-offs. */
+static void make_calls_once_noticed(void *work) {
     static _Atomic uint64_t callers;
     uint64_t place = ++callers;
     gort_syscall_enter();
-    do {
+    while (stats_now().handoffs < place) {
         usleep(3000);
-    } while (stats_now().handoffs < place);
+    }
     gort_syscall_exit();
-}
-
-static void make_calls_once_noticed(void *work) {
-    block_until_noticed();
     make_announced_calls(work);
 }
 
@@ -61,7 +57,12 @@ TEST(work_between_announced_calls_is_done_with_a_p, "native", "procs=1") {
 }
 
 TEST(after_a_call_that_blocked_the_next_gives_up_its_p_at_once, "native", "procs=1") {
-    block_until_noticed();
+    gort_syscall_enter();
+    while (stats_now().handoffs == 0) {
+        usleep(3000);
+    }
+    gort_syscall_exit();
+
     uint64_t before = stats_now().handoffs;
     gort_syscall_enter();
     CHECK_EQ(stats_now().handoffs, before + 1);
