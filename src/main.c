@@ -6,6 +6,7 @@
 #include "sched/goroutine/enter.h"
 #include "sched/goroutine/life.h"
 #include "sched/loop/schedule.h"
+#include "sched/proc/priority.h"
 #include "sched/proc/ready.h"
 #include "sched/runtime/creator.h"
 
@@ -51,6 +52,7 @@ static struct g *make_main_goroutine(struct program *program) {
                         .id = 1,
                         .ready_at = gort__os_now()};
     gort__life_note_spawn(guest, NULL, &newg);
+    gort__priority_use(guest->priority); /* it may date from before a gort_runtime_stop */
     struct g *g = gort__life_begin(NULL, &newg, guest->priority);
     g->origin.options = NULL;
     g->thread_locks = 1;

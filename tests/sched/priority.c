@@ -54,6 +54,18 @@ TEST(a_goroutine_has_its_parents_priority_unless_it_is_given_one) {
     check_inheritance();
 }
 
+static int check_in_background(int argc, char **argv) {
+    (void)argc, (void)argv;
+    CHECK_EQ(gort_set_priority(0), GORT_BACKGROUND);
+    return 0;
+}
+
+TEST_PLAIN(the_main_goroutine_has_its_threads_priority_after_a_restart) {
+    CHECK_EQ(gort_set_priority(GORT_BACKGROUND), 0);
+    CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
+    gort_main(check_in_background, 0, NULL);
+}
+
 TEST_PLAIN(a_plain_thread_passes_its_priority_on_too) {
     check_inheritance();
     CHECK_EQ(gort_runtime_stop(GORT_FOREVER), 0);
@@ -383,6 +395,35 @@ TEST_PLAIN(nor_does_one_that_is_back_from_a_call, "procs=1", "native") {
     WAIT_UNTIL(stats_now().goroutines_in_calls == UNSTOPPABLE_LOOPS &&
                stats_now().handoffs >= UNSTOPPABLE_LOOPS);
     check_one_runs_at_a_time(end_one_call);
+}
+
+static void enter_the_background_until_answered(void *entered) {
+    int before = answered;
+    gort_set_priority(GORT_BACKGROUND);
+    for (++*(atomic_int *)entered; answered == before;) {
+    }
+}
+
+/* The first loop never stops, and each round displaces one more goroutine. */
+TEST_PLAIN(later_displacements_do_not_prolong_the_pause, "procs=1", "native") {
+    gort_chan *ch = int_chan(0);
+    atomic_int entered = 0;
+    spawn(&all, answer, ch);
+    start_one();
+    WAIT_UNTIL(loops_started == 1);
+    send_int(ch, 0);
+    start_one();
+    for (int round = 1; loops_started == 1; round++) {
+        CHECK_LT(round, 200); /* of 10 ms or more, and the pause lasts for 200 ms */
+        WAIT_UNTIL(answered == round);
+        spawn(&all, enter_the_background_until_answered, &entered);
+        WAIT_UNTIL(entered == round);
+        send_int(ch, 0);
+        usleep(10000);
+    }
+    gort_chan_close(ch);
+    stop_all();
+    gort_chan_release(ch);
 }
 
 static void loop_and_count_cpu_time(void *used) {

@@ -80,7 +80,7 @@ static inline bool gort__signal_is_lost(int64_t unsignalled) {
     return unsignalled > SIGNAL_PATIENCE;
 }
 
-/* Whether background work goes on, though a goroutine that was displaced so long ago has not
+/* Whether background work goes on after a pause so long, though a displaced goroutine has not
  * stopped. It may have blocked, or have blocked the signal. `asleep` is as above. */
 static inline bool gort__is_given_up_on(int64_t waited, int asleep) {
     return asleep > 0 || waited > (asleep < 0 ? SLOWEST_KERNEL_TICK : 4 * SIGNAL_PATIENCE);

@@ -46,8 +46,9 @@ void gort__displace_soon(void) {
 void gort__displaced(struct m *m) {
     int64_t now = gort__os_now();
     gort__sched_lock();
-    gort__sched.displaced_count++;
-    store_relaxed(&gort__sched.displaced_at, now);
+    if (gort__sched.displaced_count++ == 0) {
+        store_relaxed(&gort__sched.displaced_at, now);
+    }
     store_relaxed(&gort__sched.lowest, PRIORITY_NORMAL);
     gort__sched_unlock();
     atomic_fetch_or(&m->attention, M_DISPLACED);

@@ -36,7 +36,7 @@ struct sched {
     struct g_list throttled;      /* see detached.h */
     bool displace_wanted;         /* an idle M is to take a P from background work */
     int displaced_count;          /* how many goroutines run on, having lost a P so */
-    _Atomic int64_t displaced_at; /* when the last did, or 0 if there is none */
+    _Atomic int64_t displaced_at; /* when the pause began, or 0 if there is none */
     _Atomic uint64_t stops_without_p;
     struct p *idle_ps;
     struct list idle_ms;         /* the warmest first */
