@@ -37,9 +37,12 @@ static int64_t address_space(void) {
     return strtoll(text, NULL, 10) * sysconf(_SC_PAGESIZE);
 }
 
+/* Its pages stay in use, or the sweep could give them back before a core is written. */
 static void touch_and_wait(void *arg) {
-    touch_stack(8 * KIB);
+    uint64_t words[8 * KIB / sizeof(uint64_t)];
+    fill_words(words, COUNT_OF(words), gort_id());
     wait_at_gate(arg);
+    check_words(words, COUNT_OF(words), gort_id());
     gort_waitgroup_done(&wg);
 }
 
