@@ -26,6 +26,11 @@
 #define CONTAINER_OF(pointer, type, field) ((type *)((char *)(pointer)-offsetof(type, field)))
 #define COUNT_OF(array) (sizeof(array) / sizeof(array)[0])
 
+/* qemu on x86 lets an aarch64 store-release be overtaken by a later load-acquire, which no real
+ * processor does, but it keeps an exchange in order. On x86 this is the usual instruction. */
+#undef atomic_store
+#define atomic_store(object, value) ((void)atomic_exchange(object, value))
+
 #define load_relaxed(object) atomic_load_explicit(object, memory_order_relaxed)
 #define load_acquire(object) atomic_load_explicit(object, memory_order_acquire)
 #define store_relaxed(object, value) atomic_store_explicit(object, value, memory_order_relaxed)

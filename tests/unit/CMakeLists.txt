@@ -1,6 +1,9 @@
 # These compile single files of the runtime into the test, which supplies whatever they call.
 set(src "${PROJECT_SOURCE_DIR}/src")
 
+gort_add_tests(atomics SOURCES atomics.c OPTIONS procs=1 NO_RUNTIME)
+target_include_directories(atomics_test PRIVATE "${src}")
+
 gort_add_tests(cpus SOURCES cpus.c OPTIONS procs=1 NO_RUNTIME)
 target_sources(cpus_test PRIVATE "${src}/os/call.c" "${src}/os/cpus.c" "${src}/os/fd.c"
   "${src}/os/procfs.c")
