@@ -67,6 +67,7 @@ TEST_PLAIN(busy_ps_even_out_what_is_overdue) {
     FOR_EACH_ROW(row, rows) {
         CHECK_ROW(row, rows, gort__overdue_before(row->lane, row->own_since, SECOND), row->before);
     }
+    CHECK(!gort__is_stuck(2 * SLICE, SLICE) && gort__is_stuck(2 * SLICE + 1, SLICE));
     CHECK_EQ(gort__helps_from(true, false), PRIORITY_BACKGROUND);
     CHECK_EQ(gort__helps_from(false, true), PRIORITY_NORMAL);
     CHECK_EQ(gort__helps_from(false, false), PRIORITY_COUNT);
@@ -80,9 +81,13 @@ TEST_PLAIN(busy_ps_even_out_what_is_overdue) {
 }
 
 TEST_PLAIN(a_p_takes_no_work_that_its_own_would_keep_waiting) {
-    CHECK(gort__evens_out(false, 0, SLICE));
-    CHECK(!gort__evens_out(true, 2 * SLICE + 50 * MS, SLICE));
-    CHECK(gort__evens_out(true, 2 * SLICE + 51 * MS, SLICE));
+    for (enum priority own = 0; own < PRIORITY_COUNT; own++) {
+        struct demand demand = {0};
+        demand.lanes[own] = LANE_BIT(LANE_YIELDED);
+        for (enum priority waiting = 0; waiting < PRIORITY_COUNT; waiting++) {
+            CHECK_EQ(gort__evens_out(demand, waiting), waiting >= own);
+        }
+    }
 }
 
 TEST_PLAIN(late_spawns_wait_for_other_work_but_not_for_long) {

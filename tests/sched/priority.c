@@ -8,6 +8,8 @@
 
 #define TURN (100 * GORT_MICROSECOND)
 
+static const unsigned priorities[] = {GORT_BACKGROUND, GORT_URGENT, 0};
+
 static gort_waitgroup all;
 static atomic_bool stop;
 
@@ -34,7 +36,6 @@ static void pass_it_on(void *ch) {
 }
 
 static void check_inheritance(void) {
-    static const unsigned priorities[] = {GORT_BACKGROUND, GORT_URGENT, 0};
     gort_chan *ch = int_chan(0);
     for (size_t i = 0; i < COUNT_OF(priorities); i++) {
         CHECK_EQ(gort_set_priority(priorities[i]), i > 0 ? priorities[i - 1] : 0);
@@ -145,7 +146,6 @@ static void set_stop(void *unused) {
 }
 
 TEST(no_priority_starves_another, "GORT_DEBUG=slice=1ms") {
-    static const unsigned priorities[] = {GORT_BACKGROUND, 0, GORT_URGENT};
     for (size_t i = 0; i < 9; i++) {
         atomic_int started = 0;
         start_with(priorities[i / 3], gort_maxprocs(), loop, &started);
@@ -161,24 +161,28 @@ static void stop_when_told(void *ch) {
     stop = true;
 }
 
-static void tell_and_loop(void *ch) {
-    atomic_int started = 0;
-    send_int(ch, 0);
-    loop(&started);
+/* Keeps this P in a loop, which only a goroutine that waits on it can end. No other P is idle. */
+static void check_that_it_is_fetched(unsigned priority, bool has_started) {
+    gort_chan *ch = int_chan(0);
+    atomic_int turns = 0;
+    start_with(priority, has_started, stop_when_told, ch);
+    let_others_park();
+    start_with(0, 4 * gort_maxprocs(), take_turns, &turns);
+    WAIT_UNTIL(turns > 100);
+    if (has_started) {
+        send_int(ch, 0);
+    }
+    start_with(priority, !has_started, set_stop, NULL);
+    loop(&turns);
+    stop_all();
+    gort_chan_release(ch);
 }
 
-TEST(nor_does_a_p_that_cannot_be_preempted, "procs=2", "GORT_DEBUG=asyncpreemptoff=1") {
-    gort_chan *ch = int_chan(1);
-    for (int round = 0; round < 3; round++) {
-        atomic_int turns = 0;
-        start_with(GORT_BACKGROUND, 1, stop_when_told, ch);
-        let_others_park();
-        start_with(0, 4, take_turns, &turns);
-        WAIT_UNTIL(turns > 100);
-        tell_and_loop(ch);
-        stop_all();
+TEST(nor_does_a_p_that_cannot_be_preempted, "procs=2,8", "GORT_DEBUG=asyncpreemptoff=1") {
+    for (size_t i = 0; i < COUNT_OF(priorities); i++) {
+        check_that_it_is_fetched(priorities[i], false);
+        check_that_it_is_fetched(priorities[i], true);
     }
-    gort_chan_release(ch);
 }
 
 static atomic_int links;
@@ -260,7 +264,6 @@ static void grow_tree(void *depth) {
 }
 
 TEST(a_tree_is_walked_depth_first_at_every_priority, "procs=1", "native", "unset=GORT_DEBUG") {
-    static const unsigned priorities[] = {GORT_BACKGROUND, 0, GORT_URGENT};
     for (size_t i = 0; i < COUNT_OF(priorities); i++) {
         start_with(priorities[i], 1, grow_tree, (void *)15);
         gort_waitgroup_wait(&all);

@@ -118,9 +118,7 @@ void gort__even_out(struct p *p, struct p *other, int64_t now) {
         struct lanes *to = &p->lanes[priority];
         struct lanes *from = &other->lanes[priority];
         uint32_t busy = load_relaxed(&from->busy) & usable_lanes(p);
-        if (!busy ||
-            !gort__evens_out(gort__p_lanes_from(p, priority + 1) & usable_lanes(p),
-                             now - load_relaxed(&other->span.began), gort__options.slice_ns)) {
+        if (!busy || !gort__evens_out(gort__p_demand(p, usable_lanes(p)), priority)) {
             continue;
         }
         FOR_EACH_LANE(lane, busy) {

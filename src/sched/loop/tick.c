@@ -29,14 +29,20 @@ static bool has_foreground_work(const struct p *p) {
     return gort__p_lanes_from(p, PRIORITY_NORMAL) != 0;
 }
 
+/* Whether a P will not get to its work. With preemption, the monitor ends a turn that goes on. */
+static bool is_helpless(const struct p *p, int64_t now) {
+    return (load_relaxed(&gort__sched.thread_wanted) && gort__p_state(p) == P_IDLE) ||
+           (gort__options.async_preempt_off &&
+            gort__is_stuck(now - load_relaxed(&p->span.began), gort__options.slice_ns));
+}
+
 /* Does for another P what that P is not getting to: fires its late timers, steals from it if the
  * policy says so, and takes goroutines that have waited much longer than ours. */
 static void visit(struct m *m, struct p *p, struct p *other, int64_t now) {
     gort__gather_timers(m, &other->timers, now - TIMER_GRACE);
     bool is_busy = gort__p_has_work(p); /* otherwise a search follows */
     enum priority least =
-        gort__helps_from(load_relaxed(&gort__sched.thread_wanted) && gort__p_state(other) == P_IDLE,
-                         is_busy && !has_foreground_work(p));
+        gort__helps_from(is_helpless(other, now), is_busy && !has_foreground_work(p));
     if (least != PRIORITY_COUNT && gort__p_lanes_from(other, least)) {
         gort__steal_patiently(p, &other, 1, least);
     }

@@ -2,7 +2,7 @@
 #ifndef GORT_SCHED_POLICY_SPREAD_H
 #define GORT_SCHED_POLICY_SPREAD_H
 
-#include "sched/policy/lane.h"
+#include "sched/policy/share.h"
 
 /* ---- A P with nothing to do ---- */
 
@@ -65,21 +65,29 @@ static inline int gort__visits_after(int64_t span, int64_t since_last_visit, int
                : (int)gort__earlier(span / (4 * TICK_PERIOD) + 1, others);
 }
 
+/* With preemption off: whether a P whose span began so long ago may never end it. */
+static inline bool gort__is_stuck(int64_t span, int64_t slice) {
+    return span > 2 * slice;
+}
+
 /* The lowest priority that a busy P steals from another as an idle one would, or PRIORITY_COUNT for
- * none. It takes anything from a P that has no thread, and prefers other work to its own background
- * work. */
-static inline enum priority gort__helps_from(bool other_wants_thread, bool has_only_background) {
-    return other_wants_thread    ? PRIORITY_BACKGROUND
+ * none. It takes anything from a P that is stuck or has no thread, and prefers other work to its
+ * own background work. */
+static inline enum priority gort__helps_from(bool other_is_helpless, bool has_only_background) {
+    return other_is_helpless     ? PRIORITY_BACKGROUND
            : has_only_background ? PRIORITY_NORMAL
                                  : PRIORITY_COUNT;
 }
 
 /* Whether a busy P takes overdue work of one priority from another. Behind higher work it would
  * wait here too, until the other P took it back. Neither would find it waiting at the end of a
- * span, so it would earn no time. But a P whose span has not been ended on time runs nothing else.
- */
-static inline bool gort__evens_out(bool has_higher_work, int64_t others_span, int64_t slice) {
-    return !has_higher_work || others_span > 2 * slice + SIGNAL_PATIENCE;
+ * span, so it would earn no time. */
+static inline bool gort__evens_out(struct demand own, enum priority priority) {
+    uint32_t higher = 0;
+    while (++priority < PRIORITY_COUNT) {
+        higher |= own.lanes[priority];
+    }
+    return !higher;
 }
 
 /* The goroutines in another P's lane that joined it before the time returned move to the front of
