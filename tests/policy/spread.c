@@ -67,7 +67,8 @@ TEST_PLAIN(busy_ps_even_out_what_is_overdue) {
     FOR_EACH_ROW(row, rows) {
         CHECK_ROW(row, rows, gort__overdue_before(row->lane, row->own_since, SECOND), row->before);
     }
-    CHECK(!gort__is_stuck(2 * SLICE, SLICE) && gort__is_stuck(2 * SLICE + 1, SLICE));
+    CHECK(!gort__is_stuck(0, SECOND) && !gort__is_stuck(SECOND - 20 * MS, SECOND));
+    CHECK(gort__is_stuck(SECOND - 21 * MS, SECOND));
     CHECK_EQ(gort__helps_from(true, false), PRIORITY_BACKGROUND);
     CHECK_EQ(gort__helps_from(false, true), PRIORITY_NORMAL);
     CHECK_EQ(gort__helps_from(false, false), PRIORITY_COUNT);

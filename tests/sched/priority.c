@@ -178,11 +178,21 @@ static void check_that_it_is_fetched(unsigned priority, bool has_started) {
     gort_chan_release(ch);
 }
 
-TEST(nor_does_a_p_that_cannot_be_preempted, "procs=2,8", "GORT_DEBUG=asyncpreemptoff=1") {
+static void check_that_each_is_fetched(void) {
     for (size_t i = 0; i < COUNT_OF(priorities); i++) {
         check_that_it_is_fetched(priorities[i], false);
         check_that_it_is_fetched(priorities[i], true);
     }
+}
+
+TEST(nor_does_a_p_that_cannot_be_preempted, "procs=2,8", "GORT_DEBUG=asyncpreemptoff=1") {
+    check_that_each_is_fetched();
+}
+
+/* There are gort's own two threads, and one for the P that the main thread does not have. */
+TEST_PLAIN(nor_does_one_that_has_no_thread_to_go_to, "procs=2") {
+    CHECK_GT(gort_set_max_threads(3), 0);
+    test_in_goroutine(check_that_each_is_fetched);
 }
 
 static atomic_int links;

@@ -29,11 +29,10 @@ static bool has_foreground_work(const struct p *p) {
     return gort__p_lanes_from(p, PRIORITY_NORMAL) != 0;
 }
 
-/* Whether a P will not get to its work. With preemption, the monitor ends a turn that goes on. */
+/* Whether a P will not get to its work. */
 static bool is_helpless(const struct p *p, int64_t now) {
     return (load_relaxed(&gort__sched.thread_wanted) && gort__p_state(p) == P_IDLE) ||
-           (gort__options.async_preempt_off &&
-            gort__is_stuck(now - load_relaxed(&p->span.began), gort__options.slice_ns));
+           gort__is_stuck(load_relaxed(&p->asked_at), now);
 }
 
 /* Does for another P what that P is not getting to: fires its late timers, steals from it if the

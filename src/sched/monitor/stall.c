@@ -187,6 +187,9 @@ static void ask_to_make_way(struct pass *pass, struct p *p, struct m *m) {
                      load_relaxed(&m->preempt_at) == p->seen.switches;
     store_relaxed(&m->preempt_at, p->seen.switches);
     atomic_fetch_or(&m->attention, M_PREEMPT);
+    if (load_relaxed(&p->asked_at) == 0) {
+        store_relaxed(&p->asked_at, pass->now);
+    }
     if (gort__p_state(p) == P_SYSCALL) {
         return;
     }
@@ -218,6 +221,9 @@ static void examine(struct pass *pass, struct p *p) {
     if (switches != p->seen.switches || p->seen.since == 0) {
         p->seen = (struct sighting){
             .switches = switches, .since = pass->now, .turn_began = load_relaxed(&p->clock)};
+        if (load_relaxed(&p->asked_at) != 0) { /* other Ps read that line */
+            store_relaxed(&p->asked_at, 0);
+        }
     }
     store_relaxed(&p->clock, pass->now);
     if (load_relaxed(&m->g) == &m->g0) {

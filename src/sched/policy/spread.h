@@ -65,9 +65,10 @@ static inline int gort__visits_after(int64_t span, int64_t since_last_visit, int
                : (int)gort__earlier(span / (4 * TICK_PERIOD) + 1, others);
 }
 
-/* With preemption off: whether a P whose span began so long ago may never end it. */
-static inline bool gort__is_stuck(int64_t span, int64_t slice) {
-    return span > 2 * slice;
+/* Whether a turn may never end, if it was first asked to at this time, which is 0 if it has not
+ * been. Preemption may be off, or there may be no thread to pass the P to. */
+static inline bool gort__is_stuck(int64_t asked_at, int64_t now) {
+    return asked_at != 0 && now - asked_at > 2 * SLOWEST_KERNEL_TICK;
 }
 
 /* The lowest priority that a busy P steals from another as an idle one would, or PRIORITY_COUNT for

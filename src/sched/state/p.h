@@ -76,6 +76,7 @@ struct p {
 
     OWN_CACHE_LINE _Atomic uint8_t state;
     _Atomic(struct m *) m;
+    _Atomic int64_t asked_at; /* when the monitor first asked this turn to end, or 0 */
     struct p *next_idle;
     int id;
 
