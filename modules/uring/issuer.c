@@ -214,6 +214,18 @@ static int open_bell(struct issuer *issuer) {
     return 0;
 }
 
+/* A ring may be mapped where one that has closed was. liburing does that by raw system calls, so
+ * without this step on both sides ThreadSanitizer sees two threads race for one queue. */
+static void order_mappings(void) {
+    static atomic_uint changes;
+    atomic_fetch_add(&changes, 1);
+}
+
+static void close_queues(struct issuer *issuer) {
+    order_mappings();
+    io_uring_queue_exit(&issuer->uring);
+}
+
 static int open_ring(struct issuer *issuer) {
     int error = io_uring_queue_init(ENTRIES, &issuer->uring,
                                     IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
@@ -221,11 +233,12 @@ static int open_ring(struct issuer *issuer) {
     if (error) {
         return error;
     }
+    order_mappings();
     error = avoid_standard_streams(&issuer->uring.ring_fd);
     issuer->uring.enter_ring_fd = issuer->uring.ring_fd;
     error = error ? error : open_bell(issuer);
     if (error) {
-        io_uring_queue_exit(&issuer->uring);
+        close_queues(issuer);
         return error;
     }
     issuer->ring->bell = issuer->bell;
@@ -245,7 +258,7 @@ static void *run_thread(void *arg) {
     gort_waitgroup_done(&issuer->opened);
     if (issuer->error == 0) {
         serve(issuer);
-        io_uring_queue_exit(&issuer->uring);
+        close_queues(issuer);
         close(issuer->bell);
     }
     gort_chan_close(issuer->summons);
